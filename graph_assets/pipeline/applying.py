@@ -16,7 +16,7 @@ from graph_assets.plan.inputs.kafka import KafkaInput
 from graph_assets.plan.inputs.sql import SqlInput
 from graph_assets.plan.inputs.text import Format, Layout
 from graph_assets.plan.mapping import Mapping, RowFilter, Rule
-from graph_assets.plan.plan import Plan, Struct
+from graph_assets.plan.plan import InputKind, Plan, Struct
 from graph_assets.plan.schema import TEXT, Kind, Schema
 from graph_assets.plan.spelling import Spelling
 
@@ -94,12 +94,25 @@ def _applied(struct: Struct, settings: StructSettings, folder: Path, schema: Sch
     return replace(
         struct,
         input=_input(struct.input, settings, folder),
+        kinds=_kinds(struct, settings),
+        max_removed=struct.max_removed if settings.max_removed is None else settings.max_removed,
         spelling=_spelling(struct.spelling, settings),
         mappings=tuple(_mapping(each, struct, settings, schema) for each in struct.mappings),
         record=tuple(
             replace(each, spelling=each.spelling and _spelling(each.spelling, settings)) for each in struct.record
         ),
     )
+
+
+def _kinds(struct: Struct, settings: StructSettings) -> tuple[InputKind, ...]:
+    """What the input may stand for: its `kind`, or else what the way that it is loaded suggests."""
+    if settings.kind:
+        return (settings.kind,)
+    if settings.partitions and settings.partitions.timed:
+        return (InputKind.SNAPSHOT,)
+    if isinstance(struct.input, FileInput) and (settings.sensor or settings.partitions):
+        return (InputKind.INBOX, InputKind.LOG)
+    return struct.kinds
 
 
 def _changed(original: Any, **changes: Any) -> Any:
@@ -128,7 +141,7 @@ def _input(input: Input, settings: StructSettings, folder: Path) -> Input:
 
             known = None if settings.url.startswith("${") else vendor_of(settings.url)
             input = _changed(input, urls=(settings.url,), vendor=known)
-        keys = ("cursor_column", "time_column", "split_column", "split_width")
+        keys = ("row_key", "cursor_column", "time_column", "split_column", "split_width")
         return _changed(input, **{key: getattr(settings, key) for key in keys})
     return input
 

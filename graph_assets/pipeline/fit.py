@@ -19,7 +19,7 @@ from graph_assets.plan.schema import Kind
 _INPUTS: dict[str, tuple[type[Input], ...]] = {
     **dict.fromkeys(("path", "encoding", "compression", "title_rows", "sheet", "connection"), (FileInput,)),
     **dict.fromkeys(("format", "separator", "sensor"), (FileInput, KafkaInput)),
-    **dict.fromkeys(("url", "cursor_column", "time_column", "split_column", "split_width"), (SqlInput,)),
+    **dict.fromkeys(("url", "row_key", "cursor_column", "time_column", "split_column", "split_width"), (SqlInput,)),
     **dict.fromkeys(("settings", "start"), (KafkaInput,)),
     "shards": (FileInput, SqlInput, KafkaInput),
 }

@@ -13,6 +13,7 @@ from graph_assets.dialects.validation import Model
 from graph_assets.errors import did_you_mean
 from graph_assets.plan.inputs.files import Compression
 from graph_assets.plan.mapping import MissingEndpoint
+from graph_assets.plan.plan import InputKind
 
 TIMESTAMP = "timestamp"  # In place of a date pattern: epoch milliseconds.
 
@@ -211,6 +212,10 @@ class ShardSettings(Settings):
 class StructSettings(Settings):
     """What a mapping file cannot say about one of its inputs."""
 
+    kind: InputKind | None = Field(None, description="What the input stands for, when its rows change or go.")
+    max_removed: float | None = Field(
+        None, ge=0, le=1, description="The share of a mapping's elements that one run may remove. By default 0.5."
+    )
     partitions: PartitionSettings | None = None
     schedule: ScheduleSettings | None = None
     sensor: SensorSettings | None = None
@@ -242,6 +247,7 @@ class StructSettings(Settings):
     connection: dict[str, str] | None = Field(None, repr=False, description="For hdfs://, s3:// and sftp:// paths.")
 
     url: Text | None = Field(None, repr=False, description="A JDBC or SQLAlchemy URL, in place of the mapping's.")
+    row_key: Texts | None = Field(None, description="The columns that tell rows apart. By default the primary key.")
     cursor_column: Text | None = Field(None, description="Never decreases, so a later run reads only new rows.")
     time_column: Text | None = Field(None, description="A time partition reads its range of this column.")
     split_column: Text | None = Field(None, description="A whole-number column whose ranges shards read.")

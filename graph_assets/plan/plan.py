@@ -24,6 +24,14 @@ class RecordColumn:
     nulls: tuple[str, ...] = ()
 
 
+class InputKind(StrEnum):
+    """What an input stands for, which decides what happens when a loaded row or file changes or goes."""
+
+    SNAPSHOT = "snapshot"  # The whole truth: what changed or went is taken back.
+    INBOX = "inbox"  # A changed row is taken back. A file that is gone was archived, and its rows stay.
+    LOG = "log"  # Nothing is taken back, and rewritten content is a new batch.
+
+
 @dataclass(frozen=True)
 class Struct:
     """One input and the mappings that it feeds."""
@@ -34,6 +42,9 @@ class Struct:
     spelling: Spelling = field(default_factory=Spelling)
     record: tuple[RecordColumn, ...] = ()
     bind_ahead: bool = False  # Read the input's columns before the first write, so that a misfit is a ConfigError.
+    # What the input may stand for. With several, a run stops where they would give different graphs.
+    kinds: tuple[InputKind, ...] = tuple(InputKind)
+    max_removed: float = 0.5  # The share of a mapping's elements that one step may remove.
 
 
 @dataclass(frozen=True)
@@ -62,6 +73,7 @@ class Limits:
     insert_errors: int | None = None
     errors: int | None = None  # All three together.
     error_fraction: float | None = None  # Of the rows read; fails the run at its end when exceeded.
+    whole_split: bool = False  # Rejecting every row of a file or table fails the run.
     batch_size: int = 1  # A parse or insert limit lets the batch of the last error finish.
     rows: int | None = None  # Over all inputs. Stopping here is no error.
     rows_per_second: float | None = None
@@ -107,6 +119,7 @@ class Plan:
     transaction: Transaction = Transaction()
     address: Address | None = None  # The mapping's own server settings.
     warnings: tuple[str, ...] = ()
+    incremental: bool = False  # Whether the command line's load is incremental unless told otherwise.
 
     @property
     def steps(self) -> list[Step]:

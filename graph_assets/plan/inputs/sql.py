@@ -24,6 +24,7 @@ class SqlInput(Input):
     where: str | None = None
     session: tuple[str, ...] = ()  # Statements to run first.
     numbered: bool = False  # Columns are named "0", "1", ...
+    row_key: tuple[str, ...] = ()  # The columns that tell rows apart. Empty: the table's primary key.
     cursor_column: str | None = None  # Never decreases as rows are added, so a later run reads only the new ones.
     time_column: str | None = None  # A time partition reads its range of this column.
     split_column: str | None = None  # A whole-number column.
