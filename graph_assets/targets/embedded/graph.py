@@ -43,8 +43,14 @@ class EmbeddedGraph(Graph):
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self._db = connection
-        self._catalog = Catalog.read(connection)
+        self._stored: Catalog | None = Catalog.read(connection)  # None after a failed transaction.
         self._indexes: dict[str, KeyIndex | None] = {}  # By table. None: too large, or it keeps changing.
+
+    @property
+    def _catalog(self) -> Catalog:
+        if self._stored is None:
+            self._stored = Catalog.read(self._db)
+        return self._stored
 
     def schema(self) -> Schema:
         return self._catalog.schema
@@ -205,13 +211,15 @@ class EmbeddedGraph(Graph):
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
+        catalog = self._catalog
         self._db.begin()
         try:
             yield
-            self._catalog.save(self._db)
+            catalog.save(self._db)
             self._db.commit()
         except BaseException:
+            # What is in memory describes writes that did not happen, so it is read again on its next use.
+            self._stored, self._indexes = None, {}
             with suppress(duckdb.Error):  # A failed commit has rolled back by itself.
                 self._db.rollback()
-                self._catalog = Catalog.read(self._db)
             raise
