@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _SECRET_NAME = re.compile("password|token|secret|ticket", re.IGNORECASE)
 _SECRET_IN_URL = re.compile(
-    rf"://[^:/@]*:(?P<login>.+)@|[?&][\w-]*(?:{_SECRET_NAME.pattern})[\w-]*=(?P<option>[^&]+)", re.I
+    rf"^(?:[\w+.-]+:/+)?[^:]*:(?!//)(?P<login>.+)@|[?&][\w-]*(?:{_SECRET_NAME.pattern})[\w-]*=(?P<option>[^&]+)", re.I
 )
 _VARIABLE = re.compile(r"\$\{\w+\}")
 

@@ -1,6 +1,7 @@
 """Targets store graphs. Each is imported on use, for most need a driver."""
 
 import pkgutil
+import re
 from dataclasses import replace
 
 from graph_assets.environment import expand
@@ -18,14 +19,25 @@ _TARGETS = {
     "bolt": "neo4j:Neo4jTarget",
     "ultipa": "ultipa:UltipaTarget",
 }
+_URL_START = re.compile(r"\s*([A-Za-z][\w.-]*)(?:\+[\w+.-]*)?://")
+# What a URL has and a folder's name has not: a login, a scheme, a port or options. "C:" is a drive.
+_URL_PARTS = re.compile(
+    rf":.*@|(?:^|[/\\])(?:{'|'.join(filter(None, _TARGETS))})(?:\+\w+)?(?::|//)|:/|:\d+(?:/|$)|[?&][\w-]+=",
+    re.IGNORECASE | re.DOTALL,
+)
+_DRIVE = re.compile(r"^[A-Za-z]:(?=[/\\])")
 
 
 def target_at(address: Address | str) -> Target:
     """The target for a URL or a path, with `${VAR}` filled in. Nothing connects until it is opened."""
     address = Address(address) if isinstance(address, str) else address
     address = replace(address, url=expand(address.url), options={k: expand(v) for k, v in address.options.items()})
-    scheme, is_url, _ = address.url.partition("://")
-    family = scheme.partition("+")[0].lower() if is_url else ""
+    url = _URL_START.match(address.url)
+    if not url and _URL_PARTS.search(_DRIVE.sub("", address.url)):
+        # It is not quoted, for it may hold a password.
+        fix = "Write a server as scheme://user:password@host:port, and an embedded graph as a plain path."
+        raise ConfigError(Problem("target", "it looks like a mistyped URL", fix))
+    family = url[1].lower() if url else ""
     if family not in _TARGETS:
         fix = did_you_mean(family, filter(None, _TARGETS))
         raise ConfigError(Problem("target", f"{family!r} is no known kind of graph", fix))
