@@ -9,7 +9,7 @@ import dagster as dg
 from graph_assets.errors import ConfigError, Problem
 from graph_assets.orchestration.file_sensor import file_sensor
 from graph_assets.orchestration.loader import Loader
-from graph_assets.orchestration.naming import identifier, identifiers
+from graph_assets.orchestration.naming import identifier, identifiers, job_name
 from graph_assets.orchestration.specs import StepSpecs
 from graph_assets.orchestration.watch import Watch
 from graph_assets.pipeline.settings import ScheduleSettings, StructSettings
@@ -88,7 +88,7 @@ class Automation:
 
     def _job(self, name: str, steps: list[StepSpecs]) -> Any:
         selection = dg.AssetSelection.assets(*(key for step in steps for key in step.keys))
-        return dg.define_asset_job(name, selection, executor_def=self.executor)
+        return dg.define_asset_job(job_name(name), selection, executor_def=self.executor)
 
 
 def _by_partitions(steps: Iterable[StepSpecs]) -> dict[dg.PartitionsDefinition | None, list[StepSpecs]]:

@@ -8,7 +8,7 @@ from graph_assets.errors import ConfigError, Problem
 from graph_assets.loading.run import Run
 from graph_assets.orchestration.definitions import build_definitions
 from graph_assets.orchestration.instance import LOCATION, open_instance
-from graph_assets.orchestration.naming import identifier
+from graph_assets.orchestration.naming import job_name
 from graph_assets.orchestration.session import SESSION_KEY, Session
 from graph_assets.pipeline import Pipeline
 from graph_assets.plan.inputs.frame import FrameInput
@@ -30,7 +30,7 @@ def materialize(pipeline: Pipeline, run: Run) -> None:
     with importing():
         # One pass over everything: no partitions, shards or automation.
         definitions = build_definitions(replace(pipeline, plan=run.plan, structs={}))
-        job, instance = definitions.resolve_job_def(identifier(pipeline.title)), open_instance()
+        job, instance = definitions.resolve_job_def(job_name(pipeline.title)), open_instance()
     session = Session(run.options, runs={run.plan.name: run})
     with instance:
         try:

@@ -6,6 +6,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
+import dagster as dg
+
 
 def digest(text: str, length: int = 6) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:length]
@@ -16,6 +18,14 @@ def identifier(name: str) -> str:
     plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     reduced = re.sub(r"\W+", "_", plain).strip("_")
     return reduced if reduced and name.isascii() else f"{reduced}_{digest(name)}".lstrip("_")
+
+
+def job_name(name: str) -> str:
+    """`identifier(name)`, with "_job" after a word that Dagster or Python reserves, such as "conf" or "import"."""
+    try:
+        return dg.GraphDefinition(identifier(name)).name
+    except dg.DagsterInvalidDefinitionError:
+        return f"{identifier(name)}_job"
 
 
 def identifiers(names: Iterable[str]) -> dict[str, str]:

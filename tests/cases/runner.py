@@ -36,7 +36,7 @@ def run_case(case, target=None):
         _write(case)
         for run in case["runs"]:
             _write(run)
-            report = load(*run["args"], exit=run.get("exit", 0))
+            report = load(*run["args"], exit=run.get("exit", 0), dagster=True)
             assert [word for word in run.get("says", []) if str(word).lower() not in report["output"].lower()] == [], (
                 report["output"]
             )

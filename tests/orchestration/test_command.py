@@ -15,7 +15,9 @@ from graph_assets.loading.run import Observer, Run
 from graph_assets.orchestration.command import materialize
 from graph_assets.orchestration.instance import open_instance
 from graph_assets.targets import target_at
+from tests.loading.harbour import project
 from tests.orchestration.projects import FILES, PORTS, cargo, elements, tons, write_pipeline
+from tests.support import cli
 
 
 @pytest.fixture(scope="module")
@@ -102,3 +104,11 @@ def test_ui_says_when_its_port_is_taken():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = CliRunner().invoke(main, ["ui", "--port", str(taken.getsockname()[1])])
     assert (result.exit_code, "Choose another with --port" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("folder", ["conf", "import", "input", "None"])
+def test_a_folder_may_have_a_name_that_dagster_or_python_reserves(folder, workdir):
+    project("name\nArn\n", folder=folder)
+    result = cli("load", "-f", f"{folder}/struct.json", "-s", f"{folder}/schema.groovy", dagster=True)
+    assert result.exit_code == 0, result.output
+    assert [job.name for job in load_definitions(".").jobs] == [f"{folder}_job"]
