@@ -21,6 +21,7 @@ from graph_assets.transform.values.lists import regroup
 _log = logging.getLogger(__name__)
 _TYPES = {Scalar.BOOLEAN: "boolean", Scalar.INT8: "byte", Scalar.INT32: "int", Scalar.FLOAT: "float"}
 _TYPES |= {Scalar.DOUBLE: "double", Scalar.INSTANT: "datetime", Scalar.DATETIME: "localdatetime", Scalar.POINT: "point"}
+_TYPES |= {Scalar.DATE: "date"}
 _TYPES |= dict.fromkeys((Scalar.UINT32, Scalar.INT64, Scalar.UINT64), "long")
 _DELIMITERS = ";|\x1f\x1e\x1d"  # Of array elements, which cannot be quoted: the first that none of them holds.
 
@@ -53,7 +54,8 @@ def _values(table: pa.Table, of: Property) -> pa.Array:
 
 def _survey(closed: ClosedGraph) -> tuple[str, set[tuple[Label, str]]]:
     """The array delimiter, and the properties with a value that Neo4j's type for them cannot hold."""
-    free = [each for each in _DELIMITERS if not any(each in label.name for label in closed.vertices)]
+    names = "".join(name for label in closed.vertices for name in (label.name, *label.extra_labels))
+    free = [each for each in _DELIMITERS if each not in names]
     as_strings = set()
     for label in (*closed.vertices, *closed.edges):
         doubtful = [
@@ -101,7 +103,7 @@ def _columns(table: pa.Table, label: Label, delimiter: str, as_strings: set[tupl
         if label.kind is Kind.VERTEX
         else [node_ids(table[a], table[b]) for a, b in ENDS]
     )
-    columns = [*ids, pa.repeat(label.name, len(table))]
+    columns = [*ids, pa.repeat(delimiter.join((label.name, *label.extra_labels)), len(table))]
     for each in _properties(label):
         values = in_order(_values(table, each), each.type)
         if (label, each.name) in as_strings:

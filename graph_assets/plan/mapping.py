@@ -15,6 +15,7 @@ class Strategy(StrEnum):
 
     REPLACE = "REPLACE"
     OVERRIDE = "OVERRIDE"
+    FIRST = "FIRST"
     SUM = "SUM"
     BIGGER = "BIGGER"
     SMALLER = "SMALLER"

@@ -20,6 +20,7 @@ class Scalar(StrEnum):
     UUID = "uuid"
     INSTANT = "instant"
     DATETIME = "datetime"  # A wall-clock reading, with no zone.
+    DATE = "date"  # A day of the calendar.
     BLOB = "blob"
     POINT = "point"
 
@@ -36,6 +37,7 @@ class Type:
     cardinality: Cardinality = Cardinality.SINGLE
     precision: int | None = None  # Decimals only. None: any digits, kept as they come.
     scale: int | None = None
+    dimensions: int | None = None  # Makes a list of floats a vector: exactly this many, all finite.
 
     @property
     def many(self) -> bool:
@@ -43,9 +45,11 @@ class Type:
 
     @property
     def element(self) -> "Type":
-        return replace(self, cardinality=Cardinality.SINGLE)
+        return replace(self, cardinality=Cardinality.SINGLE, dimensions=None)
 
     def __str__(self) -> str:
+        if self.dimensions:
+            return f"vector({self.dimensions})"
         name = self.scalar.value if self.precision is None else f"{self.scalar}({self.precision},{self.scale})"
         return f"{self.cardinality} of {name}" if self.many else name
 
@@ -80,6 +84,7 @@ class Label:
     target: str | None = None
     by_endpoints: bool = False  # The endpoints are part of an edge's identity; `key` tells parallel edges apart.
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)  # JSON that only some servers use, like ttl.
+    extra_labels: tuple[str, ...] = ()  # Each of its vertices has these too, where a graph allows several.
 
     @property
     def internal(self) -> bool:

@@ -31,6 +31,7 @@ _ARROW_TYPES = {
     Scalar.UUID: pa.string(),  # Dashed, in lower case.
     Scalar.INSTANT: pa.timestamp("us", "UTC"),
     Scalar.DATETIME: pa.timestamp("us"),
+    Scalar.DATE: pa.date32(),
     Scalar.BLOB: pa.binary(),
     Scalar.POINT: pa.struct([("latitude", pa.float64()), ("longitude", pa.float64())]),
 }

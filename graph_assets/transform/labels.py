@@ -26,6 +26,7 @@ def merge(stored: Label | None, needed: Label) -> Label:
         properties=tuple(properties.values()),
         source=stored.source if needed.source == stored.source else None,
         target=stored.target if needed.target == stored.target else None,
+        extra_labels=tuple(dict.fromkeys(stored.extra_labels + needed.extra_labels)),
         options={**needed.options, **stored.options}
         | {
             name: {**value, **stored.options.get(name, {})}

@@ -84,6 +84,8 @@ def _by_columns(label: Label, rows: pa.Table, keys: np.ndarray, rule: Mapping[st
 
 
 def _fold_column(strategy: Strategy, of: Type | None, values: pa.Array, keys: np.ndarray, count: int) -> pa.Array:
+    if strategy is Strategy.FIRST:
+        return _fold_column(Strategy.OVERRIDE, of, values[::-1], keys[::-1], count)
     given = mask(values.is_valid())
     last = groups.lasts(keys, count, given)
     if strategy is Strategy.OVERRIDE or of is None:
@@ -95,7 +97,7 @@ def _fold_column(strategy: Strategy, of: Type | None, values: pa.Array, keys: np
         if strategy is Strategy.APPEND and of.cardinality is Cardinality.LIST:
             return joined
         return groups.distinct_items(joined, np.bincount(keys, minlength=count) > 1)
-    numbers = (values.cast(pa.int64()) if pa.types.is_timestamp(values.type) else values).to_numpy()
+    numbers = (values.view(f"int{values.type.bit_width}") if pa.types.is_temporal(values.type) else values).to_numpy()
     result = np.zeros(count, numbers.dtype)
     if strategy is not Strategy.SUM:
         result[keys] = numbers

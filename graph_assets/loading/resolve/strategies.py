@@ -20,7 +20,7 @@ RANGES = {
     Scalar.DOUBLE: (float(np.finfo(np.float64).min), float(np.finfo(np.float64).max)),
 }
 _NUMBERS = {*RANGES, Scalar.DECIMAL}
-_ORDERED = {*_NUMBERS, Scalar.INSTANT, Scalar.DATETIME}
+_ORDERED = {*_NUMBERS, Scalar.INSTANT, Scalar.DATETIME, Scalar.DATE}
 _EXACT = Context(prec=1000)
 
 
@@ -32,7 +32,7 @@ class Uncombinable(Exception):
 
 def suits(strategy: Strategy, of: Type) -> bool:
     match strategy:
-        case Strategy.REPLACE | Strategy.OVERRIDE:
+        case Strategy.REPLACE | Strategy.OVERRIDE | Strategy.FIRST:
             return True
         case Strategy.SUM:
             return not of.many and of.scalar in _NUMBERS
@@ -45,7 +45,7 @@ def combine(strategy: Strategy, of: Type, old: Any, new: Any) -> Any:
     """Raises Uncombinable."""
     if strategy is Strategy.REPLACE or old is None:
         return new
-    if new is None:
+    if new is None or strategy is Strategy.FIRST:
         return old
     if not suits(strategy, of):
         raise Uncombinable(Cause.BAD_VALUE, f"{strategy} cannot combine values of type {of}")

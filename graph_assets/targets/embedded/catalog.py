@@ -28,6 +28,7 @@ _SQL_TYPES = {
     Scalar.UUID: "VARCHAR",
     Scalar.INSTANT: "TIMESTAMPTZ",
     Scalar.DATETIME: "TIMESTAMP",
+    Scalar.DATE: "DATE",
     Scalar.BLOB: "BLOB",
     Scalar.POINT: "STRUCT(latitude DOUBLE, longitude DOUBLE)",
 }

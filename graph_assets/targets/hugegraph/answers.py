@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Callable, Collection, Sequence
-from datetime import tzinfo
+from datetime import date, tzinfo
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ _PARSERS: dict[Scalar, Callable[[Any], Any]] = {
     Scalar.FLOAT: float,  # The server quotes NaN and Infinity.
     Scalar.DOUBLE: float,
     Scalar.UINT64: int,
+    Scalar.DATE: date.fromisoformat,
     Scalar.BLOB: base64.b64decode,
     Scalar.POINT: lambda text: tuple(map(float, text.split(","))),
     Scalar.TEXT: str,

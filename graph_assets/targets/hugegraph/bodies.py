@@ -50,7 +50,7 @@ def as_json(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if pa.types.is_struct(kind):
         latitude, longitude = (each.cast(pa.string()) for each in values.flatten())
         return _joined('"', latitude, ",", longitude, '"')
-    if pa.types.is_string(kind) or kind == pa.uint64():
+    if pa.types.is_string(kind) or kind in (pa.uint64(), pa.date32()):
         return _joined('"', _escaped(values.cast(pa.string())), '"')
     return values.cast(pa.string())
 

@@ -62,7 +62,7 @@ def _by_name(schema: Schema) -> dict[tuple[str, str], Definition]:
         found.setdefault(("propertykeys", key.name), key)
     for kind in (Kind.VERTEX, Kind.EDGE):
         found |= {(f"{kind}labels", each.name): each for each in schema.of_kind(kind)}
-    return found | {("indexlabels", each.name): each for each in schema.indexes}
+    return found | {("indexlabels", each.name): each for each in terms.indexes(schema)}
 
 
 def _body(of: Definition) -> terms.Json:

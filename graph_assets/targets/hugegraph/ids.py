@@ -19,6 +19,7 @@ _PLACES = 11  # 63 bits in base 64.
 _SHIFTS = np.arange(_PLACES - 1, -1, -1) * 6
 _LOW_BITS = (1 << 63) - 1
 _EMPTY = "\x02"  # Stands for an empty text.
+_AS_TEXT = (pa.string(), pa.bool_(), pa.date32())
 _SEPARATOR = re.compile("(?<!`)!")
 
 
@@ -77,7 +78,7 @@ def _part(values: pa.Array) -> pa.Array:
     kind, valid = values.type, values.is_valid()
     if pa.types.is_binary(kind):
         return pa.array([None if each is None else f"Blob{{{each.hex()}}}" for each in values.to_pylist()], pa.string())
-    if pa.types.is_string(kind) or pa.types.is_boolean(kind):
+    if kind in _AS_TEXT:
         texts = pc.replace_substring(values.cast(pa.string()), "!", "`!")
         return pc.if_else(pc.equal(pc.binary_length(texts), 0), _EMPTY, texts)
     if pa.types.is_floating(kind):
@@ -93,7 +94,7 @@ def _part(values: pa.Array) -> pa.Array:
 def _typed(texts: list[str], to: pa.DataType) -> Any:
     if pa.types.is_binary(to):
         return pa.array([bytes.fromhex(text.removeprefix("Blob{").removesuffix("}")) for text in texts], to)
-    if pa.types.is_string(to) or pa.types.is_boolean(to):
+    if to in _AS_TEXT:
         return pa.array(["" if text == _EMPTY else text.replace("`!", "!") for text in texts], pa.string()).cast(to)
     numbers = np.array([_number(text) for text in texts], np.int64)
     if pa.types.is_floating(to):

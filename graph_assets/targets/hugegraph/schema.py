@@ -61,6 +61,14 @@ def stored_properties(label: Label) -> tuple[Property, ...]:
     return (*label.properties, Property(ALIAS_PROPERTY, TEXT)) if aliased else label.properties
 
 
+def indexes(schema: Schema) -> Iterator[Index]:
+    """Those that the server can build now: it has no vector index, and the label must exist."""
+    for index in schema.indexes:
+        label = schema.label(index.kind, index.label)
+        if label and not any(label.types.get(name, TEXT).dimensions for name in index.fields):
+            yield index
+
+
 def key_body(key: PropertyKey) -> Json:
     return _body(key, data_type=data_type(key.type), cardinality=key.type.cardinality.upper())
 

@@ -48,7 +48,9 @@ def read(connection: Connection) -> Catalog:
         " COLLECT { CALL db.relationshipTypes() YIELD relationshipType RETURN relationshipType }"
     )
     catalog = _JSON.validate_json(stored[0]) if stored else Catalog()
-    present = [Label(Kind.VERTEX, name) for name in labels] + [Label(Kind.EDGE, name) for name in types]
+    extra = {name for label in catalog.schema.labels for name in label.extra_labels}
+    present = [Label(Kind.VERTEX, name) for name in labels if name not in extra]
+    present += [Label(Kind.EDGE, name) for name in types]
     strange = [each for each in present if not each.internal and catalog.schema.label(each.kind, each.name) is None]
     if strange or catalog.unkeyed:
         unique = _unique_properties(connection)
@@ -67,6 +69,8 @@ def define(connection: Connection, old: Catalog, schema: Schema) -> Catalog:
     for label in old.schema.labels:
         if str(label) not in kept:
             _delete_all(connection, every(label))
+        elif new := schema.label(label.kind, label.name):
+            _relabel(connection, label, new)
     foreign = {name: names for name, names in old.foreign.items() if name in kept}
     catalog = Catalog(schema, foreign, [name for name in old.unkeyed if name in kept])
     wanted = _indexes(catalog)
@@ -101,6 +105,14 @@ def _delete_all(connection: Connection, pattern: str) -> None:
     connection.rows(f"MATCH {pattern} CALL (n) {{ DETACH DELETE n }} IN TRANSACTIONS OF 10000 ROWS")
 
 
+def _relabel(connection: Connection, old: Label, new: Label) -> None:
+    """Give the stored nodes the extra labels that their label now has."""
+    clauses = [f"SET n:{quoted(name)}" for name in new.extra_labels if name not in old.extra_labels]
+    clauses += [f"REMOVE n:{quoted(name)}" for name in old.extra_labels if name not in new.extra_labels]
+    if clauses:
+        connection.rows(f"MATCH {every(old)} CALL (n) {{ {' '.join(clauses)} }} IN TRANSACTIONS OF 10000 ROWS")
+
+
 def _index_names(connection: Connection) -> dict[str, str]:
     indexes = connection.rows("SHOW INDEXES YIELD name, type WHERE type <> 'LOOKUP' RETURN name")
     constraints = connection.rows("SHOW CONSTRAINTS YIELD name")
@@ -130,7 +142,13 @@ def _indexes(catalog: Catalog) -> dict[str, str]:
     for index in catalog.schema.indexes:
         if indexed := catalog.schema.label(index.kind, index.label):
             properties = [f"n.{catalog.layout(indexed).field(name)}" for name in index.fields]
-            add("FULLTEXT INDEX" if index.method == "search" else "INDEX", indexed, properties)
+            if size := indexed.types.get(index.fields[0], TEXT).dimensions:
+                name = f"{_OURS}{index.name}_{size}"  # Readable, because a search has to name it.
+                options = f"{{indexConfig: {{`vector.dimensions`: {size}, `vector.similarity_function`: 'cosine'}}}}"
+                subject = f"FOR {every(indexed)} ON ({properties[0]})"
+                statements[name] = f"CREATE VECTOR INDEX {quoted(name)} IF NOT EXISTS {subject} OPTIONS {options}"
+            else:
+                add("FULLTEXT INDEX" if index.method == "search" else "INDEX", indexed, properties)
     return statements
 
 

@@ -18,6 +18,7 @@ _MOMENT = f"datetime.fromepoch(@ / 1000000 - {_SHIFT}, @ % 1000000 * 1000)"
 _WRITERS = {
     Scalar.INSTANT: _MOMENT,
     Scalar.DATETIME: f"localdatetime({{datetime: {_MOMENT}}})",
+    Scalar.DATE: "date(@)",
     Scalar.POINT: "point(@)",
 }
 # Truncated first, for before 1970 epochSeconds rounds toward zero too.
@@ -25,6 +26,7 @@ _MICROSECONDS = f"(datetime.truncate('second', @%s).epochSeconds + {_SHIFT}) * 1
 _READERS = {
     Scalar.INSTANT: _MICROSECONDS % "",
     Scalar.DATETIME: _MICROSECONDS % ", {timezone: 'Z'}",
+    Scalar.DATE: "toString(@)",
     Scalar.POINT: "{latitude: @.latitude, longitude: @.longitude}",
 }
 # For properties that others wrote, whose values may be of several types, or of one that we lack.

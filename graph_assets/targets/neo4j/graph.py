@@ -41,8 +41,13 @@ class Neo4jGraph(Graph):
         return [
             Problem(str(label), f"Neo4j takes no name that is empty or holds a NUL, like {name!r}")
             for label in schema.labels
-            for name in (label.name, *label.types)
+            for name in (label.name, *label.extra_labels, *label.types)
             if not name or "\0" in name
+        ] + [
+            Problem(str(label), f"its extra label {name!r} also has vertices of its own", "Choose another name.")
+            for label in schema.labels
+            for name in label.extra_labels
+            if schema.label(Kind.VERTEX, name)
         ]
 
     def turn(self) -> AbstractContextManager[None]:

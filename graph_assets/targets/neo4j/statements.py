@@ -78,8 +78,8 @@ def _put_vertices(transaction: neo4j.Transaction, layout: Layout, vertices: pa.T
     # In the order of their keys, so that two writers lock shared nodes in the same order.
     vertices = vertices.sort_by(KEY)
     put = _put("({})", layout, vertices, parameters, new)
-    own_label = f"SET n:{quoted(label.name)}" if label.internal else ""
-    transaction.run(f"{ROWS} {put} {own_label}", parameters).consume()
+    more = " ".join(f"SET n:{quoted(name)}" for name in ([label.name] if label.internal else label.extra_labels))
+    transaction.run(f"{ROWS} {put} {more}", parameters).consume()
 
 
 def _put_edges(transaction: neo4j.Transaction, layout: Layout, ends: Ends, edges: pa.Table, new: bool) -> int:

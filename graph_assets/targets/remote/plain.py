@@ -52,11 +52,13 @@ def with_gaps(items: Values | None, gaps: str | None) -> Values | None:
 
 
 def portable(column: pa.Array) -> Values:
-    """Values for a server whose only numbers are longs and doubles."""
+    """Values for a server whose only numbers are longs and doubles. A date is ISO 8601 text."""
     if pa.types.is_float32(column.type):
         # 0.1, not 0.10000000149: but only where that leads back to the same float.
         short = column.cast(pa.string()).cast(pa.float64())
         return pc.if_else(pc.equal(short.cast(pa.float32()), column), short, column.cast(pa.float64())).to_pylist()
+    if pa.types.is_date(column.type):
+        return column.cast(pa.string()).to_pylist()
     if pa.types.is_uint64(column.type):
         return [each if each is None or each <= _INT64_MAX else str(each) for each in column.to_pylist()]
     return column.to_pylist()
@@ -68,6 +70,8 @@ def from_portable(values: Values, scalar: Scalar) -> pa.Array:
     if scalar is Scalar.BLOB:
         values = [base64.b64decode(each) if isinstance(each, str) else each for each in values]
     to = arrow_type(Type(scalar))
+    if scalar is Scalar.DATE:
+        return pa.array(values, pa.string()).cast(to)
     if pa.types.is_integer(to) and any(isinstance(each, float) and not each.is_integer() for each in values):
         raise ValueError("it has a fraction")  # Which Arrow would cut off.
     return pa.array(values, to)

@@ -78,7 +78,7 @@ _CODECS = {
     "timestamp": _number(Scalar.INSTANT, "I", _seconds, lambda seconds: seconds * _MICROSECONDS),
 }
 _NAMES = {codec.scalar: name for name, codec in _CODECS.items() if name != "text"}
-_NAMES |= {Scalar.BOOLEAN: "int32", Scalar.INT8: "int32", Scalar.UUID: "string"}
+_NAMES |= {Scalar.BOOLEAN: "int32", Scalar.INT8: "int32", Scalar.UUID: "string", Scalar.DATE: "string"}
 
 
 @dataclass(frozen=True)
@@ -126,6 +126,8 @@ class ServerType:
         codec, many = _CODECS[self.name], self.type.many
         if codec.scalar is Scalar.INSTANT:
             column = column.cast(pa.list_(pa.int64()) if many else pa.int64())
+        elif column.type in (pa.date32(), pa.list_(pa.date32())):
+            column = column.cast(arrow_type(self.type))
 
         def single(value: Any) -> bytes:
             if value is None:

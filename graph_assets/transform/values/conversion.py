@@ -56,6 +56,8 @@ def _collections(cells: pa.Array, to: Type, spelling: Spelling) -> Converted:
         for row, reason in zip(rows.tolist(), bad.values(), strict=True):
             faults.setdefault(row, f"the element {reason}")
         result = only(result, np.isin(np.arange(len(result)), rows, invert=True))
+    if to.dimensions:
+        result = lists.as_vectors(result, to.dimensions, faults)
     return Converted(lists.as_sets(result) if to.cardinality is Cardinality.SET else result, faults)
 
 
@@ -77,6 +79,8 @@ def _faults(cells: pa.Array, values: pa.Array, to: Type, spelling: Spelling) -> 
 def _read(cells: pa.Array, to: Type, spelling: Spelling) -> pa.Array:
     """Null where a cell does not fit."""
     of, target = cells.type, arrow_type(to)
+    if to.scalar is Scalar.DATE:
+        return _days(cells, spelling)
     if of == pa.string():
         return _from_text(cells, to, spelling)
     if of == MIXED:
@@ -94,6 +98,18 @@ def _read(cells: pa.Array, to: Type, spelling: Spelling) -> pa.Array:
             return pc.coalesce(values, scalars.read_uuids(plain(pa.ExtensionArray.from_storage(pa.uuid(), raw))))
         return values
     return _from_text(whole_text(cells, spelling), to, spelling)
+
+
+def _days(cells: pa.Array, spelling: Spelling) -> pa.Array:
+    """A time of day other than midnight would be cut off, so it does not fit."""
+    clocks = _read(cells, Type(Scalar.DATETIME), spelling)
+
+    def epochs(rest: pa.Array) -> pa.Array:
+        return times.convert_times(_read(rest, Type(Scalar.INSTANT), spelling), clocks.type, spelling.times)
+
+    if spelling.times.epoch_text:
+        clocks = patch(clocks, unread(cells, clocks), cells, epochs)
+    return only(clocks, pc.equal(clocks, pc.floor_temporal(clocks, unit="day"))).cast(pa.date32())
 
 
 def _from_text(texts: pa.Array, to: Type, spelling: Spelling) -> pa.Array:

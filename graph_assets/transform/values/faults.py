@@ -33,6 +33,8 @@ def explain(texts: list[str], to: Type, spelling: Spelling, *, typed: bool = Fal
     bare = [text.strip(BLANKS) for text in distinct]
     if to.scalar in TIMES:
         reasons = _time_reasons(bare, to, spelling.times, typed)
+    elif to.scalar is Scalar.DATE:
+        reasons = _day_reasons(bare, spelling.times, typed)
     elif to.scalar in _NUMBERS:
         reasons = [_number_reason(text, to, "." if typed else spelling.decimal_mark) for text in bare]
     else:
@@ -99,6 +101,17 @@ def _time_reasons(texts: list[str], to: Type, spelling: TimeSpelling, typed: boo
                 by_shape[shape] = _mismatch(text, spelling, guess=len(by_shape) < _GUESSES)
             reasons.append(by_shape[shape])
     return reasons
+
+
+def _day_reasons(texts: list[str], spelling: TimeSpelling, typed: bool) -> list[str]:
+    clocks = mask(read_dates(pa.array(texts, pa.string()), spelling, instants=False).is_valid())
+    others = _time_reasons(texts, Type(Scalar.DATETIME), spelling, typed)
+    return [
+        "has a time of day, which a date would lose; make it a datetime or an instant"
+        if is_clock or (spelling.epoch_text and re.fullmatch(NUMBER, text))
+        else other
+        for text, is_clock, other in zip(texts, clocks, others, strict=True)
+    ]
 
 
 def _mismatch(text: str, spelling: TimeSpelling, *, guess: bool) -> str:

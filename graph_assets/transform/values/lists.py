@@ -112,6 +112,18 @@ def _lists(lengths: np.ndarray, elements: pa.Array, nulls: pa.Array) -> pa.Array
     return pa.ListArray.from_arrays(pa.array(np.append(0, lengths.cumsum()), pa.int32()), elements, mask=nulls)
 
 
+def as_vectors(lists: pa.Array, dimensions: int, faults: dict[int, str]) -> pa.Array:
+    """Null, with the reason added to `faults`, where a list is not that many finite numbers."""
+    sizes = pc.list_value_length(lists).fill_null(dimensions).to_numpy()
+    sound = sizes == dimensions
+    for row in np.flatnonzero(~sound).tolist():
+        faults[row] = f"the list has {sizes[row]:,} numbers, and a vector({dimensions}) needs {dimensions:,}"
+    holed = np.unique(parents(lists)[~mask(pc.is_finite(lists.flatten()))])
+    faults.update(dict.fromkeys(holed.tolist(), "a vector cannot hold a null, NaN or infinity"))
+    sound[holed] = False
+    return only(lists, sound)
+
+
 def as_sets(lists: pa.Array) -> pa.Array:
     """Without nulls, and with only the first of equal elements."""
     elements = lists.flatten()

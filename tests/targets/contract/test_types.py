@@ -1,6 +1,7 @@
 """Every Type comes back exactly, on vertices and on edges, and as a key."""
 
 from dataclasses import replace
+from datetime import date
 
 import pyarrow as pa
 import pytest
@@ -24,6 +25,7 @@ VALUES = {
     Scalar.UUID: ["0a1b2c3d-0000-4000-8000-00000000000f", "ffffffff-ffff-ffff-ffff-ffffffffffff"],
     Scalar.INSTANT: [*_TIMES, 1_000_001, -1],
     Scalar.DATETIME: [*_TIMES, 1_000_001, -1],
+    Scalar.DATE: [date(2021, 5, 17), date(1969, 12, 31), date.min, date.max],
     Scalar.BLOB: [b"\0\xff\x80", b"text", b""],
     Scalar.POINT: [{"latitude": -33.123456789, "longitude": 151.2}, {"latitude": 90.0, "longitude": -180.0}],
 }
@@ -71,7 +73,7 @@ def test_values_come_back_exactly(subject, graph, define, cardinality):
 
 
 @pytest.mark.parametrize(
-    "scalar", [Scalar.BOOLEAN, Scalar.INT32, Scalar.FLOAT, Scalar.DOUBLE, Scalar.INSTANT, Scalar.BLOB]
+    "scalar", [Scalar.BOOLEAN, Scalar.INT32, Scalar.FLOAT, Scalar.DOUBLE, Scalar.INSTANT, Scalar.DATE, Scalar.BLOB]
 )
 def test_values_serve_as_keys(subject, graph, define, scalar):
     port = Label(Kind.VERTEX, "port", (Property("code", _type(scalar), required=True),), key=("code",))
