@@ -29,7 +29,7 @@ def load(*args, exit=0, dagster=False):
     report = Path("report.json").absolute()
     report.unlink(missing_ok=True)
     result = cli("load", *args, "--report", report, dagster=dagster)
-    assert result.exit_code == exit, result.output
+    assert result.exit_code in (exit if isinstance(exit, list) else [exit]), result.output
     return (json.loads(report.read_text("utf-8")) if report.exists() else {}) | {"output": result.output}
 
 

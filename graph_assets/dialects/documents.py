@@ -1,6 +1,8 @@
 """JSON and YAML configuration text as plain data. Messages give line and column, never the text: it may be a secret."""
 
 import re
+import unicodedata
+from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -13,6 +15,11 @@ MAX_VALUES = 1_000_000  # In a YAML file, once its aliases are expanded.
 
 _TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep"
 _JSON_BRACKETS = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{}]', re.DOTALL)
+# Web pages and word processors put these where a space was typed. Neither JSON nor YAML takes them for one.
+_FALSE_SPACE = "[\xa0\u2000-\u200b\u202f\u2060\u3000\ufeff]"
+_FALSE_SPACE_IN_LINE = re.compile(rf"(?:^[ -]*+|[:,\[{{\"'] *+)({_FALSE_SPACE})", re.MULTILINE)
+_FALSE_SPACE_IN_VALUE = re.compile(rf"(?:^-?|:|(?={_FALSE_SPACE}$))({_FALSE_SPACE})")
+_SAMPLE_CHARACTERS = 1 << 20
 _JSON_FIXES = {
     "/": "JSON has no comments.",
     "#": "JSON has no comments.",
@@ -43,7 +50,33 @@ def load_json(text: str, file: str) -> Any:
     except orjson.JSONDecodeError as error:
         culprit = "\\" if "escape" in error.msg else text[error.pos : error.pos + 1]
         place = place_at(file, text, error.pos)
-        raise ConfigError(Problem(place, f"is not valid JSON: {error.msg}", _JSON_FIXES.get(culprit, ""))) from None
+        fix = false_space_fix(culprit) or _JSON_FIXES.get(culprit, "")
+        raise ConfigError(Problem(place, f"is not valid JSON: {error.msg}", fix)) from None
+
+
+def false_space_fix(character: str) -> str:
+    """The fix for a character that only looks like a space. Empty for any other."""
+    if not re.fullmatch(_FALSE_SPACE, character):
+        return ""
+    return f"Replace the {unicodedata.name(character).lower()} (U+{ord(character):04X}) with a plain space."
+
+
+def top_keys(text: str) -> set[str]:
+    """The keys of a YAML or JSON document's outermost mapping, as far as its start can be parsed."""
+    around: list[_Collection] = []
+    keys: set[str] = set()
+    with suppress(yaml.YAMLError):
+        for event in yaml.parse(text[:_SAMPLE_CHARACTERS], yaml.CBaseLoader):
+            if isinstance(event, yaml.NodeEvent) and around:
+                around[-1].add(event)
+                keys = around[0].keys or keys
+            if isinstance(event, yaml.CollectionStartEvent):
+                around.append(_Collection(event, 0))
+            elif isinstance(event, yaml.CollectionEndEvent):
+                around.pop()
+            if len(around) > MAX_DEPTH:
+                break
+    return keys
 
 
 def load_yaml(text: str, file: str, *, typed: bool = True) -> Any:
@@ -56,6 +89,8 @@ def load_yaml(text: str, file: str, *, typed: bool = True) -> Any:
         mark = error.problem_mark
         place = f"{file}:{mark.line + 1}:{mark.column + 1}" if mark else file
         fix = "Indent with spaces, not tabs." if mark and text[mark.index : mark.index + 1] == "\t" else ""
+        if mark and not fix and (space := _false_space_near(text, mark.index)):
+            place, fix = place_at(file, text, space.start(1)), false_space_fix(space[1])
         message = ", ".join(filter(None, (error.context, error.problem)))
         raise ConfigError(Problem(place, f"is not valid YAML: {message}", fix)) from None
     except yaml.reader.ReaderError as error:
@@ -64,6 +99,13 @@ def load_yaml(text: str, file: str, *, typed: bool = True) -> Any:
     except (ValueError, LookupError, AttributeError):  # PyYAML's constructors let these through.
         fix = "Put that value in quotes."
         raise ConfigError(Problem(file, "has a value that only looks like a date or a number", fix)) from None
+
+
+def _false_space_near(text: str, offset: int) -> re.Match[str] | None:
+    """A false space on the line of a syntax error or on the line above, where the parser may not notice it yet."""
+    start = text.rfind("\n", 0, max(text.rfind("\n", 0, offset), 0)) + 1
+    end = text.find("\n", offset)
+    return _FALSE_SPACE_IN_LINE.search(text, start, len(text) if end < 0 else end)
 
 
 class _Collection:
@@ -107,6 +149,9 @@ def _check_yaml(text: str, loader: Any) -> None:
             values += size
         elif isinstance(event, yaml.ScalarEvent):
             values += 1
+            if not event.style and (space := _FALSE_SPACE_IN_VALUE.search(event.value)):
+                name = unicodedata.name(space[1]).lower()
+                raise _refusal(event, f"a {name} stands outside quotes")
         if around:
             around[-1].height = max(around[-1].height, height + 1)
         if len(around) + height > MAX_DEPTH:

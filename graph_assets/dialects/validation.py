@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 from pydantic_core import ErrorDetails
@@ -33,6 +33,7 @@ class Model(BaseModel):
     """A block of a configuration file. A validator reports a mistake by raising ValueError(message[, fix])."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True, defer_build=True)
+    former_keys: ClassVar[dict[str, str]] = {}  # Keys of older manuals, with their present names.
 
     @model_validator(mode="before")
     @classmethod
@@ -41,7 +42,7 @@ class Model(BaseModel):
         if isinstance(data, dict) and isinstance(info.context, _Notes):
             known = [field.alias or name for name, field in cls.model_fields.items()]
             for key in data.keys() - known:
-                info.context[key, id(data[key])] = did_you_mean(str(key), known)
+                info.context[key, id(data[key])] = did_you_mean(cls.former_keys.get(key, str(key)), known)
         return data
 
 

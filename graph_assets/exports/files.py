@@ -1,10 +1,14 @@
 """Exports on disk. One appears under its name only when it is whole."""
 
+import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock
 
 from graph_assets.errors import ConfigError, LoadError, Problem
 from graph_assets.exports.graphml import graphml
@@ -16,6 +20,8 @@ from graph_assets.targets.base import Graph
 
 DOCUMENTS = {"jsonl": json_lines, "graphml": graphml}  # These can be streamed, and replace an older file.
 _STORES = {"parquet": write_parquet, "neo4j": write_neo4j, "ladybug": write_ladybug}
+_DRAFT_PREFIX = ".export-"
+_START_SECONDS = 60  # An empty folder that is younger may belong to an export that has yet to take its lock.
 
 
 def export_to(graph: Graph, name: str, out: Path) -> None:
@@ -53,8 +59,23 @@ def _draft(out: Path) -> Iterator[Path]:
             return
         out = out.resolve()
         out.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".export-", dir=out.parent) as folder:
+        _remove_abandoned_drafts(out.parent)
+        with (
+            tempfile.TemporaryDirectory(prefix=_DRAFT_PREFIX, dir=out.parent) as folder,
+            FileLock(Path(folder, "lock")),
+        ):
             yield Path(folder, "draft")
             Path(folder, "draft").replace(out)
     except OSError as error:
         raise LoadError(f"{out} cannot be written: {error.strerror or error}") from error
+
+
+def _remove_abandoned_drafts(parent: Path) -> None:
+    """Remove what killed exports left. A running export holds the lock in its folder."""
+    for folder in parent.glob(_DRAFT_PREFIX + "[a-z0-9_]" * 8):
+        with suppress(OSError):  # Such as filelock's Timeout.
+            names = {each.name for each in folder.iterdir()} - {"lock"}
+            started = bool(names) or time.time() - folder.stat().st_mtime > _START_SECONDS
+            if started and not folder.is_symlink() and all(name.startswith("draft") for name in names):
+                with FileLock(folder / "lock", blocking=False):
+                    shutil.rmtree(folder)

@@ -51,7 +51,11 @@ def run_case(case, target=None):
 
 
 def _write(holder):
-    write({name: _content(spec) for name, spec in (holder.get("files") or {}).items()})
+    for name, spec in (holder.get("files") or {}).items():
+        if spec is None:
+            Path(name).unlink()
+        else:
+            write({name: _content(spec)})
 
 
 def _content(spec):

@@ -76,3 +76,15 @@ def test_any_text_loads_or_is_refused(pieces):
     for load in (load_json, load_yaml):
         with suppress(ConfigError):
             load("".join(pieces), "f")
+
+
+@pytest.mark.parametrize("text", ["a:\xa01\nb: 2", "a:\n\xa0\xa0b: 2", "a:\n  b:\xa02", "a:\n  -\xa0b", "a: b\xa0"])
+def test_a_no_break_space_in_yaml_is_named(text):
+    with pytest.raises(ConfigError, match="no-break space"):
+        load_yaml(text, "f")
+
+
+def test_a_no_break_space_is_named_in_json_and_is_data_inside_text():
+    with pytest.raises(ConfigError, match="no-break space"):
+        load_json('{"a":\xa01}', "f")
+    assert load_yaml('a: "\xa0"\nb: x\xa0y', "f") == {"a": "\xa0", "b": "x\xa0y"}

@@ -143,3 +143,23 @@ def test_replacements_go_by_text_and_keep_their_own_type():
     assert replace(pa.array(["A", "B", None]), {"A": "Arn"}, Spelling()).to_pylist() == ["Arn", "B", None]
     assert converted(replace(pa.array([1, 2]), {"1": "40"}, Spelling()), "int64") == [40, 2]
     assert converted(replace(pa.array(["few", "3", None]), {"few": [1, 2]}, Spelling()), INTS) == [[1, 2], [3], None]
+
+
+@pytest.mark.parametrize(
+    ("cell", "elements"),
+    [
+        ('["a|b", "c, \\"d\\""]', ["a|b", 'c, "d"']),
+        ("['a', \"b's\"]", ["a", "b's"]),
+        (" [1.50, -2] ", ["1.50", "-2"]),
+        ("[true,null]", ["true", None]),
+        ("[a,b|c]", ["a,b", "c"]),
+        ('["a"|"b"]', ['"a"', '"b"']),
+    ],
+)
+def test_a_printed_array_in_a_text_cell_gives_its_elements(cell, elements):
+    texts = Type(Scalar.TEXT, Cardinality.LIST)
+    assert converted([cell, None, "x|y"], texts) == [elements, None, ["x", "y"]]
+
+
+def test_a_decimal_comma_in_brackets_is_no_array():
+    assert converted(["[1,5]"], Type(Scalar.DOUBLE, Cardinality.LIST), decimal_mark=",") == [[1.5]]

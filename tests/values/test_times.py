@@ -198,3 +198,28 @@ def test_any_pattern_is_refused_in_words_or_works(pattern, text, moment):
     [printed] = as_text(pa.array([moment], pa.timestamp("us", "UTC")), spelling).to_pylist()
     for value in converted([printed, printed[:-1], text], "instant", times=spelling.times):
         assert value == BAD or isinstance(value, datetime)
+
+
+@pytest.mark.parametrize("to", ["instant", "datetime"])
+@pytest.mark.parametrize(
+    ("cells", "pattern", "value"),
+    [
+        (pa.array([2021], pa.int16()), "yyyy", "2021-01-01T00:00:00"),
+        (pa.array([20210517]), "yyyyMMdd", "2021-05-17T00:00:00"),
+        (pa.array([20210517.0]), "yyyyMMdd", "2021-05-17T00:00:00"),
+        (pa.array([20210517]).cast(pa.decimal128(22, 2)), "yyyyMMdd", "2021-05-17T00:00:00"),
+        (json_cells("20210517090807"), "yyyyMMddHHmmss", "2021-05-17T09:08:07"),
+    ],
+)
+def test_a_number_follows_the_date_format(cells, pattern, value, to):
+    assert read(cells, pattern, to=to) == [value]
+
+
+def test_a_number_that_spells_no_date_is_an_epoch_number():
+    assert read(pa.array([1600000000000, None]), "yyyyMMdd") == ["2020-09-13T12:26:40", None]
+
+
+def test_a_far_time_inside_a_cell_rejects_only_its_row():
+    cells = pa.array([[0], [2**60], None], pa.list_(pa.timestamp("us")))
+    assert converted(cells, "text") == ['["1970-01-01 00:00:00"]', BAD, None]
+    assert "years 1 to 9999" in fault(cells[1:], "text")

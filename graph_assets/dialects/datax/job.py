@@ -1,5 +1,6 @@
 """The frame of a job: its settings, and the names of its plugins."""
 
+import re
 from typing import Any
 
 from pydantic import Field, field_validator
@@ -25,6 +26,12 @@ class _Setting(Block):
     speed: _Speed = Field(default_factory=_Speed)
     error_limit: _ErrorLimit = Field(default_factory=_ErrorLimit)
     dry_run: bool = False
+
+    @field_validator("speed", mode="before")
+    @classmethod
+    def _plain_speed(cls, given: Any) -> Any:
+        """Samples in DataX's manuals give a plain number, which sets none of the keys that DataX reads."""
+        return {} if re.fullmatch(r"-?[0-9.]+", str(given)) else given
 
     @field_validator("dry_run")
     @classmethod

@@ -35,7 +35,16 @@ class _CsvSettings(Block):
     use_comments: bool = False
     comment: _Character = "#"
     escape_mode: int = Field(default=1, ge=1, le=2)
+    delimiter: _Character | None = None
+    record_delimiter: _Character | None = None
+    use_custom_record_delimiter: bool = True
     safety_switch: Any = None
+    capture_raw_record: Any = None
+
+    @property
+    def record_end(self) -> str | None:
+        custom = self.use_custom_record_delimiter and self.record_delimiter not in ("\n", "\r")
+        return self.record_delimiter if custom else None
 
 
 class _TextColumn(Block):
@@ -70,6 +79,9 @@ class TextReader(Reader):
     def reading(self, context: Context, needed: int | None) -> Reading:
         if not self.csv_reader_config.skip_empty_records:
             context.warn(("csvReaderConfig", "skipEmptyRecords"), "empty lines are always skipped")
+        layout = self._layout(None)
+        if layout.record_delimiter and layout.record_delimiter in layout.delimiter + (layout.quote or ""):
+            context.refuse(("csvReaderConfig", "recordDelimiter"), "must differ from the field delimiter and the quote")
         columns = self.column or [
             _TextColumn(type=ColumnType.STRING, index=index) for index in range(min(needed or 0, _MOST_COLUMNS))
         ]
@@ -89,7 +101,8 @@ class TextReader(Reader):
     def _layout(self, cells: int | None) -> Layout:
         csv = self.csv_reader_config
         return Layout(
-            delimiter=self.field_delimiter,
+            delimiter=csv.delimiter or self.field_delimiter,
+            record_delimiter=csv.record_end,
             quote=csv.text_qualifier if csv.use_text_qualifier else None,
             backslash_escapes=csv.escape_mode == 2,
             trim_unquoted=csv.trim_whitespace,

@@ -10,7 +10,7 @@ from graph_assets.dialects.hugegraph.binder import HugeGraphBinder
 from graph_assets.dialects.hugegraph.copies import Scripts, copy_structs
 from graph_assets.dialects.hugegraph.document import Document, StructBlock
 from graph_assets.dialects.hugegraph.inputs import input_of, spelling_of
-from graph_assets.dialects.hugegraph.script import GroovyScript, read_script
+from graph_assets.dialects.hugegraph.script import GroovyScript, SpareScript, read_script
 from graph_assets.dialects.hugegraph.struct import EdgeBlock, GraphBlock
 from graph_assets.errors import ConfigError, Problem
 from graph_assets.plan.inputs import Input
@@ -44,10 +44,17 @@ def read_plan(path: Path, text: str, schema: Path | None, parameters: abc.Mappin
         name=pipeline_name(path),
         structs=tuple(structs),
         state_folder=path.absolute().with_suffix("" if path.suffix else ".state"),
-        schema=Scripts((*([script] if script else []), *copied)) if copied else script,
+        schema=Scripts((*([script] if script else []), *copied)) if copied else script or _spare_script(path, structs),
         limits=_LIMITS,
         warnings=tuple(warnings),
     )
+
+
+def _spare_script(path: Path, structs: list[Struct]) -> SpareScript | None:
+    """The folder's only .groovy file."""
+    scripts = list(path.absolute().parent.glob("*.groovy"))
+    labels = tuple((each.kind, each.label) for struct in structs for each in struct.mappings if each.label)
+    return SpareScript(scripts[0], labels) if len(scripts) == 1 else None
 
 
 def _read_both(path: Path, text: str, schema: Path | None) -> tuple[Document, GroovyScript | None]:

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
+from graph_assets.dialects import read_text
 from graph_assets.dialects.hugegraph import definitions
 from graph_assets.dialects.hugegraph.groovy import parse
 from graph_assets.dialects.hugegraph.statements import Statement, statement_of
@@ -19,7 +21,6 @@ _BUILDERS: dict[str, tuple[str, Kind | None, Callable[[Statement, Schema], Defin
     "edgeLabel": ("labels", Kind.EDGE, definitions.edge_label),
     "indexLabel": ("indexes", None, definitions.index_label),
 }
-_START_AFRESH = "To start afresh, load with --clear-all-data true."
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,19 @@ class GroovyScript:
         return schema
 
 
+@dataclass(frozen=True)
+class SpareScript:
+    """A script that lies beside the mapping but was not asked for. It runs only on a graph that lacks a label."""
+
+    path: Path
+    labels: tuple[tuple[Kind, str], ...]
+
+    def apply(self, stored: Schema) -> Schema:
+        if all(stored.label(kind, name) for kind, name in self.labels):
+            return stored
+        return read_script(read_text(self.path), str(self.path)).apply(stored)
+
+
 def read_script(text: str, file: str) -> GroovyScript:
     """Raises ConfigError with every mistake that shows without a stored schema."""
     chains, problems = parse(text, file)
@@ -64,9 +78,8 @@ def read_script(text: str, file: str) -> GroovyScript:
             statement = statement_of(chain)
             identity = (statement.builder, statement.name)
             if statement.action == "create" and identity in removed:
-                raise statement.problem(
-                    "is removed and made again, so the script could not be run twice", _START_AFRESH
-                )
+                fix = "Take the remove() out, or run it once in a script of its own."
+                raise statement.problem("is removed and made again, so the script could not be run twice", fix)
         except ConfigError as error:
             problems += error.problems
             continue
@@ -100,17 +113,30 @@ def _applied(statement: Statement, schema: Schema) -> Schema:
         new = define(statement, schema)
         if old is None:
             return replace(schema, **{part: (*getattr(schema, part), new)})
-        if difference := _difference(old, new):
-            raise statement.problem(f"exists with another definition: {difference}", _START_AFRESH)
-    elif statement.action == "remove" and old is not None:
+        widened = _widened(old, new) if isinstance(old, Label) and isinstance(new, Label) else old
+        if difference := _difference(widened, new):
+            fix = "Restore the stored definition, or give the new one another name."
+            raise statement.problem(f"exists with another definition: {difference}", fix)
+        return _replaced(schema, part, old, widened)
+    if statement.action == "remove" and old is not None:
         return _without(statement, old, schema)
-    elif statement.action in ("append", "eliminate"):
+    if statement.action in ("append", "eliminate"):
         if old is None:
             raise statement.problem(f"does not exist, so {statement.action}() has nothing to change")
-        new = _amended(statement, old, schema)
-        amended: dict[str, Any] = {part: tuple(new if each is old else each for each in getattr(schema, part))}
-        return replace(schema, **amended)
+        return _replaced(schema, part, old, _amended(statement, old, schema))
     return schema
+
+
+def _replaced(schema: Schema, part: str, old: Definition, new: Definition) -> Schema:
+    changed: dict[str, Any] = {part: tuple(new if each is old else each for each in getattr(schema, part))}
+    return replace(schema, **changed)
+
+
+def _widened(old: Label, new: Label) -> Label:
+    """The stored label with the nullable properties of the written one, which append() could also give it."""
+    nullable = {each.name: each for each in new.properties if not each.required}
+    kept = (replace(each, required=False) if each.name in nullable else each for each in old.properties)
+    return replace(old, properties=(*kept, *(each for name, each in nullable.items() if name not in old.types)))
 
 
 def _difference(old: Definition, new: Definition) -> str:

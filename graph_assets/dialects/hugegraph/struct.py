@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections import Counter
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -53,6 +53,15 @@ def _regex(pattern: str) -> str:
         re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"{pattern!r} is no valid regular expression: {error}") from None
+    return pattern
+
+
+def _line_pattern(pattern: str) -> str:
+    from graph_assets.transform.values import check_regex  # Brings in Arrow.
+
+    if reason := check_regex(pattern):
+        fix = "The syntax is RE2's, which has no look-around and no back-references."
+        raise ValueError(f"{pattern!r} is no valid regular expression: {reason}", fix)
     return pattern
 
 
@@ -113,7 +122,7 @@ class ListFormat(Block):
 
 
 class SkippedLine(Block):
-    regex: Regex = "(^#|^//).*|"
+    regex: Annotated[str, AfterValidator(_line_pattern)] = "(^#|^//).*|"
 
 
 class FileFilter(Block):
@@ -295,6 +304,8 @@ UpdateStrategy = Literal["SUM", "BIGGER", "SMALLER", "UNION", "INTERSECTION", "A
 
 
 class MappingBlock(Block):
+    former_keys: ClassVar[dict[str, str]] = {"mapping": "field_mapping"}
+
     label: Name
     skip: bool = False
     field_mapping: dict[str, Name] = Field(default={})

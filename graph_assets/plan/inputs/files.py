@@ -23,6 +23,11 @@ class Compression(StrEnum):
     SNAPPY_RAW = "snappy_raw"
     ZIP = "zip"
 
+    @property
+    def hides_a_cut(self) -> bool:
+        """Whether the format has no end marker, so that the first part of a file can pass for a whole one."""
+        return self in (Compression.Z, Compression.LZ4_BLOCK, Compression.SNAPPY_FRAMED, Compression.SNAPPY_RAW)
+
 
 @dataclass(frozen=True, kw_only=True)
 class FileInput(Input):

@@ -33,12 +33,13 @@ class Ragged(StrEnum):
 class Layout:
     format: Format = Format.DELIMITED
     delimiter: str = ","  # Any length.
+    record_delimiter: str | None = None  # One character that ends a record, in place of a line break.
     quote: str | None = '"'
     backslash_escapes: bool = False  # Inside quotes, in place of doubled quotes.
     trim_unquoted: bool = False
     header: Header = Header.SHARED
     names: tuple[str, ...] | None = None
     ragged: Ragged = Ragged.PAD
-    skipped_line: str | None = None  # A regex for whole lines. Empty lines are always skipped.
-    title_rows: int = 0  # Lines above the header.
+    skipped_line: str | None = None  # An RE2 pattern for whole lines. Empty lines are always skipped.
+    title_rows: int | None = None  # Lines above the header. None: there are none, and one that seems so is an error.
     sheet: str | None = None

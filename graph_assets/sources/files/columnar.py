@@ -9,39 +9,18 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 import pyarrow.orc
-import pyarrow.parquet
 
 from graph_assets.plan.inputs.files import FileInput
 from graph_assets.plan.inputs.text import Format
 from graph_assets.sources.files.compression import pieces
 from graph_assets.sources.files.diagnosis import not_readable_as
 from graph_assets.sources.files.header import Unreadable
+from graph_assets.sources.files.parquet import BATCH_ROWS, Parquet, too_large
+from graph_assets.sources.files.row_sizes import row_sizes
 from graph_assets.sources.files.stores import File, Snapshot
 from graph_assets.sources.files.typed_rows import json_lines, layout_of
-from graph_assets.sources.text.limits import MAX_CHUNK_BYTES
+from graph_assets.sources.text.limits import MAX_CHUNK_BYTES, MAX_RECORD_BYTES
 from graph_assets.tables.chunk import Chunk, Position
-
-_BATCH_ROWS = 1 << 14
-
-
-class _Parquet:
-    def __init__(self, content: IO[bytes]) -> None:
-        # Spark's INT96 times overflow nanoseconds outside 1677 to 2262.
-        self._file = pyarrow.parquet.ParquetFile(content, buffer_size=1 << 20, coerce_int96_timestamp_unit="us")
-        self.schema, self.rows = self._file.schema_arrow, self._file.metadata.num_rows
-
-    def batches(self, first: int) -> Iterator[tuple[int, pa.RecordBatch]]:
-        """Batches from about the row `first`, each with the number of its own first row."""
-        at = 0
-        for index in range(self._file.num_row_groups):
-            group = self._file.metadata.row_group(index)
-            if at + group.num_rows <= first:
-                at += group.num_rows
-                continue
-            size = min(_BATCH_ROWS, MAX_CHUNK_BYTES * group.num_rows // max(group.total_byte_size, 1) + 1)
-            for batch in self._file.iter_batches(size, [index], use_threads=False):
-                yield at, batch
-                at += len(batch)
 
 
 class _Orc:
@@ -58,8 +37,8 @@ class _Orc:
                 at += count
                 continue
             stripe = self._file.read_stripe(index)
-            for start in range(0, len(stripe), _BATCH_ROWS):
-                yield at + start, stripe.slice(start, _BATCH_ROWS)
+            for start in range(0, len(stripe), BATCH_ROWS):
+                yield at + start, stripe.slice(start, BATCH_ROWS)
             at += len(stripe)
 
 
@@ -113,12 +92,17 @@ def _gathered(batches: Iterator[tuple[int, pa.RecordBatch]], first: int, stop: i
     held: list[pa.RecordBatch] = []
     count = size = 0
     for at, batch in batches:
-        wanted = batch.slice(min(max(first - at, 0), len(batch)), max(stop - max(at, first), 0))
-        while len(wanted):
-            held.append(wanted.slice(0, rows - count))
-            wanted = wanted.slice(len(held[-1]))
-            count, size = count + len(held[-1]), size + held[-1].nbytes
-            if count == rows or size > MAX_CHUNK_BYTES:
+        start, end = min(max(first - at, 0), len(batch)), min(max(stop - at, 0), len(batch))
+        sizes = row_sizes(batch)
+        if len(large := np.flatnonzero(sizes[start:end] > MAX_RECORD_BYTES)):
+            raise too_large(at + start + int(large[0]) + 1)
+        before = np.append(0, sizes.cumsum())
+        while start < end:
+            full = int(before.searchsorted(before[start] + MAX_CHUNK_BYTES - size))
+            until = min(end, start + rows - count, full)
+            held.append(batch.slice(start, until - start))
+            count, size, start = count + until - start, size + int(before[until] - before[start]), until
+            if count == rows or size >= MAX_CHUNK_BYTES:
                 yield pa.Table.from_batches(held)
                 held, count, size = [], 0, 0
         if at + len(batch) >= stop:
@@ -136,11 +120,11 @@ def _checksum(content: IO[bytes]) -> int:
 
 
 @contextmanager
-def _opened(file: File, input: FileInput) -> Iterator[tuple[_Parquet | _Orc, IO[bytes], Snapshot]]:
+def _opened(file: File, input: FileInput) -> Iterator[tuple[Parquet | _Orc, IO[bytes], Snapshot]]:
     with file.opened() as (content, snapshot):
         start = content.read(512)
         try:
-            table = (_Orc if input.layout.format is Format.ORC else _Parquet)(content)
+            table = (_Orc if input.layout.format is Format.ORC else Parquet)(content)
             if repeated := [name for name, count in Counter(table.schema.names).items() if count > 1]:
                 raise Unreadable(f"it has two columns named {repeated[0]!r}")
             yield table, content, snapshot

@@ -7,6 +7,7 @@ from graph_assets.plan.inputs.files import Compression, FileInput
 from graph_assets.plan.inputs.text import Format
 from graph_assets.sources.files.header import Unreadable
 
+_SAMPLE_BYTES = 4096
 _SIGNATURES: list[tuple[bytes, Compression | Format | str]] = [
     (rb"\x1f\x8b", Compression.GZIP),
     (rb"BZh[1-9]1AY&SY", Compression.BZ2),
@@ -23,13 +24,6 @@ _SIGNATURES: list[tuple[bytes, Compression | Format | str]] = [
     (rb"\xd0\xcf\x11\xe0", "it is an old or password-protected Excel workbook. Save it as a plain .xlsx or as CSV"),
     (rb"\x28\xb5\x2f\xfd", "it is compressed with zstd, which is not read here. Unpack it, or use gzip"),
     (rb"[\s\S]{257}ustar[\x00 ]", "it is a tar archive. Unpack it, and give the folder as the path"),
-]
-_MARKS = [
-    (rb"\xff\xfe\x00\x00|\x00\x00\xfe\xff", "utf-32"),
-    (rb"\xff\xfe|\xfe\xff", "utf-16"),
-    (rb"\xef\xbb\xbf", "utf-8"),
-    (rb"(?:[^\x00]\x00){3}", "utf-16-le"),
-    (rb"(?:\x00[^\x00]){3}", "utf-16-be"),
 ]
 
 
@@ -53,18 +47,17 @@ def not_readable_as(declared: Compression | Format, start: bytes, error: Excepti
 
 
 def check_text(start: bytes, input: FileInput) -> None:
-    """Refuse bytes that plainly are not text in the declared encoding."""
+    """Refuse bytes that are not text. The encoding is the declared one, and is never guessed."""
     if cause := actual_kind(start, input.layout.format):
         raise Unreadable(cause if input.compression is Compression.NONE else f"once unpacked, {cause}")
-    declared = codecs.lookup(input.encoding).name.removesuffix("-sig")
-    actual = next((encoding for mark, encoding in _MARKS if re.match(mark, start)), None)
-    if actual and not declared.startswith(actual):
-        raise Unreadable(f"its encoding is {actual}, not {declared}. Set encoding: {actual} in pipeline.yaml")
-    if declared.startswith(("utf-16", "utf-32")) and b"\n" in start and b"\x00" not in start:
-        raise Unreadable(f"its encoding is not {declared}. Set encoding in pipeline.yaml, for example to utf-8")
+    if start.startswith(codecs.BOM_UTF8) and not codecs.lookup(input.encoding).name.startswith("utf-8"):
+        raise Unreadable("it starts with UTF-8's byte order mark. Set encoding: utf-8 in pipeline.yaml")
+    text = start[:_SAMPLE_BYTES].decode(input.encoding, "replace")
+    if 8 * text.count("\0") > len(text) and "\0" not in input.layout.delimiter + (input.layout.record_delimiter or ""):
+        raise Unreadable(f"it is full of NUL characters, so {undecodable(input.encoding)}")
 
 
 def undecodable(encoding: str) -> str:
     """The fault of a row with bytes that its encoding does not have."""
-    others = "utf-8" if codecs.lookup(encoding).name != "utf-8" else "windows-1252 or gbk"
+    others = "utf-8" if codecs.lookup(encoding).name != "utf-8" else "windows-1252, gbk or utf-16"
     return f"it is not valid {encoding}; set the file's real encoding, such as {others}, as encoding in pipeline.yaml"

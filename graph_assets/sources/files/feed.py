@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import Self
 
 from graph_assets.sources.files.header import Unreadable
+from graph_assets.sources.text import record_ends
 from graph_assets.tables.chunk import Position
 
 _SKIP_BYTES = 8 << 20
@@ -34,8 +35,15 @@ def transcoded(pieces: Iterator[bytes], encoding: str) -> Iterator[bytes]:
             yield decoder.decode(piece).encode(errors="surrogatepass")
         yield decoder.decode(b"", True).encode(errors="surrogatepass")
     except UnicodeError as error:
-        fix = f"Set encoding: {encoding}-le or {encoding}-be in pipeline.yaml"
-        raise Unreadable(f"it has no byte order mark. {fix}") from error
+        fix = f"Set encoding: {encoding}-le or {encoding}-be in pipeline.yaml, or whichever it really has"
+        raise Unreadable(f"it lacks the byte order mark of {encoding}. {fix}") from error
+
+
+def with_line_breaks(pieces: Iterator[bytes], record_end: str) -> Iterator[bytes]:
+    for piece in record_ends.whole_characters(pieces):
+        if any(each in piece for each in record_ends.STAND_INS):
+            raise Unreadable("it holds U+FDD0 or U+FDD1, which cannot be read with a record delimiter")
+        yield record_ends.as_lines(piece, record_end)
 
 
 def with_original_bytes(text: bytes) -> bytes:

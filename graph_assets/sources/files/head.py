@@ -8,10 +8,11 @@ from graph_assets.plan.inputs.files import FileInput
 from graph_assets.plan.inputs.text import Format, Header, Layout
 from graph_assets.sources.files.diagnosis import undecodable
 from graph_assets.sources.files.feed import Feed
-from graph_assets.sources.files.header import SAMPLE_ROWS, Heading, Row, Unreadable, heading_of, takes_own_names
+from graph_assets.sources.files.header import SAMPLE_ROWS, Heading, Unreadable, heading_of, takes_own_names
+from graph_assets.sources.files.titles import Row
 from graph_assets.sources.text.delimited import other_separator, separator_fix
 from graph_assets.sources.text.json_syntax import cut_values, opening
-from graph_assets.sources.text.limits import MAX_RECORD_BYTES
+from graph_assets.sources.text.limits import MAX_COLUMNS, MAX_RECORD_BYTES
 from graph_assets.sources.text.quoting import Malformed, grammar_of
 from graph_assets.sources.text.records import BOM, Records
 from graph_assets.sources.text.splitter import Cut, count_lines, cut_lines, physical_lines
@@ -29,6 +30,10 @@ class Head:
     spaced: bool = False  # The header has a space after every separator, so the rows' spaces there are no data.
 
     @property
+    def width(self) -> int:
+        return len(self.heading.names)
+
+    @property
     def header(self) -> list[str]:
         """The names, as the parser and the failure files take them: spaced like the file's."""
         return [" " * (self.spaced and index > 0) + name for index, name in enumerate(self.heading.names)]
@@ -44,7 +49,7 @@ def next_cut(feed: Feed, size: int, layout: Layout, head: Head, wanted: int = 1)
         data, final = feed.block(size)
         while len(data) > _MAX_LINES and count_lines(data) > _MAX_LINES:
             data, final = data[: len(data) // 2], False  # Every line costs memory, even an empty one.
-        cut = cut_lines(data, layout, final=final) if head.closing is None else cut_values(data)
+        cut = cut_lines(data, layout, final=final, width=head.width) if head.closing is None else cut_values(data)
         if final or len(cut.records) >= wanted or (cut.size and (wanted == 1 or size > MAX_RECORD_BYTES)):
             return cut
         if size > 2 * MAX_RECORD_BYTES:
@@ -62,7 +67,7 @@ def read_head(feed: Feed, input: FileInput, shared: Sequence[str] | None) -> Hea
         return _json_head(feed, layout)
     records, rows = _top_rows(feed, layout)
     _check_top(feed, records, rows, input, shared)
-    heading = heading_of(rows, layout, shared)
+    heading = heading_of(rows, layout, shared, input.skip)
     if heading.taken:
         last = records.text(heading.taken - 1)
         end = int(records.ends[heading.taken - 1])
@@ -89,7 +94,7 @@ def _top_rows(feed: Feed, layout: Layout) -> tuple[Records, list[Row]]:
 
 
 def _pass_title(feed: Feed, layout: Layout) -> None:
-    while (missing := layout.title_rows - feed.mark.line) > 0 and feed.data:
+    while (missing := (layout.title_rows or 0) - feed.mark.line) > 0 and feed.data:
         data, final = feed.block(2 * _HEAD_BYTES)
         lines, size = physical_lines(data, final=final)
         if not size:
@@ -133,13 +138,13 @@ def _check_top(feed: Feed, records: Records, rows: list[Row], input: FileInput, 
         raise Unreadable("it holds JSON. Set format: json in pipeline.yaml")
     line = text.decode(errors="replace")
     if separator := other_separator(line, layout):
-        parts = [part.strip(' "').casefold() for part in line.split(separator)]
+        parts = [part.strip(' "').casefold() for part in line.split(separator, MAX_COLUMNS)]
         unsplit = rows[first].cells in ([line.strip()], [line])
         below = records.text(min(first + 1, len(records) - 1)).decode(errors="replace")
-        outnumbered = below.count(separator) >= line.count(separator) > line.count(layout.delimiter) > 0
+        outnumbered = line.count(separator) > line.count(layout.delimiter) > 0
         is_header = own or (layout.header is Header.DROPPED and not shared)
         fits = width > 1 and len(parts) >= width > len(rows[first].cells)
-        if (is_header and (unsplit or outnumbered)) or (
+        if (is_header and (unsplit or outnumbered) and below.count(separator) >= line.count(separator)) or (
             fits and (unsplit or layout.header is not Header.SHARED or layout.names)
         ):
             where = f"line {rows[first].above + 1} is separated by {separator!r}, not by {layout.delimiter!r}"

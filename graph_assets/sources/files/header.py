@@ -1,16 +1,21 @@
 """What the first rows of a table say: the names of its columns, and whether it fits the mapping at all."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from graph_assets.plan.inputs.text import Header, Layout
+from graph_assets.sources.files.titles import NUMBER, Row, header_below, title_above_header, title_among_rows
+from graph_assets.sources.text import Parsed
 from graph_assets.sources.text.limits import MAX_COLUMNS
+from graph_assets.tables.elements import mask
 
 SAMPLE_ROWS = 20
 _TOTALS = ("total", "totals", "grand total", "sum", "合计", "总计")
-_NUMBER = re.compile(r"[-+]?[\d.,:/ -]+")
 
 
 class Unreadable(Exception):
@@ -18,28 +23,18 @@ class Unreadable(Exception):
 
 
 @dataclass(frozen=True)
-class Row:
-    cells: Sequence[str]  # Trimmed. Empty if the row cannot be read.
-    above: int  # The lines above it.
-
-    @property
-    def filled(self) -> int:
-        return sum(map(bool, self.cells))
-
-
-@dataclass(frozen=True)
 class Heading:
     names: tuple[str, ...] = ()  # "" for a column that is to be empty. No names: the file has no rows.
     taken: int = 0  # The leading rows that are not data.
-    warnings: tuple[str, ...] = ()
+    written: tuple[str, ...] = ()  # The cells of the file's header line, if it has one.
 
 
 def takes_own_names(layout: Layout, shared: Sequence[str] | None) -> bool:
     return layout.header is Header.EACH or (layout.header is Header.SHARED and not shared)
 
 
-def heading_of(rows: Sequence[Row], layout: Layout, shared: Sequence[str] | None) -> Heading:
-    """`shared` is the header of all the input's files, if it is known yet."""
+def heading_of(rows: Sequence[Row], layout: Layout, shared: Sequence[str] | None, skip: int = 0) -> Heading:
+    """`shared` is the header of all the input's files, if it is known yet. The first `skip` rows are not loaded."""
     first = next((index for index, row in enumerate(rows) if row.filled), None)
     if first is None:
         return Heading() if takes_own_names(layout, shared) else Heading(tuple(shared or ("0",)))
@@ -49,12 +44,14 @@ def heading_of(rows: Sequence[Row], layout: Layout, shared: Sequence[str] | None
         heading = _shared(rows, first, layout, tuple(shared or ()))
     else:
         taken = first + 1 if layout.header is Header.DROPPED else 0
-        if taken:
+        if taken and layout.title_rows is None and not skip:
             _check_dropped(rows[first], [row for row in rows[taken:] if row.filled])
         width = len(next((row for row in rows[taken:] if row.filled), rows[first]).cells)
         heading = Heading(tuple(shared or map(str, range(width))), taken)
-    if not heading.taken:
-        heading = replace(heading, warnings=heading.warnings or _title_warning([row for row in rows if row.filled]))
+    if heading.taken:
+        heading = replace(heading, written=tuple(rows[heading.taken - 1].cells))
+    elif layout.title_rows is None and (title := title_among_rows([row for row in rows[skip:] if row.filled])):
+        raise Unreadable(title)
     if len(heading.names) > MAX_COLUMNS:
         raise Unreadable(f"it has more columns than the limit of {MAX_COLUMNS:,}")
     return _with_spare_cells(heading, rows)
@@ -62,8 +59,8 @@ def heading_of(rows: Sequence[Row], layout: Layout, shared: Sequence[str] | None
 
 def _own(rows: Sequence[Row], first: int, layout: Layout) -> Heading:
     header, below = rows[first], [row for row in rows[first + 1 :] if row.filled]
-    if real := _header_below(header, below):
-        raise _title(header, real)
+    if real := header_below(header, below, padded=layout.title_rows != 0):
+        raise Unreadable(title_above_header(header, real))
     last = max(index for index, name in enumerate(header.cells) if name)
     names, seen = [], Counter[str]()
     for index, name in enumerate(header.cells):
@@ -76,43 +73,52 @@ def _own(rows: Sequence[Row], first: int, layout: Layout) -> Heading:
     return Heading(tuple(names), first + 1)
 
 
-def _header_below(top: Row, below: Sequence[Row]) -> Row | None:
-    """The row that looks like the real header, if the top row is too narrow for the rows below it."""
-    reach = max(index for index, cell in enumerate(top.cells, 1) if cell)
-    room = 1 if top.filled == 1 and len(top.cells) > 2 else reach
-    widest = max((row.filled for row in below), default=0)
-    index = next((index for index, row in enumerate(below) if row.filled == widest), 0)
-    data = below[index + 1 :]
-    if widest <= room or not data or any(_NUMBER.fullmatch(cell) for cell in below[index].cells):
-        return None
-    return below[index] if 2 * sum(row.filled > room for row in data) > len(data) else None
-
-
 def _check_dropped(top: Row, below: Sequence[Row]) -> None:
-    """The dropped row may be a title on purpose. So a header is suspected only above rows with numbers."""
-    if (real := _header_below(top, below)) and any(map(_NUMBER.fullmatch, below[-1].cells)):
-        raise _title(top, real)
+    """If the dropped row is a title, a header below it would be loaded as a row."""
+    if (real := header_below(top, below)) and (top.filled == 1 or below[-1].has_number):
+        raise Unreadable(title_above_header(top, real, sure=False))
+    if top.filled == 1 and (title := title_among_rows(below)):
+        raise Unreadable(title)
 
 
-def _title_warning(rows: Sequence[Row]) -> tuple[str, ...]:
-    """With no header below it, a title cannot be told for sure from a row that has only its first value."""
-    if len(rows) < 3 or rows[0].filled > 1 or any(row.filled == 1 for row in rows[1:]) or len(rows[1].cells) < 3:
-        return ()
-    fix = f"If it is one, set title_rows: {rows[1].above} in pipeline.yaml"
-    return (f"line {rows[0].above + 1} is read as data, though it looks like a title. {fix}",)
+def without_repeated_headers(parsed: Parsed, written: Sequence[str], lines: np.ndarray) -> Parsed:
+    """Skip the rows that repeat the header, as files joined with cat do. In a single column a name may be data."""
+    header = [_bare(name) for name in written]
+    if sum(map(bool, header)) < 2 or not parsed.cells.num_columns:
+        return parsed
+    first = parsed.cells.column(0)
+    first = pc.struct_field(first, "text") if pa.types.is_struct(first.type) else first
+    if first.type != pa.string():
+        return parsed
+    forms = {form for name in written if name for form in (name, name.lower(), name.upper(), name.title())}
+    forms |= {start + form + end for form in forms for start, end in (("\ufeff", ""), ('\ufeff"', '"'), ("", " "))}
+    rows = np.flatnonzero(mask(pc.is_in(first, pa.array(forms, pa.string()))))
+    names, skipped = [name for name in header if name], {}
+    for row, cells in zip(rows.tolist(), parsed.cells.take(rows).to_pylist(), strict=True):
+        texts = (cell["text"] if isinstance(cell, dict) else cell for cell in cells.values())
+        found = [_bare(str(text)) for text in texts if text]
+        if found == names or (len(found) > 1 and found == header[: parsed.cells.num_columns]):
+            skipped[row] = "it repeats the header"
+        elif sorted(found) == sorted(names):
+            raise Unreadable(f"line {lines[row]} repeats the header in another order. Keep the joined files apart")
+    return parsed.skipping(skipped)
+
+
+def _bare(name: str) -> str:
+    return name.strip('\ufeff" ').casefold()
+
+
+def comment_warning(line: int) -> str:
+    return (
+        f"line {line} has the table's width, but is skipped as a comment, like any line that matches skipped_line."
+        " If such lines are data, change skipped_line in the mapping"
+    )
 
 
 def total_warning(first_cell: str, line: int) -> tuple[str, ...]:
     """For a table's last row."""
     is_total = first_cell.strip(' ":').casefold() in _TOTALS
     return (f"line {line} looks like a row of totals, but is read as data",) if is_total else ()
-
-
-def _title(top: Row, header: Row) -> Unreadable:
-    return Unreadable(
-        f"line {top.above + 1} ({next(filter(None, top.cells))[:60]!r}) looks like a title, and line"
-        f" {header.above + 1} like the header. If so, set title_rows: {header.above} in pipeline.yaml"
-    )
 
 
 def _shared(rows: Sequence[Row], first: int, layout: Layout, shared: tuple[str, ...]) -> Heading:
@@ -131,13 +137,26 @@ def _shared(rows: Sequence[Row], first: int, layout: Layout, shared: tuple[str, 
         return Heading(tuple(spelled.get(fold(name), name) for name in own.names), own.taken)
     for row in rows[first:] if len(spelled) > 1 else ():
         if sorted(fold(cell) for cell in row.cells if cell) == sorted(spelled):
-            raise _title(top, row)
+            raise Unreadable(title_above_header(top, row))
         if row.filled >= len(spelled):
             break
-    if common and 2 * common >= len(spelled):
-        warning = f"line {top.above + 1} is read as data, though it resembles the header {', '.join(spelled.values())}"
-        return Heading(shared, warnings=(warning,))
+    others = [cell for cell in top.cells if cell and fold(cell) not in spelled]
+    resembles = common and (2 * common >= len(spelled) or not layout.names) and not any(map(NUMBER.fullmatch, others))
+    if resembles and not layout.names:
+        raise Unreadable(
+            f"its header ({_listed(top.cells)}) differs from that of the input's first file ({_listed(named)})."
+            " Rename its columns, or load it as an input of its own"
+        )
+    if resembles and layout.title_rows is None:
+        raise Unreadable(
+            f"line {top.above + 1} ({_listed(top.cells)}) looks like a header, but the mapping's is {_listed(named)}."
+            f" If it is data, set title_rows: 0. To leave it out, set title_rows: {top.above + 1} in pipeline.yaml"
+        )
     return Heading(shared)
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(filter(None, names))[:500]
 
 
 def _with_spare_cells(heading: Heading, rows: Sequence[Row]) -> Heading:

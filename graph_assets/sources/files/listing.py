@@ -18,7 +18,12 @@ _PLACEHOLDER = re.compile(r"\{([^{}]*%[^{}]*)\}")
 _WILDCARD = re.compile(r"[*?]|\[.+\]")
 _DIGITS = {"Y": 4, "G": 4, "j": 3, "u": 1, "w": 1} | dict.fromkeys("ymdHIMSUVW", 2)
 # What operating systems, office programs and Hadoop leave beside the data.
-_CLUTTER = re.compile(r"\.DS_Store|Thumbs\.db|desktop\.ini|\._.*|~\$.*|\.~lock\..*#|\..*\.crc|_SUCCESS|.*\._COPYING_")
+_CLUTTER = re.compile(
+    r"\.DS_Store|Thumbs\.db|desktop\.ini|\._.*|~\$.*|\.~lock\..*#|\..*\.crc|_SUCCESS|.*\._COPYING_"
+    r"|_(?:common_)?metadata|_(?:started|committed)_.*|\..*\.inprogress(?:\..*)?"
+)
+# Spark and Hive keep unfinished output in such folders. A name with = is a partition, such as _day=1.
+_HIDDEN_FOLDER = re.compile(r"\..*|_[^=]*")
 _MAX_DEPTH = 32  # Links can make a tree endless.
 
 
@@ -78,13 +83,14 @@ def _matches(store: Store, pattern: str) -> list[Entry]:
     if not _WILDCARD.search(name):
         return [entry for folder in folders if (entry := store.entry(posixpath.join(folder.path, name)))]
     children = (child for folder in folders for child in _children(store, folder))
+    children = (each for each in children if name.startswith((".", "_")) or not _is_hidden(each))
     return [each for each in children if each.name == name or fnmatch.fnmatchcase(each.name, name)]
 
 
 def _tree(store: Store, folder: Entry, depth: int = 0) -> Iterator[Entry]:
     yield folder
     for child in _children(store, folder, depth):
-        if child.is_folder:
+        if child.is_folder and not _is_hidden(child):
             yield from _tree(store, child, depth + 1)
 
 
@@ -93,13 +99,17 @@ def _files_in(store: Store, entry: Entry, input: FileInput, depth: int = 0) -> I
         yield entry
         return
     for child in _children(store, entry, depth):
-        if not child.is_folder or _is_entered(child.name, input):
+        if not child.is_folder or _is_entered(child, input):
             yield from _files_in(store, child, input, depth + 1)
 
 
-def _is_entered(folder: str, input: FileInput) -> bool:
-    included = not input.include_folders or re.fullmatch(input.include_folders, folder)
-    excluded = input.exclude_folders and re.fullmatch(input.exclude_folders, folder)
+def _is_hidden(entry: Entry) -> bool:
+    return entry.is_folder and bool(_HIDDEN_FOLDER.fullmatch(entry.name))
+
+
+def _is_entered(folder: Entry, input: FileInput) -> bool:
+    included = re.fullmatch(input.include_folders, folder.name) if input.include_folders else not _is_hidden(folder)
+    excluded = input.exclude_folders and re.fullmatch(input.exclude_folders, folder.name)
     return bool(input.recursive and included and not excluded)
 
 

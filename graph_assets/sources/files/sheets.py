@@ -1,38 +1,42 @@
 """Reads a sheet of an Excel workbook. A row becomes a line of JSON, so its cells keep their types."""
 
 import itertools
-import re
-import warnings
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import date, datetime
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
-import openpyxl
 import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_assets.errors import LoadError, did_you_mean
+from graph_assets.errors import LoadError
 from graph_assets.plan.inputs.files import FileInput
 from graph_assets.plan.inputs.text import Format, Layout, Ragged
-from graph_assets.sources.files.compression import pieces
 from graph_assets.sources.files.diagnosis import not_readable_as
-from graph_assets.sources.files.header import SAMPLE_ROWS, Row, Unreadable, heading_of, total_warning
+from graph_assets.sources.files.header import (
+    SAMPLE_ROWS,
+    Unreadable,
+    comment_warning,
+    heading_of,
+    total_warning,
+    without_repeated_headers,
+)
 from graph_assets.sources.files.stores import File, Snapshot
+from graph_assets.sources.files.titles import Row
+from graph_assets.sources.files.workbooks import chosen_sheet, formula_warnings, open_workbook, other_tables
 from graph_assets.sources.text import Parsed, parse_records
-from graph_assets.sources.text.limits import MAX_CHUNK_BYTES
+from graph_assets.sources.text.limits import MAX_CHUNK_BYTES, MAX_RECORD_BYTES
+from graph_assets.sources.text.records import matches
 from graph_assets.tables.chunk import MIXED, Chunk, Json, Position
 from graph_assets.tables.elements import whole
 
-MAX_WORKBOOK_BYTES = 1 << 30
 _CHUNK_ROWS = 100_000  # openpyxl is slow, so smaller chunks keep the progress moving.
 _MOMENT = r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{6})?$"
-_UNCALCULATED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,8 @@ class _Sheet:
     rows: Iterator[tuple[int, list[Any]]]  # Each row of data that is not empty, with its number.
     warnings: tuple[str, ...]
     height: int
+    written: tuple[str, ...]  # The cells of its header row, if it has one.
+    comments: list[int]  # The rows so far that match `skipped_line` but have several cells.
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,7 @@ class _Line:
 def sheet_names(file: File, input: FileInput) -> tuple[str, ...]:
     if not file.size:
         return ()
-    with _opened(file, input.layout, None) as (sheet, _):
+    with _opened(file, input, None) as (sheet, _):
         return sheet.names
 
 
@@ -66,7 +72,7 @@ def sheet_chunks(
     if not file.size or (position and stamp and position.get("stamp") == stamp and position.get("end")):
         return
     done, crc = (position["rows"], position.get("crc")) if position else (0, 0)
-    with _opened(file, input.layout, shared()) as (sheet, snapshot):
+    with _opened(file, input, shared()) as (sheet, snapshot):
         lines = _lines(sheet, input.layout)
         found = (0, 0)
         for count, line in enumerate(itertools.islice(lines, done), 1):
@@ -126,6 +132,7 @@ def _chunks(
         size += len(line.text)
     if held:
         notes += total_warning(str(next(iter(orjson.loads(held[-1].text).values()), "")), held[-1].number)
+    notes += tuple(map(comment_warning, sheet.comments[:1]))
     end = stop is None or done + len(held) < stop
     yield replace(_chunk(sheet, held, done, crc, stamp, end=end), warnings=notes, share=1.0)
 
@@ -134,6 +141,8 @@ def _chunk(sheet: _Sheet, lines: list[_Line], done: int, crc: int, stamp: str, *
     names, times = [name for name in sheet.names if name], {name for line in lines for name in line.times}
     layout = orjson.dumps({"columns": names, "times": [name for name in names if name in times]}).decode()
     parsed = parse_sheet_rows([line.text for line in lines], layout)
+    numbers = np.array([line.number for line in lines], np.int64)
+    parsed = without_repeated_headers(parsed, sheet.written, numbers)
 
     def position(count: int) -> Position:
         checksum = lines[count - 1].crc if count else crc
@@ -141,11 +150,12 @@ def _chunk(sheet: _Sheet, lines: list[_Line], done: int, crc: int, stamp: str, *
 
     return Chunk(
         parsed.cells,
-        np.array([line.number for line in lines], np.int64),
+        numbers,
         lambda rows: pa.array([lines[row].text for row in rows.tolist()], pa.binary()),
         position,
         layout,
         parsed.faults,
+        parsed.skipped,
         share=min(lines[-1].number / sheet.height, 1.0) if lines and sheet.height else None,
     )
 
@@ -174,59 +184,54 @@ def _value(cell: Any) -> Any:
     return "" if value is None else value
 
 
-def _rows(sheet: Any, layout: Layout) -> Iterator[tuple[int, list[Any]]]:
-    skipped = re.compile(layout.skipped_line or "", re.DOTALL).fullmatch
-    for number, cells in enumerate(sheet.iter_rows(min_row=layout.title_rows + 1), layout.title_rows + 1):
+def _rows(sheet: Any, layout: Layout, comments: list[int]) -> Iterator[tuple[int, list[Any]]]:
+    first = (layout.title_rows or 0) + 1
+    for number, cells in enumerate(sheet.iter_rows(min_row=first), first):
         values = [_value(cell) for cell in cells]
+        if sum(len(each) for each in values if isinstance(each, str)) > MAX_RECORD_BYTES:
+            raise Unreadable(f"row {number} is larger than the limit of {MAX_RECORD_BYTES >> 20} MiB")
         while values and not str(values[-1]).strip():
             values.pop()
-        if values and not (layout.skipped_line and skipped(layout.delimiter.join(map(str, values)))):
+        if values and not _is_comment(values, layout):
             yield number, values
+        elif len(values) > 1:
+            comments.append(number)
 
 
-def _chosen(book: Any, layout: Layout) -> Any:
-    sheets = {sheet.title: sheet for sheet in book.worksheets}
-    if layout.sheet is None:
-        return next((each for each in sheets.values() if each.sheet_state == "visible"), book.worksheets[0])
-    if layout.sheet not in sheets:
-        raise Unreadable(f"it has no sheet {layout.sheet!r}. {did_you_mean(layout.sheet, sheets)}")
-    return sheets[layout.sheet]
+def _is_comment(values: list[Any], layout: Layout) -> bool:
+    if not layout.skipped_line:
+        return False
+    line = pa.array([layout.delimiter.join(map(str, values))], pa.string())
+    return bool(matches(line, f"(?s)^(?:{layout.skipped_line})$")[0])
 
 
-def _warnings(book: Any, sheet: Any, layout: Layout, archive: zipfile.ZipFile) -> Iterator[str]:
-    others = [each.title for each in book.worksheets if each is not sheet and (each.max_row or 2) > 1]
-    if others and layout.sheet is None:
-        yield f"only the sheet {sheet.title!r} is read, not {', '.join(others)}. Set sheet in pipeline.yaml to choose"
-    for name in archive.namelist():
-        if name.startswith("xl/worksheets/sheet") and any(map(_UNCALCULATED.search, pieces(archive.open(name)))):
-            yield "some formulas were never calculated, and are read as empty. Open and save the workbook to mend that"
-            return
-
-
-def _sheet(book: Any, layout: Layout, shared: Sequence[str] | None, archive: zipfile.ZipFile) -> _Sheet:
-    sheet = _chosen(book, layout)
-    height, notes = sheet.max_row or 0, tuple(_warnings(book, sheet, layout, archive))
+def _sheet(book: Any, input: FileInput, shared: Sequence[str] | None, archive: zipfile.ZipFile) -> _Sheet:
+    layout, comments = input.layout, list[int]()
+    sheet = chosen_sheet(book, layout)
+    height, notes = sheet.max_row or 0, tuple(formula_warnings(archive))
     sheet.reset_dimensions()  # Some writers state a size that leaves rows out.
-    rows = _rows(sheet, layout)
+    rows = _rows(sheet, layout, comments)
     top = list(itertools.islice(rows, SAMPLE_ROWS))
-    heading = heading_of([Row([str(each).strip() for each in row], at - 1) for at, row in top], layout, shared)
-    return _Sheet(heading.names, itertools.chain(top[heading.taken :], rows), heading.warnings + notes, height)
-
-
-def _workbook(content: IO[bytes], archive: zipfile.ZipFile) -> Any:
-    if sum(each.file_size for each in archive.infolist()) > MAX_WORKBOOK_BYTES:
-        raise Unreadable(f"it unpacks to more than the limit of {MAX_WORKBOOK_BYTES >> 20} MiB. Save it as CSV")
-    with warnings.catch_warnings(action="ignore"):  # They are about styles.
-        return openpyxl.load_workbook(content, read_only=True, data_only=True, keep_links=False)
+    sample = [Row([str(each).strip() for each in row], at - 1) for at, row in top]
+    heading = heading_of(sample, layout, shared, input.skip)
+    if others := ", ".join(other_tables(book, sheet) if layout.sheet is None else ()):
+        fix = "Set sheet in pipeline.yaml to choose"
+        data = sample[heading.taken :]
+        if not data or (not heading.taken and len(heading.names) > 1 and all(len(row.cells) == 1 for row in data)):
+            raise Unreadable(
+                f"its first sheet, {sheet.title!r}, has no header with rows below it, unlike {others}. {fix}"
+            )
+        notes = (f"only the sheet {sheet.title!r} is read, not {others}. {fix}", *notes)
+    return _Sheet(heading.names, itertools.chain(top[heading.taken :], rows), notes, height, heading.written, comments)
 
 
 @contextmanager
-def _opened(file: File, layout: Layout, shared: Sequence[str] | None) -> Iterator[tuple[_Sheet, Snapshot]]:
+def _opened(file: File, input: FileInput, shared: Sequence[str] | None) -> Iterator[tuple[_Sheet, Snapshot]]:
     with file.opened() as (content, snapshot):
         start = content.read(512)
         try:
-            with zipfile.ZipFile(content) as archive, closing(_workbook(content, archive)) as book:
-                yield _sheet(book, layout, shared, archive), snapshot
+            with zipfile.ZipFile(content) as archive, closing(open_workbook(content, archive)) as book:
+                yield _sheet(book, input, shared, archive), snapshot
         except (Unreadable, LoadError):
             raise
         except Exception as error:  # openpyxl lets through whatever a damaged part causes.

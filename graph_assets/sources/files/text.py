@@ -16,11 +16,12 @@ from graph_assets.plan.inputs.files import Compression, FileInput
 from graph_assets.plan.inputs.text import Format
 from graph_assets.sources.files.compression import unpacked
 from graph_assets.sources.files.diagnosis import check_text, undecodable
-from graph_assets.sources.files.feed import Feed, Mark, is_utf8, transcoded, with_original_bytes
+from graph_assets.sources.files.feed import Feed, Mark, is_utf8, transcoded, with_line_breaks, with_original_bytes
 from graph_assets.sources.files.head import Head, next_cut, read_head, too_long
-from graph_assets.sources.files.header import Unreadable, total_warning
+from graph_assets.sources.files.header import Unreadable, comment_warning, total_warning, without_repeated_headers
 from graph_assets.sources.files.stores import File, Snapshot
-from graph_assets.sources.text import Parsed, parse_block
+from graph_assets.sources.text import Parsed, parse_block, record_ends
+from graph_assets.sources.text.json_syntax import invalid_objects
 from graph_assets.sources.text.limits import MAX_CHUNK_BYTES, MAX_RECORD_BYTES, TooWide
 from graph_assets.sources.text.records import Records
 from graph_assets.sources.text.splitter import Cut
@@ -32,7 +33,7 @@ WHOLE = range(ENDLESS)
 
 def can_seek(input: FileInput) -> bool:
     """Whether offsets in the text are offsets in the file."""
-    return input.compression is Compression.NONE and is_utf8(input.encoding)
+    return input.compression is Compression.NONE and is_utf8(input.encoding) and not input.layout.record_delimiter
 
 
 @dataclass
@@ -61,6 +62,7 @@ class TextFile(ExitStack):
         self._first, self._stop = input.skip, ENDLESS if input.limit is None else input.skip + input.limit
         self._head = Head()
         self._warnings: list[str] = []
+        self._told_of_comments = False
 
     def names(self) -> tuple[str, ...]:
         self._start()
@@ -100,7 +102,7 @@ class TextFile(ExitStack):
     def _start(self) -> None:
         self._open(Mark())
         self._head = read_head(self._feed, self._input, self._shared())
-        self._warnings = list(self._head.heading.warnings)
+        self._warnings = []
 
     def _open(self, mark: Mark) -> None:
         self.close()
@@ -111,7 +113,9 @@ class TextFile(ExitStack):
             start = next(filter(None, pieces), b"")
             check_text(start, self._input)
             pieces = itertools.chain([start], pieces)
-        self._feed = Feed(pieces if is_utf8(self._input.encoding) else transcoded(pieces, self._input.encoding), mark)
+        pieces = pieces if is_utf8(self._input.encoding) else transcoded(pieces, self._input.encoding)
+        record_end = self._input.layout.record_delimiter
+        self._feed = Feed(with_line_breaks(pieces, record_end) if record_end else pieces, mark)
 
     def _jump(self, mark: Mark) -> None:
         """Go to a mark that is known to be in this version of the file."""
@@ -174,6 +178,12 @@ class TextFile(ExitStack):
         first = min(max(inside, self._first - mark.rows), end)
         parsed, stop = self._parse(records, first, min(first + rows, end), mark)
         last = stop == end and (at_end or end < len(records))
+        if unfinished and stop == len(records):
+            self._check_last_record(records, mark.line + cut.lines)
+        lines = records.lines[first:stop] + (mark.line + 1)
+        comments = np.flatnonzero(np.isin(records.lines[first:stop], cut.comments)).tolist()
+        parsed = parsed.skipping(dict.fromkeys(comments, "it matches skipped_line"))
+        parsed = without_repeated_headers(parsed, self._head.heading.written, lines)
 
         extra: Position = {"end": True} if last and mark.rows + stop < self._stop else {}
         if has_tail and stop == len(records):
@@ -189,10 +199,28 @@ class TextFile(ExitStack):
         chunk = self._chunk(records[first:stop], parsed, mark, first, {**self._position(feed.mark), **extra})
         shown = range(int(records.lines[first]), int(records.lines[stop - 1]) + 1) if stop > first else range(0)
         warnings = tuple(f"line {mark.line + line + 1}: {text}" for line, text in cut.warnings if line in shown)
+        if comments and not self._told_of_comments:
+            self._told_of_comments = True
+            warnings += (comment_warning(lines[comments[0]]),)
         if last and stop > first and self._input.layout.format is Format.DELIMITED:
             cell = records.text(stop - 1).partition(self._input.layout.delimiter.encode())[0]
             warnings += total_warning(cell.decode(errors="replace"), chunk.lines[-1])
         return replace(chunk, warnings=warnings, share=1.0 if last else self._share(span)), last
+
+    def _check_last_record(self, records: Records, line: int) -> None:
+        """Where the compression has no end marker, a last record without its end is the only sign of a cut."""
+        layout, compression = self._input.layout, self._input.compression
+        if not compression.hides_a_cut:
+            return
+        closed = layout.format is Format.JSON and len(records) and not invalid_objects(records[-1:])
+        if not closed and not (layout.record_delimiter and len(records) and self._is_blank(records[-1:])):
+            raise Unreadable(
+                f"it is cut short or damaged: line {line} has no end, and {compression} has no end marker."
+                " Copy the file again. If it is whole, end its last line with a line break"
+            )
+
+    def _is_blank(self, records: Records) -> bool:
+        return not record_ends.as_written(records.text(0), self._input.layout.record_delimiter or "\n")
 
     def _ends_file(self, cut: Cut, *, lenient: bool) -> bool:
         """Whether no record follows the cut. A JSON array that ends badly is an error once its values are read."""
@@ -221,12 +249,14 @@ class TextFile(ExitStack):
 
     def _chunk(self, records: Records, parsed: Parsed, mark: Mark, first: int, reached: Position) -> Chunk:
         spread, recoded = self._head.closing is not None, not is_utf8(self._input.encoding)
+        record_end = self._input.layout.record_delimiter
 
         def texts(rows: np.ndarray) -> pa.Array:
-            if not (spread or recoded) and len(rows) * 20 > len(records):
+            if not (spread or recoded or record_end) and len(rows) * 20 > len(records):
                 return records.texts().take(rows)
             found = map(records.text, rows.tolist())
             found = map(_on_one_line, found) if spread else found
+            found = map(record_ends.as_written, found, itertools.repeat(record_end)) if record_end else found
             return pa.array(map(with_original_bytes, found) if recoded else found, pa.binary())
 
         def position(count: int) -> Position:

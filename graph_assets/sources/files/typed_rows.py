@@ -7,8 +7,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from graph_assets.plan.spelling import Spelling
 from graph_assets.sources.text import Parsed
 from graph_assets.tables.elements import whole
+from graph_assets.transform.values import as_text
 
 _types = pa.types
 _MISFITS = (pa.ArrowException, ValueError, TypeError, AttributeError, OverflowError)
@@ -73,13 +75,29 @@ def _column(values: list[Any], of: pa.DataType) -> pa.Array:
         of = pa.string()
     spelled = _spelled(of, numbers=False)
     column = pa.array([_restored(value, spelled) for value in values], spelled)
-    return _cast(column, of.value_type if _types.is_dictionary(of) else of)
+    return _cast(column, _without_unions(of.value_type if _types.is_dictionary(of) else of))
+
+
+def _without_unions(of: pa.DataType) -> pa.DataType:
+    """JSON does not tell which member of a union a value was, so it comes back as text."""
+    if _types.is_map(of):
+        return pa.map_(of.key_field, of.item_field.with_type(_without_unions(of.item_type)))
+    if _types.is_struct(of):
+        return pa.struct([each.with_type(_without_unions(each.type)) for each in of])
+    if _types.is_list(of):
+        return pa.list_(of.value_field.with_type(_without_unions(of.value_type)))
+    return pa.string() if _types.is_union(of) else of
 
 
 def _cast(column: pa.Array, to: pa.DataType) -> pa.Array:
     """As Arrow's cast, which would also parse the filler inside a null struct."""
     if column.type == to:
         return column
+    if _types.is_union(column.type):
+        return as_text(column, Spelling())
+    if _types.is_map(to) and _types.is_map(column.type) and not column.offset:
+        keys, items = _cast(column.keys, to.key_type), _cast(column.items, to.item_type)
+        return pa.MapArray.from_arrays(column.offsets, keys, items, to, mask=column.is_null())
     if _types.is_struct(to) and _types.is_struct(column.type):
         children = [_cast(child, each.type) for child, each in zip(column.flatten(), to, strict=True)]
         return pa.StructArray.from_arrays(children, fields=list(to), mask=column.is_null())
@@ -98,6 +116,8 @@ def _spelled(of: pa.DataType, *, numbers: bool) -> pa.DataType:
         return pa.map_(_spelled(of.key_type, numbers=numbers), _spelled(of.item_type, numbers=numbers))
     if _types.is_struct(of):
         return pa.struct([(each.name, _spelled(each.type, numbers=numbers)) for each in of])
+    if _types.is_union(of):
+        return pa.string()
     if _types.is_nested(of):
         return pa.list_(_spelled(of.value_type, numbers=numbers))
     if "binary" in str(of):

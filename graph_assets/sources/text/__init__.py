@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from graph_assets.plan.inputs.text import Format, Layout
+from graph_assets.sources.text import record_ends
 from graph_assets.sources.text.delimited import parse_delimited
 from graph_assets.sources.text.json_cells import parse_json
 from graph_assets.sources.text.limits import MAX_RECORD_BYTES
@@ -28,6 +29,8 @@ def parse_records(
     """
     if isinstance(texts, pa.Array):
         texts = texts.cast(pa.binary()).to_pylist()
+    if end := layout.record_delimiter:
+        texts = [record_ends.as_lines(text or b"", end) for text in texts]
     too_long = [row for row, text in enumerate(texts) if text and len(text) > MAX_RECORD_BYTES]
     records = Records.of([(text or b"")[: MAX_RECORD_BYTES + 1].removeprefix(BOM).rstrip(b"\r\n") for text in texts])
     skipped = dict.fromkeys(np.flatnonzero(ignorable(records, layout)).tolist(), "the line is blank or a comment")
@@ -44,9 +47,11 @@ def parse_block(
 ) -> Parsed:
     """One row for each record. `undecodable` is the fault of those that are not UTF-8."""
     faults = dict.fromkeys(records.undecodable().tolist(), undecodable) | (faults or {})
-    if layout.format is Format.DELIMITED:
-        return parse_delimited(records, layout, names, faults)
-    return parse_json(records, faults)
+    if layout.format is not Format.DELIMITED:
+        return parse_json(records, faults)
+    if end := layout.record_delimiter:
+        return record_ends.restored(parse_delimited(record_ends.stripped(records, end), layout, names, faults), end)
+    return parse_delimited(records, layout, names, faults)
 
 
 def _numbered(records: Records, layout: Layout, skipped: dict[int, str]) -> list[str]:

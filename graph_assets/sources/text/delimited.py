@@ -17,6 +17,9 @@ from graph_assets.tables.elements import whole
 EMPTY_ROW = "the row is empty"
 SEPARATORS = (",", ";", "\t", "|")
 _BLOCK_BYTES = 1 << 20
+_BACKSLASH_HINT = (
+    ". The row escapes a quote with a backslash, as Spark does by default: have the writer double its quotes instead"
+)
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,13 @@ def parse_delimited(records: Records, layout: Layout, header: Sequence[str], fau
     unread = np.ones(len(records), bool)
     unread[list(faults)] = unread[empty] = False
 
+    long = np.flatnonzero(unread & (records.ends - records.starts >= MAX_COLUMNS))
+    for row in long[pc.count_substring(records[long].texts(), grammar.delimiter).to_numpy() >= MAX_COLUMNS].tolist():
+        try:
+            grammar.cells(records.text(row))
+        except Malformed as error:
+            faults[row], unread[row] = str(error), False
+
     parts = [
         part for reader in (_read_regular, _split_rest) if (part := reader(records, unread, grammar, names, faults))
     ]
@@ -57,6 +67,10 @@ def parse_delimited(records: Records, layout: Layout, header: Sequence[str], fau
     for part, misfit in zip(parts, misfits, strict=True):
         for row, width in zip(part.rows[misfit].tolist(), part.widths[misfit].tolist(), strict=True):
             faults[row] = _width_fault(records.text(row), width, len(names), layout)
+    if grammar.quote and not grammar.backslashes:
+        for row in faults:
+            if records.data.find(b"\\" + grammar.quote, records.starts[row], records.ends[row]) >= 0:
+                faults[row] += _BACKSLASH_HINT
     columns = _assemble(parts, misfits, len(records), len(names), pad=layout.ragged is Ragged.PAD)
     cells = pa.table({name: column for name, column in zip(names, columns, strict=True) if name})
     return Parsed(cells, faults, dict.fromkeys(empty.tolist(), EMPTY_ROW))
@@ -88,8 +102,6 @@ def _read_regular(
     chosen = records if len(rows) == len(records) else records[rows]
     samples = np.linspace(0, len(rows) - 1, 5).astype(int)
     width = sorted(len(grammar.cells(chosen.text(row))) for row in samples)[2]
-    if width > MAX_COLUMNS:
-        return None
     table, other_widths = _read_csv(chosen, grammar, width)
     rows = np.delete(rows, other_widths)
     unread[rows] = False

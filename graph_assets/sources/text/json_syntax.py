@@ -1,4 +1,7 @@
-"""The grammar of JSON, applied to many records at once: which are valid, and where their punctuation lies."""
+"""The grammar of JSON, applied to many records at once: which are valid, and where their punctuation lies.
+
+No JSON library gives each value's own text, and so its exact digits, without making a Python object for it.
+"""
 
 import re
 

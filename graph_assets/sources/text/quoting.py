@@ -4,6 +4,8 @@ import functools
 import re
 
 from graph_assets.plan.inputs.text import Layout
+from graph_assets.sources.text.limits import MAX_COLUMNS
+from graph_assets.sources.text.record_ends import STAND_INS
 from graph_assets.sources.text.records import escaped
 
 _ESCAPE = re.compile(rb"(?:\\u[0-9a-fA-F]{4})+|\\.", re.DOTALL)
@@ -12,6 +14,11 @@ _CONTROLS = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"b": b"\b", b"f": b"\f"}
 
 class Malformed(ValueError):
     """A record that cannot be cut into cells. The message is for the user."""
+
+
+class TooManyCells(Malformed):
+    def __init__(self) -> None:
+        super().__init__(f"it has more cells than the limit of {MAX_COLUMNS:,}")
 
 
 class Grammar:
@@ -35,7 +42,8 @@ class Grammar:
         self._cell = re.compile(f"{cell}(?:({delimiter})|\\Z)".encode())
         self._opening = re.compile(f"{blanks}{quote}{inside}({quote})?".encode())
         last = f"(?:{blanks}{quote}{inside}(?:{quote}{blanks}|(?P<open>))|{bare})"
-        self._record = re.compile(f"(?:{cell}{delimiter})*+{last}".encode())
+        breaks = f"(?:{'|'.join(map(escaped, STAND_INS))})*+" if layout.record_delimiter else ""  # Before a record.
+        self._record = re.compile(f"{breaks}(?:{cell}{delimiter})*+{last}".encode())
         self.empty_row = f"^(?:[ \\t]|{delimiter}|{escaped(self.quote * 2)})*$"
 
     def regular(self, *, one_line: bool) -> str:
@@ -69,6 +77,8 @@ class Grammar:
                 cells.append(bare.strip(self.blanks) if self.trims else bare)
             if not more:
                 return cells
+            if len(cells) == MAX_COLUMNS:
+                raise TooManyCells
             at = match.end()
         opening = self._opening.match(record, at)
         if not opening:

@@ -28,6 +28,15 @@ class Parsed:
     faults: dict[int, str] = field(default_factory=dict)
     skipped: dict[int, str] = field(default_factory=dict)
 
+    def skipping(self, rows: dict[int, str]) -> "Parsed":
+        """With these rows skipped too, each for its reason."""
+        if not rows:
+            return self
+        places = np.arange(len(self.cells))
+        cells = self.cells.take(pa.array(places, mask=np.isin(places, list(rows))))
+        faults = {row: fault for row, fault in self.faults.items() if row not in rows}
+        return Parsed(cells, faults, self.skipped | rows)
+
 
 @dataclass(frozen=True)
 class Records:

@@ -1,10 +1,14 @@
-"""Cuts blocks of text into records: lines, or several lines where a quoted cell holds a line break."""
+"""Cuts blocks of text into records: lines, or several lines where a quoted cell holds a line break.
+
+Arrow's CSV reader cannot do this: it tells no row's offset, line or text, which checkpoints and rejected rows need.
+"""
 
 import re
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from graph_assets.plan.inputs.text import Format, Layout
 from graph_assets.sources.text.limits import MAX_RECORD_BYTES
@@ -24,20 +28,37 @@ class Cut:
     size: int
     lines: int
     warnings: tuple[tuple[int, str], ...] = ()  # Each with the number of lines that precede its record.
+    comments: tuple[int, ...] = ()  # The `lines` of records that match `skipped_line`, but have the table's width.
 
 
-def cut_lines(data: bytes, layout: Layout, *, final: bool) -> Cut:
-    """`data` starts at a record. A `final` block ends with a line break, and all of it is cut."""
+def cut_lines(data: bytes, layout: Layout, *, final: bool, width: int = 0) -> Cut:
+    """`data` starts at a record. A `final` block ends with a line break, and all of it is cut.
+
+    A comment with `width` cells may be a row of data. It stays a record, so that it can be counted.
+    """
     lines, size = physical_lines(data, final=final)
-    kept = ~ignorable(lines, layout)
-    grammar = grammar_of(layout)
-    if layout.format is not Format.DELIMITED or not grammar.quote or data.find(grammar.quote, 0, size) < 0:
-        return Cut(lines if kept.all() else lines[kept], size, len(lines))
+    blank, comments = _blank(lines, layout), _comments(lines, layout)
+    kept = ~(blank | comments)
+    grammar, count = grammar_of(layout), len(lines)
+    warnings: tuple[tuple[int, str], ...] = ()
+    if layout.format is Format.DELIMITED and grammar.quote and data.find(grammar.quote, 0, size) >= 0:
+        lines.odd[:] = kept if layout.record_delimiter else kept & _irregular(lines, size, grammar)
+        count, warnings = _join_quoted(lines, kept, grammar, size, final=final)
+        size = size if count == len(lines) else int(lines.starts[count])
+    rows = np.flatnonzero(comments[:count] & ~blank[:count] & bool(width))
+    if len(rows):
+        outside = lines.starts[rows] > np.maximum.accumulate(np.where(kept, lines.ends, -1))[rows]  # Of any quotes.
+        rows = rows[outside & (_widths(lines[rows], grammar) == width)]
+        kept[rows] = lines.odd[rows] = True
+    records = lines if count == len(lines) and kept.all() else lines[:count][kept[:count]]
+    return Cut(records, size, count, warnings, tuple(rows.tolist()))
 
-    lines.odd[:] = kept & _irregular(lines, size, grammar)
-    count, warnings = _join_quoted(lines, kept, grammar, size, final=final)
-    size = size if count == len(lines) else int(lines.starts[count])
-    return Cut(lines[:count][kept[:count]], size, count, warnings)
+
+def _widths(lines: Records, grammar: Grammar) -> np.ndarray:
+    texts = lines.texts()
+    if quote := escaped(grammar.quote):
+        texts = pc.replace_substring_regex(texts, f"{quote}.*?{quote}", "")
+    return pc.count_substring(texts, grammar.delimiter).to_numpy() + 1
 
 
 def physical_lines(data: bytes, *, final: bool) -> tuple[Records, int]:
@@ -63,24 +84,28 @@ def count_lines(data: bytes) -> int:
 
 def ignorable(lines: Records, layout: Layout) -> np.ndarray:
     """Which lines are blank or match `skipped_line`."""
-    ignored = np.zeros(len(lines), bool)
+    return _blank(lines, layout) | _comments(lines, layout)
+
+
+def _blank(lines: Records, layout: Layout) -> np.ndarray:
+    blank = np.zeros(len(lines), bool)
     blanks = b" \t" if layout.format is not Format.DELIMITED else grammar_of(layout).blanks
     rows = lines.starting_with(blanks + b"\r\n\x1a")  # Old DOS programs end a file with Ctrl-Z.
-    ignored[rows] = matches(lines[rows].texts(), f"^[{escaped(blanks)}]*\\x1a?$")
+    blank[rows] = matches(lines[rows].texts(), f"^[{escaped(blanks)}]*\\x1a?$")
+    return blank
+
+
+def _comments(lines: Records, layout: Layout) -> np.ndarray:
+    comments = np.zeros(len(lines), bool)
     if pattern := layout.skipped_line:
         rows = np.arange(len(lines))
         if _PREFIXES.fullmatch(pattern):  # The usual comment marks: only lines that start like one need a look.
             rows = lines.starting_with(bytes(word.encode()[0] for word in re.findall(r"[^()|^.*]+", pattern)))
-        ignored[rows] |= _whole_matches(lines[rows].texts(), pattern)
-    return ignored
-
-
-def _whole_matches(texts: pa.Array, pattern: str) -> np.ndarray:
-    try:
-        return matches(texts.cast(pa.string()), f"^(?:{pattern})$")
-    except pa.ArrowInvalid:  # RE2 has no look-around and no back-references, and its dot matches no bad byte.
-        match = re.compile(pattern, re.ASCII).fullmatch
-        return np.array([bool(match(text.decode(errors="replace"))) for text in texts.to_pylist()], bool)
+        texts = lines[rows].texts()
+        if len(lines[rows].undecodable()):  # A comment may hold any bytes.
+            texts = pa.array([text.decode(errors="replace") for text in texts.to_pylist()])
+        comments[rows] = matches(texts.view(pa.string()), f"^(?:{pattern})$")
+    return comments
 
 
 def _positions(octets: np.ndarray, octet: int) -> np.ndarray:

@@ -105,6 +105,16 @@ def matching(texts: pa.Array, pattern: str) -> pa.Array:
     return only(texts, pc.match_substring_regex(texts, f"^(?:{pattern})$"))
 
 
+def check_regex(pattern: str) -> str | None:
+    """Why RE2, which Arrow matches with, cannot take this pattern, if it cannot."""
+    try:
+        for form in (pattern, f"^(?:{pattern})$"):
+            pc.match_substring_regex(pa.array([""]), form)
+    except (pa.ArrowInvalid, UnicodeError) as error:
+        return str(error).removeprefix("Invalid regular expression: ")
+    return None
+
+
 def joined(*parts: pa.Array | str) -> pa.Array:
     return pc.binary_join_element_wise(*parts, "")
 

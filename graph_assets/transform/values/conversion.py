@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from graph_assets.plan.schema import Cardinality, Scalar, Type
 from graph_assets.plan.spelling import Spelling, TimeSpelling
 from graph_assets.tables.chunk import MIXED, Json
-from graph_assets.tables.elements import arrow_type
+from graph_assets.tables.elements import arrow_type, mask
 from graph_assets.transform.values import lists, numbers, scalars, times
 from graph_assets.transform.values.cells import (
     Converted,
@@ -47,7 +47,7 @@ def convert(cells: pa.Array, to: Type, spelling: Spelling, *, trim: bool | None 
 
 def _collections(cells: pa.Array, to: Type, spelling: Spelling) -> Converted:
     empty_is_null = spelling.lists.empty_is_null or to.scalar is not Scalar.TEXT
-    pieces, faults = lists.split(cells, spelling.lists, trim=True, empty_is_null=empty_is_null)
+    pieces, faults = lists.split(cells, spelling, trim=True, empty_is_null=empty_is_null)
     elements = pieces.flatten()
     values = _read(elements, to.element, replace(spelling, trim_text=False))
     result = lists.regroup(pieces, values)
@@ -72,7 +72,11 @@ def _faults(cells: pa.Array, values: pa.Array, to: Type, spelling: Spelling) -> 
     for typed in (False, True):
         rows = np.flatnonzero(failed & (strings != typed))
         texts = as_text(cells.take(rows), Spelling(TimeSpelling((), zone=spelling.times.zone)))
-        faults.update(zip(rows.tolist(), explain(texts.to_pylist(), to, spelling, typed=typed), strict=True))
+        reasons = iter(explain(texts.drop_null().to_pylist(), to, spelling, typed=typed))
+        for row, printed in zip(rows.tolist(), mask(texts.is_valid()), strict=True):
+            faults[row] = (
+                next(reasons) if printed else "it holds a time outside the years 1 to 9999; is its unit wrong?"
+            )
     return dict(sorted(faults.items()))
 
 
@@ -152,8 +156,8 @@ def _from_numbers(cells: pa.Array, to: Type, spelling: Spelling) -> pa.Array:
     spelling = replace(spelling, decimal_mark=".")
     if pa.types.is_integer(of) and to.scalar in INTEGERS:
         return numbers.narrow_integers(cells, target)
-    if pa.types.is_integer(of) and to.scalar is Scalar.INSTANT:
-        return times.read_epochs(numbers.narrow_integers(cells, pa.int64()), target, spelling)
+    if pa.types.is_integer(of) and to.scalar in TIMES:
+        return times.read_numbers(numbers.narrow_integers(cells, pa.int64()), target, spelling)
     if pa.types.is_floating(target) and (of == target or pa.types.is_integer(of)):
         return cells.cast(target, safe=False)
     if of == pa.float64() and target == pa.float32():
@@ -161,8 +165,8 @@ def _from_numbers(cells: pa.Array, to: Type, spelling: Spelling) -> pa.Array:
     if pa.types.is_floating(of) and to.scalar in INTEGERS:  # Beyond this size, its last digits are made up.
         cells = only(cells, pc.less_equal(pc.abs(cells), 2.0 ** (53 if of == pa.float64() else 24)))
     texts = as_text(cells, spelling)
-    if to.scalar is Scalar.INSTANT:
-        return times.read_epochs(texts, target, spelling)
+    if to.scalar in TIMES:
+        return times.read_numbers(texts, target, spelling)
     if to.scalar is Scalar.BOOLEAN:
         values = pc.match_substring_regex(numbers.read_decimals(texts, spelling), "[1-9]")
         return values if spelling.numbers_are_booleans else pa.nulls(len(cells), target)

@@ -1,10 +1,13 @@
 """Cells that hold lists: cutting them into elements, and putting elements together again."""
 
+import ast
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
+import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,12 +16,14 @@ from graph_assets.tables.chunk import MIXED, Json
 from graph_assets.tables.elements import mask
 from graph_assets.transform.values.cells import (
     Converted,
+    each_distinct,
     kind_of_json,
     mixed,
     of_kind,
     only,
     patch,
     plain,
+    raw_bytes,
     text_of,
     trimmed,
     unread,
@@ -28,18 +33,27 @@ from graph_assets.transform.values.printing import as_text
 
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
 _GAP = re.compile(r"[\s,]*")
+_NUMBER_ARRAY = r"^\s*\[\s*-?[0-9][0-9.eE+-]*(?:\s*,\s*-?[0-9][0-9.eE+-]*)+\s*\]\s*$"
+_OTHER_ARRAY = r"""(?s)^\s*\[.*["',].*\]\s*$"""
+_PYTHON_STRING = r"""(?:'(?:[^'\\\n]|\\['\\nrtxuU])*+'|"(?:[^"\\\n]|\\[\\nrtxuU])*+"|None)"""
+_PYTHON_STRINGS = re.compile(rf"\[{_PYTHON_STRING}(?:, ?{_PYTHON_STRING})*+\]")
 
 
 def split_list(cells: pa.Array, spelling: Spelling) -> Converted:
     """A list of unconverted elements for each cell. A single value that is not text is a list of one."""
-    return split(plain(cells), spelling.lists, trim=False, empty_is_null=spelling.lists.empty_is_null)
+    return split(plain(cells), spelling, trim=False, empty_is_null=spelling.lists.empty_is_null)
 
 
-def split(cells: pa.Array, spelling: ListSpelling, *, trim: bool, empty_is_null: bool) -> Converted:
+def split(cells: pa.Array, spelling: Spelling, *, trim: bool, empty_is_null: bool) -> Converted:
     """The options concern only elements that are cut out of text."""
 
     def from_text(texts: pa.Array) -> pa.Array:
-        return _split_text(texts, spelling, trim, empty_is_null)
+        if spelling.lists.start or spelling.lists.end:
+            return _split_text(texts, spelling.lists, trim, empty_is_null)
+        arrays = _printed_arrays(texts, spelling)
+        return patch(
+            arrays, unread(texts, arrays), texts, lambda rest: _split_text(rest, spelling.lists, trim, empty_is_null)
+        )
 
     def from_strings(strings: pa.Array) -> pa.Array:
         lists = from_text(text_of(strings))
@@ -55,10 +69,33 @@ def split(cells: pa.Array, spelling: ListSpelling, *, trim: bool, empty_is_null:
         lists = patch(lists, of_kind(cells, Json.STRING), cells, from_strings)
         lists = patch(lists, of_kind(cells, Json.ARRAY), cells, _split_arrays)
     rows = np.flatnonzero(unread(cells, lists))
-    example = f"{spelling.start}a{spelling.delimiter}b{spelling.end}"
+    example = f"{spelling.lists.start}a{spelling.lists.delimiter}b{spelling.lists.end}"
     texts = as_text(cells.take(rows), Spelling()).to_pylist()
-    faults = [f"{quoted(text)} is not a list, which is written like {example}" for text in texts]
+    faults = [f"{quoted(text or str(cells.type))} is not a list, which is written like {example}" for text in texts]
     return Converted(lists, dict(zip(rows.tolist(), faults, strict=True)))
+
+
+def _printed_arrays(texts: pa.Array, spelling: Spelling) -> pa.Array:
+    """The elements of texts that are JSON arrays, or lists of strings as pandas writes them. Null for others."""
+    lists = pa.nulls(len(texts), pa.list_(pa.string()))
+    if not (raw_bytes(texts)[0] == ord("[")).any():
+        return lists
+    numeric = mask(pc.match_substring_regex(texts, _NUMBER_ARRAY))
+    if spelling.decimal_mark != ",":  # Or else [1,5] is a list of one number.
+        commas = replace(spelling.lists, delimiter=",")
+        lists = patch(lists, numeric, texts, lambda rest: _split_text(rest, commas, True, False))
+    others = ~numeric & mask(pc.match_substring_regex(only(texts, ~numeric), _OTHER_ARRAY))
+    return patch(lists, others, texts, lambda rest: each_distinct(rest, _array_elements, lists.type))
+
+
+def _array_elements(text: str) -> list[str | None] | None:
+    try:
+        if _PYTHON_STRINGS.fullmatch(text.strip()) and "'" in text:
+            text = json.dumps(ast.literal_eval(text.strip()))
+        orjson.loads(text)
+        return [each[0] if each else None for each in _json_elements(text)]
+    except (ValueError, SyntaxError, RecursionError):
+        return None
 
 
 def _split_text(texts: pa.Array, spelling: ListSpelling, trim: bool, empty_is_null: bool) -> pa.Array:

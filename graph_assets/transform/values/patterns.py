@@ -122,6 +122,13 @@ def _regex(letter: str, text: str, crowded: bool) -> str:
     return f"[0-9]{{1,{max(len(text), _DIGITS[letter])}}}"
 
 
+@lru_cache(1024)
+def fits_numbers(patterns: tuple[str, ...]) -> bool:
+    """Whether a number can fit one of the patterns, as it can yyyyMMdd and yyyy.MM, but not yyyy-MM-dd."""
+    shapes = [shape for size in range(1, 21) for shape in ("0" * size, "0" * size + ".00")]
+    return any(locate(parse_pattern(pattern), shape) for pattern in patterns for shape in shapes)
+
+
 def locate(parts: Parts, text: str) -> list[Span] | None:
     """Where each part lies, if the whole text matches. Like Joda, this never goes back to try a shorter match."""
     found = _locate(parts, text, 0)

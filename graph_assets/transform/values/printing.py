@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -57,9 +58,9 @@ def as_text(cells: pa.Array, spelling: Spelling) -> pa.Array:
         texts = utf8(cells)
         return patch(texts, unread(cells, texts), cells, lambda rest: each_distinct(rest, _hex, pa.string()))
     if types.is_duration(of) or types.is_interval(of):
-        return each_distinct(cells, str, pa.string())
+        return pa.array([None if each is None else str(each) for each in _python_values(cells)], pa.string())
     if types.is_nested(of):
-        return pa.array([mixed_cell(each) for each in cells.to_pylist()], MIXED).flatten()[0]
+        return pa.array([mixed_cell(each) for each in _python_values(cells)], MIXED).flatten()[0]
     return cells.cast(pa.string())
 
 
@@ -73,6 +74,15 @@ def whole_text(cells: pa.Array, spelling: Spelling) -> pa.Array:
     first = replace(spelling.times, patterns=spelling.times.patterns[:1])
     same = pc.equal(read_dates(texts, first, instants=bool(cells.type.tz)), microseconds(cells))
     return patch(texts, ~mask(same) & mask(cells.is_valid()), cells, lambda rest: _in_full(rest, spelling.times))
+
+
+def _python_values(cells: pa.Array) -> list[Any]:
+    """None for a cell with a time that Python cannot hold."""
+    try:
+        return cells.to_pylist()
+    except (OverflowError, ValueError):
+        half = len(cells) // 2
+        return _python_values(cells[:half]) + _python_values(cells[half:]) if half else [None]
 
 
 def utf8(blobs: pa.Array) -> pa.Array:

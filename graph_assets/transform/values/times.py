@@ -9,6 +9,7 @@ from graph_assets.tables.elements import mask
 from graph_assets.transform.values.cells import only, patch, trimmed, unread
 from graph_assets.transform.values.dates import read_dates
 from graph_assets.transform.values.numbers import read_decimals, read_integers
+from graph_assets.transform.values.patterns import fits_numbers
 from graph_assets.transform.values.zones import DAY, SECOND, instants_of, wall_clocks
 
 _MICROSECONDS = {"s": SECOND, "ms": 1000, "us": 1}
@@ -22,9 +23,20 @@ def read_times(texts: pa.Array, to: pa.DataType, spelling: Spelling) -> pa.Array
     return _in_range(times, to, spelling.times)
 
 
-def read_epochs(numbers: pa.Array, to: pa.DataType, spelling: Spelling) -> pa.Array:
-    """From int64s, or from the text of numbers."""
-    return _in_range(_epochs(numbers, spelling), to, spelling.times)
+def read_numbers(numbers: pa.Array, to: pa.DataType, spelling: Spelling) -> pa.Array:
+    """From int64s, or from the text of numbers. One that spells a date, as 20210517 does in yyyyMMdd, is that date.
+
+    Any other is an epoch number, which only an instant can be.
+    """
+    if to.tz and not fits_numbers(spelling.times.patterns):
+        return _in_range(_epochs(numbers, spelling), to, spelling.times)
+    texts = numbers.cast(pa.string())
+    if numbers.type == pa.string():  # A column of floats gives 2.0210517E7.
+        texts = pc.coalesce(read_decimals(texts, spelling, precision=19, scale=0), texts)
+    times = read_dates(texts, spelling.times, instants=bool(to.tz))
+    if to.tz:
+        times = patch(times, unread(texts, times), numbers, lambda rest: _epochs(rest, spelling))
+    return _in_range(times, to, spelling.times)
 
 
 def _epochs(cells: pa.Array, spelling: Spelling) -> pa.Array:

@@ -83,6 +83,7 @@ def test_the_mistakes_of_both_files_come_at_once():
         ({"structs": v2(file())["structs"]}, 'Add "version": "2.0"'),
         (v2(file(), vertices=[]), "neither vertices nor edges"),
         (v2(file(skipped_line={"regex": "("})), "no valid regular expression"),
+        (v2(file(skipped_line={"regex": "(?!x).*"})), "no look-around"),
         (v2(file(type="hdfs")), "core_site_path"),
         (v2(file(type="hdfs", core_site_path="c", kerberos_config={"enable": True, "keytab": "k"})), "principal"),
         (v2(JDBC | {"table": None}), "table or custom_sql"),

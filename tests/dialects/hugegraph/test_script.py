@@ -102,7 +102,7 @@ def test_append_eliminate_and_remove_can_be_run_again():
         ('vertexLabel("port").nullableKeys("name").append()', "cannot make its key"),
         ('vertexLabel("port").primaryKeys("docks").append()', "cannot change primary_keys"),
         ('vertexLabel("v").properties("day").nullableKeys("day").append()', "does not exist"),
-        ('vertexLabel("port").remove(); schema.vertexLabel("port").create()', "--clear-all-data"),
+        ('vertexLabel("port").remove(); schema.vertexLabel("port").create()', "Take the remove() out"),
         ('edgeLabel("e").sourceLabel("port").create()', "needs sourceLabel() and targetLabel()"),
         ('edgeLabel("e").link("port", "prot").create()', "Did you mean 'port'?"),
         ('edgeLabel("e").link("port", "port").properties("day").sortKeys("day").create()', "multiTimes()"),

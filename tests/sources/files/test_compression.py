@@ -73,11 +73,21 @@ def test_concatenated_members_are_all_read(path, compression):
     assert read(path, pack(b"name\nArn\nB") + pack(b"el\n"), compression=compression) == [("Arn",), ("Bel",)]
 
 
-@pytest.mark.parametrize("compression", sorted(PACKERS.keys() - {Compression.Z}))  # Which has no end mark.
+@pytest.mark.parametrize("compression", PACKERS)
 @pytest.mark.parametrize("missing", [3, 999])
 def test_a_truncated_file_is_an_error(path, compression, missing):
     with pytest.raises(LoadError, match=r"ports\.dat.*cut short or damaged"):
         read(path, PACKERS[compression](TEXT)[:-missing], compression=compression)
+
+
+@pytest.mark.parametrize("compression", [each for each in PACKERS if each.hides_a_cut])
+def test_without_an_end_marker_a_last_record_must_have_its_end(path, compression):
+    pack = PACKERS[compression]
+    with pytest.raises(LoadError, match="cut short or damaged: line 3 has no end"):
+        read(path, pack(b"name,size\nArn,4\nBel,7"), compression=compression)
+    with pytest.raises(LoadError, match="cut short"):
+        read(path, pack(b'{"a": 1}\n{"a": 2'), compression=compression, format=Format.JSON)
+    assert read(path, pack(b'{"a": 1}\n{"a": 2}'), compression=compression, format=Format.JSON) == [(1,), (2,)]
 
 
 @pytest.mark.parametrize("compression", PACKERS)

@@ -25,7 +25,7 @@ layouts = st.builds(
     backslash_escapes=st.booleans(),
     trim_unquoted=st.booleans(),
     ragged=st.sampled_from(Ragged),
-    skipped_line=st.sampled_from([None, "(^#|^//).*|", "x+", "(?=x).*y"]),
+    skipped_line=st.sampled_from([None, "(^#|^//).*|", "x+", "x.*y"]),
 )
 
 

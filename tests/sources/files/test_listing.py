@@ -7,7 +7,7 @@ from graph_assets.errors import LoadError
 from graph_assets.plan.inputs.files import FileInput
 from graph_assets.sources import source_for
 from graph_assets.sources.base import Scope
-from tests.sources.files.reading import chunks_of, end_of, source_of, write
+from tests.sources.files.reading import chunks_of, end_of, read, source_of, write
 
 FILES = [".h.csv", "a.csv", "a.csv.bak", "b[1].csv", "d=2024-03-01/x.csv", "d=2024-03-02/x.csv", "old/deep/y.csv"]
 CLUTTER = ["_SUCCESS", ".DS_Store", ".a.csv.crc", "~$a.csv", "._a.csv"]
@@ -87,3 +87,11 @@ def test_problems(folder, path, options, says):
     [problem] = source_of(folder / path, **options).problems()
     assert says in str(problem)
     assert source_of(folder / "*.tsv").problems() == []
+
+
+def test_unfinished_output_is_not_entered_unless_it_is_named(tmp_path):
+    for folder in ("day=1", "_day=2", "day=3/_temporary", ".staging"):
+        write(tmp_path / folder / "part.csv", f"n\n{folder}\n")
+    finished = [("_day=2",), ("day=1",)]
+    assert read(tmp_path / "**/*.csv") == read(tmp_path / "*/*.csv") == read(tmp_path, recursive=True) == finished
+    assert read(tmp_path / "*/_temp*/*.csv") == read(tmp_path / "day=3/_temporary") == [("day=3/_temporary",)]

@@ -68,9 +68,9 @@ def test_empty_rows_are_skipped_and_lines_are_physical(path):
         ("sep=;\n" + CLEAN.replace(",", ";"), 'separator: ";"', {"delimiter": ";"}),
         ("Ports of call\n" + CLEAN, "title_rows: 1", {"title_rows": 1}),
         ('Ports,\n"As of 3 May",\n\n' + CLEAN, "title_rows: 3", {"title_rows": 3}),
-        (CLEAN.encode("utf-16"), "encoding: utf-16 ", {"encoding": "utf-16"}),
-        (CLEAN.encode("utf-16-be"), "encoding: utf-16-be", {"encoding": "utf-16-be"}),
-        (CLEAN.encode("utf-32"), "encoding: utf-32", {"encoding": "utf-32"}),
+        (CLEAN.encode("utf-16"), "as encoding", {"encoding": "utf-16"}),
+        (CLEAN.encode("utf-16-be"), "as encoding", {"encoding": "utf-16-be"}),
+        (CLEAN.encode("utf-32"), "as encoding", {"encoding": "utf-32"}),
         (gzip.compress(CLEAN.encode(), mtime=0), "compression: gzip", {"compression": Compression.GZIP}),
     ],
 )
@@ -90,7 +90,7 @@ def test_the_message_names_the_setting_that_mends_the_file(path, content, says, 
         (CLEAN, {"format": Format.JSON}, "format: csv"),
         (CLEAN, {"format": Format.PARQUET}, "format: csv"),
         (CLEAN, {"format": Format.XLSX}, "format: csv"),
-        (CLEAN, {"encoding": "utf-16"}, "encoding is not utf-16"),
+        (CLEAN, {"encoding": "utf-16"}, "lacks the byte order mark of utf-16"),
         ("\ufeff" + CLEAN, {"encoding": "gbk"}, "encoding: utf-8"),
         ("港口,x\n".encode("utf-16-le"), {"encoding": "utf-16"}, "encoding: utf-16-le or"),
         ("côte,x\n".encode("latin-1"), {}, "not valid utf-8"),
@@ -109,7 +109,7 @@ def test_other_misfits_are_named(path, content, options, says):
         read(path, content, **options)
 
 
-@pytest.mark.parametrize("text", ['"a;b"\nx\n', "name\nSalt, Tide\nx\ny\n", ",name\nr1,Arn\nr2,Bel\n"])
+@pytest.mark.parametrize("text", ['"a;b"\nx\n', "a;b\nx\n", "name\nSalt, Tide\nx\ny\n", ",name\nr1,Arn\nr2,Bel\n"])
 def test_look_alikes_are_read(path, text):
     assert len(read(path, text)) == text.count("\n") - 1
 
@@ -140,9 +140,64 @@ def test_a_row_of_totals_gives_a_warning(path):
     assert "line 4 looks like a row of totals" in chunk.warnings[0]
 
 
-def test_a_title_above_a_headerless_table_gives_a_warning(path):
-    [chunk] = chunks_of(source_of(path, "Ports,,\n,,\nArn,4,n\nBel,7,s\n", header=Header.NONE))
-    assert "title_rows: 2" in chunk.warnings[0]
+@pytest.mark.parametrize("options", [{"header": Header.NONE}, {"names": ("a", "b", "c")}])
+@pytest.mark.parametrize(
+    "title",
+    ["Ports,,\n,,\n", "Ports of call,,\n", "Ports\n", "Ports of call\nin May\n", "Ports,,\nname,docks,coast\n"],
+)
+def test_a_title_is_no_row_where_the_mapping_reads_by_position(path, title, options):
+    lines = title.count("\n")
+    with pytest.raises(LoadError, match=f"line 1 .'Ports.* looks like a title.*title_rows: {lines} "):
+        read(path, title + "Arn,4,n\nBel,7,s\n", **options)
+    assert read(path, title_rows=lines, **options) == [("Arn", "4", "n"), ("Bel", "7", "s")]
+    assert read(path, title_rows=0, **options)[0][0].startswith("Ports")
+
+
+def test_a_header_below_a_dropped_title_is_no_row(path):
+    with pytest.raises(LoadError, match="title_rows: 1 "):
+        read(path, "Ports,\nname,coast\nArn,n\nBel,s\n", header=Header.DROPPED)
+
+
+@pytest.mark.parametrize("first", ["Cor,,", "7,,"])
+def test_a_sparse_first_row_is_data(path, first):
+    assert len(read(path, first + "\nArn,4,n\nBel,7,s\n", header=Header.NONE)) == 3
+
+
+@pytest.mark.parametrize("again", ["name,docks", "\ufeffname,docks", '\ufeff"name","docks"', "NAME,DOCKS"])
+@pytest.mark.parametrize("options", [*HEADERS, {"header": Header.DROPPED}])
+def test_the_header_of_a_joined_file_is_skipped(path, again, options):
+    rows = read(path, f"{CLEAN}{again}\nname,1\n", **options)
+    assert rows == [*ROWS, "it repeats the header", ("name", "1")]
+
+
+def test_a_joined_file_with_its_columns_in_another_order_is_refused(path):
+    with pytest.raises(LoadError, match="line 4 repeats the header in another order"):
+        read(path, CLEAN + "docks,name\n1,Cor\n")
+
+
+def test_a_comment_with_the_width_of_the_table_is_counted(path):
+    text = '#a,b\nname,docks\n# note\n#1,"2,5"\n"x\n#2,2\n",3\n#3,3\n'
+    [chunk] = chunks_of(source_of(path, text, skipped_line="#.*"))
+    assert rows_in([chunk]) == ["it matches skipped_line", ("x\n#2,2\n", "3"), "it matches skipped_line"]
+    assert ["line 4" in each and "skipped_line" in each for each in chunk.warnings] == [True]
+
+
+@pytest.mark.parametrize("cell", [r'"The \"Old\" Forge"', r'"Forge \"Old\""', r'"a\",b"'])
+def test_a_quote_escaped_with_a_backslash_is_named(path, cell):
+    assert "backslash" in read(path, f"name,docks\n{cell},4\n")[0]
+
+
+@pytest.mark.parametrize("end", ["~", "§", "\x1e"])
+def test_records_may_end_with_another_character(path, end):
+    text = 'Arn,4~\r\n"B~l",7~Cor\nDun,1~x,y,z\nz~\n'.replace("~", end)
+    source = source_of(path, text, header=Header.NONE, names=NAMES, record_delimiter=end)
+    chunks = chunks_of(source, rows=2)
+    rows = rows_in(chunks)
+    assert rows[:3] == [("Arn", "4"), (f"B{end}l", "7"), ("Cor\nDun", "1")]
+    assert "3 cells" in rows[3]
+    assert texts_in(chunks)[3] == b"x,y,z\nz"
+    assert rows_in([source.parse(texts_in(chunks)[:4], "")]) == rows[:4]
+    assert rows_in(chunks_of(source, chunks[0].position(1))) == rows[1:]
 
 
 def test_names_that_differ_only_in_case_are_two_columns(path):
@@ -167,10 +222,18 @@ def test_files_of_a_folder_share_the_header_by_name(tmp_path):
     assert rows[-1]["coast"] == "n"
 
 
-def test_a_first_row_that_resembles_the_given_header_gives_a_warning(path):
-    [chunk] = chunks_of(source_of(path, "name,berths\nArn,4\n", names=NAMES))
-    assert len(chunk) == 2
-    assert "resembles the header" in chunk.warnings[0]
+def test_a_first_row_that_resembles_the_given_header_is_no_row(path):
+    with pytest.raises(LoadError, match=r"looks like a header.*title_rows: 1 "):
+        read(path, "name,berths\nArn,4\n", names=NAMES)
+    assert read(path, names=NAMES, title_rows=0) == [("name", "berths"), ("Arn", "4")]
+
+
+@pytest.mark.parametrize("header", ["name,berths,coast", "port,berths,coast"])
+def test_a_later_file_whose_header_has_drifted_is_refused(tmp_path, header):
+    write(tmp_path / "1.csv", "name,docks,coast\nArn,4,n\n")
+    write(tmp_path / "2.csv", f"{header}\nBel,7,s\n")
+    with pytest.raises(LoadError, match=r"2\.csv: its header .*berths"):
+        read(tmp_path)
 
 
 def test_columns_that_the_header_does_not_name(path):

@@ -110,7 +110,8 @@ def test_the_message_names_a_setting_that_mends_the_load(workdir, name, setting)
     example.resave("*.csv", change)
     refused = cli("load", *example.arguments, "--target", "refused")
     assert refused.exit_code in (1, 2)
-    assert f"{setting}: {value}" in " ".join(refused.output.replace('"', "").split())
+    advice = "as encoding in pipeline.yaml" if setting == "encoding" else f"{setting}: {value}"  # It is never guessed.
+    assert advice in " ".join(refused.output.replace('"', "").split())
     example.set(setting, value)
     assert example.graph("mended") == example.expected
 

@@ -14,6 +14,7 @@ import pytest
 from graph_assets.errors import LoadError
 from graph_assets.plan.inputs.text import Format
 from graph_assets.plan.schema import Scalar, Type
+from graph_assets.sources.files.typed_rows import json_lines, parse_rows
 from graph_assets.tables.chunk import Json
 from tests.sources.files.reading import chunks_of, end_of, lines_in, read, rows_in, source_of, texts_in, write
 
@@ -116,6 +117,45 @@ def test_rejected_rows_keep_their_types(path):
     assert edited.cells.select(["price", "new"]).to_pylist()[0] == {"price": Decimal("2.50"), "new": "x"}
     assert "'1.5' does not fit big" in edited.faults[1]
     assert (sorted(edited.faults), edited.cells["lit"].null_count) == ([1, 2, 3], 4)
+
+
+def test_int96_times_are_utc_at_any_depth(path):
+    moment = dt.datetime(1500, 3, 4, 5, 6, 7)
+    bag = pa.array([[("k", moment)]], pa.map_(pa.string(), pa.timestamp("us")))
+    table = pa.table({"n": [1], "at": [moment], "all": [[moment]], "span": [{"n": 1, "to": moment}], "bag": bag})
+    pyarrow.parquet.write_table(table, path, use_deprecated_int96_timestamps=True, store_schema=False)
+    utc = moment.replace(tzinfo=dt.UTC)
+    assert read(path, format=Format.PARQUET) == [(1, utc, [utc], {"n": 1, "to": utc}, [("k", utc)])]
+    assert source_of(path, format=Format.PARQUET).columns()["at"] == Type(Scalar.INSTANT)
+
+
+def test_rejected_rows_with_unions_come_back_as_text():
+    union = pa.UnionArray.from_sparse(pa.array([0, 1], pa.int8()), [pa.array([5, 0]), pa.array(["", "low"])])
+    nested = {"all": pa.ListArray.from_arrays([0, 1, 2], union), "in": pa.StructArray.from_arrays([union], ["u"])}
+    table = pa.table({"u": union, **nested, "bag": pa.MapArray.from_arrays([0, 1, 2], ["a", "b"], union)})
+    assert parse_rows(json_lines(table).to_pylist(), table.schema).cells.to_pylist() == [
+        {"u": "5", "all": ["5"], "in": {"u": "5"}, "bag": [("a", "5")]},
+        {"u": "low", "all": ["low"], "in": {"u": "low"}, "bag": [("b", "low")]},
+    ]
+
+
+@pytest.mark.parametrize("number_format", [27, 31, 36, 55, 58, 71, 81])
+def test_asian_built_in_formats_are_dates(path, number_format):
+    book = openpyxl.Workbook()
+    for row in (["seen"], [44259]):
+        book.active.append(row)
+    book.active["A2"].number_format = "0"
+    book.active["A2"]._style.numFmtId = number_format
+    book.save(path)
+    assert read(path, format=Format.XLSX) == [({"text": "2021-03-04T00:00:00", "json": Json.TIME},)]
+
+
+@pytest.mark.parametrize(("cover", "names"), [([], None), ([["Report"]], None), ([["Report"], ["May"]], ("n", "m"))])
+def test_a_cover_sheet_is_not_taken_for_the_table(path, cover, names):
+    save_workbook(path, cover, Stock=[["n", "m"], [1, 2], ["n", "m"]])
+    with pytest.raises(LoadError, match=r"unlike Stock\. Set sheet"):
+        read(path, format=Format.XLSX, names=names)
+    assert read(path, format=Format.XLSX, names=names, sheet="Stock") == [("1", "2"), "it repeats the header"]
 
 
 def test_a_sheet_keeps_numbers_dates_and_codes(path):
