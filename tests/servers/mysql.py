@@ -3,12 +3,18 @@
 import getpass
 
 from tests.servers.base import HOST, Server
-from tests.servers.install import debian, run
+from tests.servers.install import certificate, debian, run
 
 PASSWORD = "loopback-only"
 
 
 class MariaDb(Server):
+    """With `secure`, it offers TLS."""
+
+    def __init__(self, folder, *, secure=False):
+        super().__init__(folder)
+        self.secure = secure
+
     @classmethod
     def install(cls):
         return debian("/usr/sbin/mariadbd", "mariadb-server")
@@ -31,6 +37,8 @@ class MariaDb(Server):
 
     def command(self):
         network = [f"--bind-address={HOST}", f"--port={self.port}", "--socket=socket", "--skip-name-resolve"]
+        if self.secure:
+            network += [f"--ssl-cert={certificate() / 'public.crt'}", f"--ssl-key={certificate() / 'private.key'}"]
         return [self.install(), *self._options, *network, f"--init-file={self.folder.absolute() / 'init.sql'}"]
 
     def discard(self):

@@ -12,7 +12,7 @@ from graph_assets.dialects.datax.gdb_writer import GdbWriter
 from graph_assets.dialects.datax.job import JobFile, Plugin
 from graph_assets.dialects.datax.plugins import Context, Reader, Writer
 from graph_assets.dialects.datax.record_writers import Neo4jWriter, StreamWriter, TextWriter
-from graph_assets.dialects.datax.sql_reader import SqlReader
+from graph_assets.dialects.datax.sql_reader import MySqlReader, SqlReader
 from graph_assets.dialects.datax.stream_reader import StreamReader
 from graph_assets.dialects.datax.syntax import read_job
 from graph_assets.dialects.datax.text_reader import TextReader
@@ -25,7 +25,7 @@ _Plugin = TypeVar("_Plugin", Reader, Writer)
 _READERS: dict[str, type[Reader]] = {
     "streamreader": StreamReader,
     "txtfilereader": TextReader,
-    "mysqlreader": SqlReader,
+    "mysqlreader": MySqlReader,
     "postgresqlreader": SqlReader,
     "oraclereader": SqlReader,
     "sqlserverreader": SqlReader,

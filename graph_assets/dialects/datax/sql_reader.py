@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
 from graph_assets.dialects.datax.blocks import Block, Name, Setting, Some
 from graph_assets.dialects.datax.plugins import Context, Reader, Reading
 from graph_assets.plan.inputs.sql import SqlInput
+from graph_assets.sources.sql.properties import IMPLIED
 from graph_assets.sources.sql.urls import is_jdbc, vendor_of
 
 _TABLE_RANGE = re.compile(r"(.*\w)\[(\d{1,6})-(\d{1,6})\](.*)")
@@ -27,6 +28,8 @@ class _Connection(Block):
 
 
 class SqlReader(Reader):
+    implied: ClassVar[dict[str, str]] = {}  # JDBC properties that DataX puts after those of the URL, so that they win.
+
     username: Setting
     password: Setting = Field(repr=False)
     connection: Some[_Connection]
@@ -66,6 +69,7 @@ class SqlReader(Reader):
             urls=tuple(connection.jdbc_url),
             username=self.username,
             password=self.password,
+            options={IMPLIED + name: value for name, value in self.implied.items()},
             tables=tables,
             verbatim_tables=True,
             queries=tuple(connection.query_sql or ()),
@@ -75,6 +79,10 @@ class SqlReader(Reader):
             numbered=True,
             split_column=(self.split_pk or None) if tables else None,
         )
+
+
+class MySqlReader(SqlReader):
+    implied: ClassVar = {"tinyInt1isBit": "false", "zeroDateTimeBehavior": "convertToNull"}
 
 
 def _expanded(listed: str) -> Iterator[str]:

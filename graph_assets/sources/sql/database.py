@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from graph_assets.environment import expand
 from graph_assets.errors import ConfigError, GraphAssetsError, LoadError, Problem, import_driver
 from graph_assets.plan.inputs.sql import SqlInput
+from graph_assets.sources.sql import properties
 from graph_assets.sources.sql.urls import is_jdbc, parse_jdbc, vendor_of
 from graph_assets.sources.sql.vendors import VENDORS, Vendor
 from graph_assets.sources.typed.forms import Form
@@ -24,6 +25,7 @@ class Server:
 
     url: sa.URL = field(repr=False)
     vendor: Vendor
+    arguments: dict[str, Any] = field(repr=False)  # For the driver, beside the URL.
 
     @property
     def name(self) -> str:
@@ -62,7 +64,9 @@ def _parsed(text: str) -> list[tuple[sa.URL, Vendor]]:
     name = vendor_of(text)
     kind = VENDORS.get(name, Vendor)
     if is_jdbc(text):
-        found = [(vendor.url(each), vendor) for each in parse_jdbc(text) for vendor in [kind()]]
+        locations = parse_jdbc(text)
+        properties.check(name or "", locations[0].properties)
+        found = [(vendor.url(each), vendor) for each in locations for vendor in [kind()]]
     else:
         try:
             url = sa.make_url(text)
@@ -82,14 +86,22 @@ def _completed(url: sa.URL, vendor: Vendor, input: SqlInput) -> Server:
     login: dict[str, Any] = {
         name: expand(value) for name in ("username", "password") if (value := getattr(input, name))
     }
-    url = url.set(**login).update_query_dict({name: expand(value) for name, value in input.options.items()})
+    url = url.set(**login)
+    for name, value in input.options.items():
+        if name.startswith(properties.IMPLIED):
+            vendor.jdbc[name.removeprefix(properties.IMPLIED).lower()] = value
+        else:
+            url = url.update_query_dict({name: expand(value)})
     if input.database:
         url = vendor.with_database(url, expand(input.database))
     try:
         url.get_dialect().import_dbapi()
     except (sa.exc.NoSuchModuleError, ImportError):
         raise ValueError(f"no driver for {url.drivername!r} is installed") from None
-    return Server(url, vendor)
+    try:
+        return Server(url, vendor, vendor.connect_arguments(url))
+    except OSError as error:
+        raise ConfigError(Problem(input.name, f"a certificate or key in the URL cannot be read: {error}")) from None
 
 
 class Database:
@@ -100,7 +112,7 @@ class Database:
         failures = []
         for self._server in servers_of(input):
             try:
-                url, arguments = self.vendor.finished(self._server.url), self.vendor.connect_arguments()
+                url, arguments = self.vendor.finished(self._server.url), self._server.arguments
                 self._engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args=arguments)
                 self._engine.connect().close()
                 return
@@ -121,7 +133,7 @@ class Database:
         """A connection on which the input's session statements have run. Nothing is ever committed."""
         try:
             with self._engine.connect() as connection:
-                for statement in (*self._input.session, *self.vendor.statements):
+                for statement in (*self.vendor.first_statements(), *self._input.session, *self.vendor.statements):
                     connection.exec_driver_sql(statement, execution_options={"no_parameters": True}).close()
                 yield connection
         except GraphAssetsError:

@@ -1,11 +1,13 @@
 """The form of each vendor's column types. None leaves it to the values."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graph_assets.errors import LoadError
 from graph_assets.plan.schema import Scalar
 from graph_assets.sources.typed.forms import ANYTHING, DATE, NUMBER, STRING, TIME, Form, decimal
 
@@ -49,13 +51,19 @@ MYSQL_AS_TEXT = (0, _NEW_DECIMAL, 11, *_MYSQL_DATES)
 _UNSIGNED, _BINARY = 32, 63
 
 
-def mysql(field: Any, *, booleans: bool, zero_is_null: bool) -> Form:
-    """`booleans`: a TINYINT(1) is one, as in JDBC."""
+def mysql(field: Any, *, booleans: bool, zero_is_null: bool, zone: str | None) -> Form:
+    """`booleans`: a TINYINT(1) is one, as in JDBC. `zone` is the session's, if it is known."""
     code, unsigned = field.type_code, bool(field.flags & _UNSIGNED)
     if code in (0, _NEW_DECIMAL):
         return decimal(field.length - bool(field.scale) - (not unsigned), field.scale)
+    if code == _TIMESTAMP and zone is None:
+        raise LoadError(
+            f"the TIMESTAMP column {field.name!r} cannot be read, for the session's time zone is not known here. "
+            "Set time_zone to an offset like '+08:00', or to a name like 'Asia/Shanghai'."
+        )
     if code in _MYSQL_DATES:
-        return replace(_MYSQL_DATES[code], via=lambda texts: _mysql_dates(texts, code == _TIMESTAMP, zero_is_null))
+        via = partial(_mysql_dates, zone=zone if code == _TIMESTAMP else None, zero_is_null=zero_is_null)
+        return replace(_MYSQL_DATES[code], via=via)
     if code == _BIT:
         return replace(_BOOLEAN if field.length == 1 else _UINT64, via=_bits)
     if code == _TINY and field.length == 1 and booleans:
@@ -65,10 +73,11 @@ def mysql(field: Any, *, booleans: bool, zero_is_null: bool) -> Form:
     return _BLOB if field.charsetnr == _BINARY and code != _JSON else STRING
 
 
-def _mysql_dates(texts: pa.Array, in_utc: bool, zero_is_null: bool) -> pa.Array:
+def _mysql_dates(texts: pa.Array, zone: str | None, zero_is_null: bool) -> pa.Array:
     if zero_is_null:
         texts = pc.if_else(pc.starts_with(texts, "0000-00-00"), None, texts)
-    return pc.binary_join_element_wise(texts, "Z", "") if in_utc else texts
+    # This raises for a time that the clock showed twice, which rejects its row.
+    return pc.assume_timezone(texts.cast(_DATETIME.arrow), zone) if zone else texts
 
 
 def _bits(blobs: pa.Array) -> pa.Array:

@@ -28,6 +28,7 @@ class Location:
     username: str | None = None
     password: str | None = field(default=None, repr=False)
     properties: Mapping[str, str] = field(default_factory=dict, repr=False)
+    scheme: str = ""  # Tells the Java driver, like "mariadb" or "jtds", whose defaults apply.
 
 
 def vendor_of(url: str) -> str | None:
@@ -45,8 +46,9 @@ def parse_jdbc(url: str) -> list[Location]:
     vendor = vendor_of(url)
     if vendor not in _PARSERS:
         raise ValueError(f"JDBC URLs of {vendor or 'this kind'} are not understood; give a SQLAlchemy URL")
+    scheme = url.split(":")[1].lower()
     try:
-        return [_with_login(each) for each in _PARSERS[vendor](url[len("jdbc:") :])]
+        return [_with_login(replace(each, scheme=scheme)) for each in _PARSERS[vendor](url[len("jdbc:") :])]
     except ValueError:
         raise ValueError(f"this is no JDBC URL of {vendor}") from None
 
@@ -63,7 +65,7 @@ def _with_login(location: Location) -> Location:
 
 
 def _query(text: str | None) -> dict[str, str]:
-    return {name.lower(): value for name, value in parse_qsl(text or "")}
+    return {name.lower(): value for name, value in parse_qsl(text or "", keep_blank_values=True)}
 
 
 def _hierarchical(url: str) -> list[Location]:
@@ -117,11 +119,16 @@ def _bigquery(url: str) -> list[Location]:
     return [Location(given.get("projectid"), None, given.get("defaultdataset"), properties=given)]
 
 
+def _sqlite(url: str) -> list[Location]:
+    path, _, query = url.partition(":")[2].partition("?")
+    return [Location(database=path, properties=_query(query))]
+
+
 _PARSERS: dict[str | None, Callable[[str], list[Location]]] = {
     "mysql": _hierarchical,
     "postgres": _hierarchical,
     "oracle": _oracle,
     "sqlserver": _sqlserver,
     "bigquery": _bigquery,
-    "sqlite": lambda url: [Location(database=url.partition(":")[2].partition("?")[0])],
+    "sqlite": _sqlite,
 }

@@ -1,20 +1,27 @@
 """What is particular to each database: its driver, its JDBC properties, and how to get exact values from it."""
 
-import ssl
+import re
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import UTC, datetime, tzinfo
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import quote
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from sqlalchemy import URL
 
-from graph_assets.sources.sql import types
+from graph_assets.sources.sql import tls, types
+from graph_assets.sources.sql.properties import flag
 from graph_assets.sources.sql.urls import Location
 from graph_assets.sources.typed.forms import Form
 
-_YES = ("true", "yes", "1")
+_SESSION_KINDS = {  # libpq's names for the values of JDBC's targetServerType.
+    **dict.fromkeys(("primary", "master"), "read-write"),
+    **dict.fromkeys(("secondary", "slave"), "read-only"),
+    **dict.fromkeys(("prefersecondary", "preferslave"), "prefer-standby"),
+}
 
 
 class Vendor:
@@ -28,10 +35,12 @@ class Vendor:
     bills_queries: ClassVar[bool] = False  # So no query is run just to learn its columns.
 
     def __init__(self) -> None:
-        self.jdbc: Mapping[str, str] | None = None  # The properties, if the URL was JDBC's.
+        self.scheme = ""  # That of a JDBC URL. Empty for SQLAlchemy's.
+        self.jdbc: dict[str, str] = {}  # The URL's JDBC properties, and those that the dialect implies.
 
     def url(self, location: Location) -> URL:
-        self.jdbc = given = location.properties
+        given = location.properties
+        self.scheme, self.jdbc = location.scheme, dict(given)
         query = {ours: given[theirs] for theirs, ours in self.properties.items() if theirs in given}
         login = location.username, location.password
         return URL.create(self.driver, *login, location.host, location.port, location.database, query)
@@ -42,8 +51,13 @@ class Vendor:
     def finished(self, url: URL) -> URL:
         return url
 
-    def connect_arguments(self) -> dict[str, Any]:
+    def connect_arguments(self, url: URL) -> dict[str, Any]:
+        """Raises ConfigError if the driver cannot give the security that the URL asks for."""
         return {}
+
+    def first_statements(self) -> list[str]:
+        """Run before the user's, which may override them."""
+        return []
 
     def prepare(self, connection: Any) -> None:
         """Set up the driver's own connection."""
@@ -62,15 +76,26 @@ class Postgres(Vendor):
         "SET LOCAL extra_float_digits = 3",
         "SET LOCAL synchronize_seqscans = off",  # Or a scan starts wherever the last one was stopped.
     )
-    properties: ClassVar = {name: name for name in ("sslmode", "sslrootcert", "sslcert", "sslkey", "options")} | {
+    properties: ClassVar = {
+        **{name: name for name in ("sslrootcert", "sslcert", "sslkey", "sslpassword", "sslnegotiation", "options")},
+        "gssencmode": "gssencmode",
+        "channelbinding": "channel_binding",
+        "kerberosservername": "krbsrvname",
         "connecttimeout": "connect_timeout",
         "applicationname": "application_name",
     }
 
     def url(self, location: Location) -> URL:
         url, given = super().url(location), location.properties
-        if given.get("ssl", "").lower() in _YES and "sslmode" not in given:
-            url = url.update_query_dict({"sslmode": "verify-full"})
+        unchecked = "nonvalidating" in given.get("sslfactory", "").lower()
+        if mode := given.get("sslmode", "").lower():
+            url = url.update_query_dict({"sslmode": mode})
+        elif flag(given, "ssl"):
+            url = url.update_query_dict({"sslmode": "require" if unchecked else "verify-full"})
+        elif flag(given, "usessl"):  # MySQL's word, but the wish is plain.
+            url = url.update_query_dict({"sslmode": "require"})
+        if kind := _SESSION_KINDS.get(given.get("targetservertype", "").lower()):
+            url = url.update_query_dict({"target_session_attrs": kind})
         if schemas := given.get("currentschema"):
             path = "-csearch_path=" + schemas.replace("\\", "\\\\").replace(" ", "\\ ")
             url = url.update_query_dict({"options": f"{given.get('options', '')} {path}".strip()})
@@ -93,43 +118,58 @@ class Postgres(Vendor):
 
 class MySql(Vendor):
     driver, module = "mysql+pymysql", "pymysql"
-    # A TIMESTAMP comes in the session's zone, unmarked. The server hangs up on a reader that pauses for a minute.
-    statements = ("SET time_zone = '+00:00', net_write_timeout = 3600",)
+    _zone: tzinfo | None = UTC  # The session's. A TIMESTAMP is sent and compared in it, unmarked.
 
-    def connect_arguments(self) -> dict[str, Any]:
+    def first_statements(self) -> list[str]:
+        # The server hangs up on a reader that pauses for a minute.
+        ours = "SET time_zone = '+00:00', net_write_timeout = 3600"
+        variables = self.jdbc.get("sessionvariables")
+        return list(filter(None, [ours, variables and f"SET {variables}", self.jdbc.get("initsql")]))
+
+    def finished(self, url: URL) -> URL:
+        return url.difference_update_query(filter(tls.MYSQL_OPTIONS.fullmatch, url.query))
+
+    def connect_arguments(self, url: URL) -> dict[str, Any]:
         from pymysql.converters import conversions
 
-        given = {name: value.lower() for name, value in (self.jdbc or {}).items()}
         conv = {key: each for key, each in conversions.items() if key not in types.MYSQL_AS_TEXT}
-        return {"conv": conv, **self._tls(given)}
+        conv[datetime] = lambda moment, _=None: conversions[datetime](self._on_session_clock(moment))
+        if self.scheme:
+            return {"conv": conv, **tls.mysql_jdbc(self.jdbc, mariadb=self.scheme == "mariadb")}
+        options = {name: each[-1] for name, each in url.normalized_query.items() if tls.MYSQL_OPTIONS.fullmatch(name)}
+        return {"conv": conv, **tls.mysql_native(options)}
 
-    @staticmethod
-    def _tls(given: Mapping[str, str]) -> dict[str, Any]:
-        mode = given.get("sslmode", "").replace("-", "_")
-        if not mode and given.get("usessl") == "false":
-            mode = "disabled"
-        elif not mode and given.get("verifyservercertificate") in _YES:
-            mode = "verify_ca"
-        elif not mode and (given.get("requiressl") in _YES or given.get("usessl") in _YES):
-            mode = "required"
-        if mode in ("", "preferred", "disabled", "disable"):
-            return {"ssl_disabled": True} if mode.startswith("disable") else {}
-        context = ssl.create_default_context()
-        context.check_hostname = mode not in ("required", "trust", "verify_ca")
-        context.verify_mode = ssl.CERT_NONE if mode in ("required", "trust") else ssl.CERT_REQUIRED
-        return {"ssl": context}
+    def _on_session_clock(self, moment: datetime) -> datetime:
+        return moment.astimezone(self._zone) if moment.tzinfo else moment
+
+    def prepare(self, connection: Any) -> None:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT @@session.time_zone, @@system_time_zone")
+            name, system = cursor.fetchone()
+        # Of the system's zone the server tells only an abbreviation, and CST is both Chicago and Shanghai.
+        self._zone = _zone(name) if name != "SYSTEM" else UTC if system == "UTC" else None
 
     def forms(self, cursor: Any) -> list[Form | None]:
-        given = self.jdbc or {}
-        booleans = self.jdbc is not None and given.get("tinyint1isbit", "true").lower() in _YES
-        zero_is_null = given.get("zerodatetimebehavior", "").lower().replace("_", "") == "converttonull"
+        booleans = flag(self.jdbc, "tinyint1isbit", default=bool(self.scheme))
+        zero_is_null = self.jdbc.get("zerodatetimebehavior", "").lower().replace("_", "") == "converttonull"
+        zone = (str(self._zone).removeprefix("UTC") or "UTC") if self._zone else None  # As Arrow names it.
         # The description leaves out what tells unsigned from signed, and text from bytes.
-        return [types.mysql(each, booleans=booleans, zero_is_null=zero_is_null) for each in cursor._result.fields]
+        fields = cursor._result.fields
+        return [types.mysql(each, booleans=booleans, zero_is_null=zero_is_null, zone=zone) for each in fields]
 
     def abandon(self, cursor: Any) -> None:
         if cursor._result is not None:
             cursor._result.unbuffered_active = False  # Or closing would first fetch all the rest.
             cursor._result.has_next = False
+
+
+def _zone(name: str) -> tzinfo | None:
+    if re.fullmatch(r"[+-]\d\d:\d\d", name):
+        return datetime.strptime(name, "%z").tzinfo
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError):
+        return None
 
 
 class Oracle(Vendor):
@@ -171,8 +211,15 @@ class Oracle(Vendor):
 class SqlServer(Vendor):
     driver, module = "mssql+pymssql", "pymssql"
 
-    def connect_arguments(self) -> dict[str, Any]:
-        return {"encryption": "require"} if (self.jdbc or {}).get("encrypt", "").lower() in (*_YES, "strict") else {}
+    def connect_arguments(self, url: URL) -> dict[str, Any]:
+        arguments: dict[str, Any] = {}
+        if self.jdbc.get("applicationintent", "").lower() == "readonly":
+            arguments["read_only"] = True
+        asked = self.scheme and tls.sqlserver_encrypts(self.jdbc, jtds=self.scheme == "jtds")
+        if asked or url.query.get("encryption") == "require":
+            tls.require_enforcement(self.module)
+            arguments["encryption"] = "require"
+        return arguments
 
 
 class BigQuery(Vendor):
@@ -194,7 +241,7 @@ class Sqlite(Vendor):
         path = quote(str(Path(url.database or "").expanduser()))  # Read-only, so that a wrong path creates no file.
         return url.set(database=f"file:{path}").update_query_dict({"mode": "ro", "uri": "true"})
 
-    def connect_arguments(self) -> dict[str, Any]:
+    def connect_arguments(self, url: URL) -> dict[str, Any]:
         return {"check_same_thread": False}
 
 

@@ -79,3 +79,16 @@ def test_a_wrong_password_is_not_shown(reader):
     assert result.exit_code in (1, 2)
     assert "password" in result.output
     assert "not-the-password" not in result.output
+
+
+@pytest.mark.parametrize("query", ["", "?tinyInt1isBit=true&zeroDateTimeBehavior=exception"])
+def test_mysqlreader_reads_tinyint_as_a_number_and_a_zero_date_as_null(server, monkeypatch, query):
+    engine = sqlalchemy.create_engine(server("mysql").url, isolation_level="AUTOCOMMIT", poolclass=sqlalchemy.NullPool)
+    with engine.connect() as connection:
+        connection.exec_driver_sql("CREATE OR REPLACE TABLE states (state tinyint(1), day date, seen timestamp NULL)")
+        connection.exec_driver_sql("INSERT INTO states VALUES (1, '2020-01-02', NULL), (2, '0000-00-00', 0)")
+    monkeypatch.setenv("SHOP", f"jdbc:mysql://127.0.0.1:{engine.url.port}/shop{query}")
+    login = {"username": engine.url.username, "password": engine.url.password}
+    states = plugin("mysqlreader", **login, column=["*"], connection=[{"jdbcUrl": ["${SHOP}"], "table": ["states"]}])
+    result = cli("load", "-f", job(states, plugin("streamwriter", fieldDelimiter="|")))
+    assert result.stdout.splitlines() == ["1|2020-01-02|null", "2|null|null"], result.output

@@ -196,6 +196,35 @@ def test_jdbc_habits_of_mysql_are_kept(new_db):
     assert Reader(db.input("flags", urls=(db.jdbc("?tinyInt1isBit=false"),), **login)).values("up") == [2]
 
 
+@pytest.mark.parametrize("in_url", [False, True])
+def test_mysql_conditions_follow_the_sessions_own_zone(new_db, in_url):
+    db, midnight = new_db("mysql"), datetime(2024, 3, 1, 16, tzinfo=UTC)
+    db.run("CREATE TABLE sales (at timestamp, n integer)")
+    db.run(*(f"INSERT INTO sales VALUES (from_unixtime({midnight.timestamp() + 3600 * n}), {n})" for n in (-1, 0, 1)))
+    login = {"username": db.url.username, "password": db.url.password}
+    zone = {"session": ("SET time_zone = '+08:00'",)}
+    if in_url:
+        zone = {"urls": (db.jdbc("?sessionVariables=time_zone='%2B08:00'"),), **login}
+    input = db.input("sales", where="at >= '2024-03-02'", time_column="at", **zone)
+    assert Reader(input).values("at") == [midnight, midnight + timedelta(hours=1)]
+    assert Reader(input).values("n", scope=Scope(windows=((midnight, midnight + timedelta(hours=1)),))) == [0]
+
+
+def test_a_timestamp_that_a_named_zone_shows_twice_is_not_guessed(new_db):
+    db, change = new_db("mysql"), datetime(2024, 10, 27, 1, tzinfo=UTC)
+    db.run(  # As much of the zone as mariadb-tzinfo-to-sql would store for that autumn.
+        "INSERT INTO mysql.time_zone VALUES (1, 'N')",
+        "INSERT INTO mysql.time_zone_name VALUES ('Europe/Berlin', 1)",
+        "INSERT INTO mysql.time_zone_transition_type VALUES (1, 0, 3600, 0, 'CET'), (1, 1, 7200, 1, 'CEST')",
+        f"INSERT INTO mysql.time_zone_transition VALUES (1, 1711846800, 1), (1, {change.timestamp()}, 0)",
+        "CREATE TABLE sales (at timestamp)",
+        *(f"INSERT INTO sales VALUES (from_unixtime({change.timestamp() + 3600 * n}))" for n in (-2, 0, 2)),
+    )
+    reader = Reader(db.input("sales", session=("SET time_zone = 'Europe/Berlin'",)))
+    assert reader.values("at") == [change - timedelta(hours=2), change + timedelta(hours=2)]
+    assert "2024-10-27 02:00:00" in reader.reasons()[2]
+
+
 def test_a_connection_lost_half_way_is_a_fault_and_not_the_end(new_db):
     db = new_db("postgres")
     with source_for(db.input(queries=("SELECT generate_series(1, 100000)",))) as source:

@@ -1,6 +1,5 @@
 """URLs, statements and types, for the databases that have no server here too. Nothing connects."""
 
-import ssl
 from datetime import UTC, datetime
 from decimal import Decimal
 from types import SimpleNamespace
@@ -38,17 +37,23 @@ def input_of(url, **settings):
             None,
             "postgresql+psycopg://ann:x@db/shop?options=-csearch_path%3Da%2Cb&sslmode=verify-full",
         ),
+        ("jdbc:postgresql://db/shop?ssl", None, "postgresql+psycopg://db/shop?sslmode=verify-full"),
+        (
+            "jdbc:postgresql://db/shop?channelBinding=require&gssEncMode=require&targetServerType=primary",
+            None,
+            "postgresql+psycopg://db/shop?channel_binding=require&gssencmode=require&target_session_attrs=read-write",
+        ),
         ("postgres://db:5432?sslmode=require", "shop", "postgresql+psycopg://db:5432/shop?sslmode=require"),
         ("jdbc:oracle:thin:@db:1521", "orcl", "oracle+oracledb://db:1521/orcl"),
         ("jdbc:oracle:thin:ann/x@db:1521:orcl", "other", "oracle+oracledb://ann:x@db:1521/orcl"),
         ("jdbc:oracle:thin:@//db:1521/shop.lan", "other", "oracle+oracledb://db:1521?service_name=shop.lan"),
-        ("jdbc:sqlserver://db:1433", "shop", "mssql+pymssql://db:1433/shop"),
+        ("jdbc:sqlserver://db:1433;encrypt=false", "shop", "mssql+pymssql://db:1433/shop"),
         (
-            "jdbc:sqlserver://db;DatabaseName=shop;user=ann;password={a;}}b};",
+            "jdbc:sqlserver://db;DatabaseName=shop;user=ann;password={a;}}b};encrypt=false;",
             None,
             "mssql+pymssql://ann:a%3B%7Db@db/shop",
         ),
-        ("jdbc:sqlserver://;serverName=db;instanceName=two", None, "mssql+pymssql://db\\two"),
+        ("jdbc:sqlserver://;serverName=db;instanceName=two;encrypt=false", None, "mssql+pymssql://db\\two"),
         ("jdbc:jtds:sqlserver://db:1433/shop", None, "mssql+pymssql://db:1433/shop"),
         ("jdbc:bigquery://api;ProjectId=p;OAuthPvtKeyPath=k.json", "d", "bigquery://p/d?credentials_path=k.json"),
         ("jdbc:sqlite:data/shop.db", None, "sqlite+pysqlite:///data/shop.db"),
@@ -74,21 +79,38 @@ def test_oracle_is_given_the_right_address(url, part):
 
 
 @pytest.mark.parametrize(
-    ("query", "checks"),
+    ("url", "name"),
     [
-        ("useSSL=true", (ssl.CERT_NONE, False)),
-        ("useSSL=true&verifyServerCertificate=true", (ssl.CERT_REQUIRED, False)),
-        ("sslMode=VERIFY_IDENTITY", (ssl.CERT_REQUIRED, True)),
+        ("jdbc:mysql://db/shop?trustCertificateKeyStoreUrl=file:s3cret", "trustcertificatekeystoreurl"),
+        ("jdbc:mysql://db/shop?sslMod=s3cret", "sslmod"),
+        ("jdbc:mysql://db/shop?sslMode=s3cret", "sslmode"),
+        ("jdbc:mysql://db/shop?useSSL=ture", "usessl"),
+        ("jdbc:mysql://db/shop?zeroDateTimeBehavior=round", "zerodatetimebehavior"),
+        ("jdbc:mysql://db/shop?maxRows=10", "maxrows"),
+        ("jdbc:mysql://db/shop?tlsVersions=TLSv1.3", "tlsversions"),
+        ("jdbc:mariadb://db/shop?timezone=Asia/Tokyo", "timezone"),
+        ("jdbc:postgresql://db/shop?sslfactory=com.example.Pinned", "sslfactory"),
+        ("jdbc:oracle:thin:@tcps://db/shop?wallet_location=s3cret", "wallet_location"),
+        ("jdbc:oracle:thin:@//db/shop?oracle.net.encryption_client=REQUIRED", "oracle.net.encryption_client"),
+        ("jdbc:sqlserver://db;encrypt=false;integratedSecurity=true", "integratedsecurity"),
+        ("jdbc:sqlserver://db;encrypt=false;columnEncryptionSetting=Enabled", "columnencryptionsetting"),
+        ("jdbc:bigquery://api;ProjectId=p;OAuthAccessToken=s3cret", "oauthaccesstoken"),
     ],
 )
-def test_mysql_checks_certificates_as_jdbc_was_told_to(query, checks):
-    context = servers_of(input_of(f"jdbc:mysql://db/shop?{query}"))[0].vendor.connect_arguments()["ssl"]
-    assert (context.verify_mode, context.check_hostname) == checks
+def test_a_property_that_bears_on_security_or_values_is_not_ignored(url, name):
+    [problem] = source_for(input_of(url)).problems()
+    assert f"JDBC property '{name}' is not supported" in problem.message
+    assert "s3cret" not in str(problem)
 
 
-def test_sql_server_encrypts_when_asked():
-    [server] = servers_of(input_of("jdbc:sqlserver://db;encrypt=true"))
-    assert server.vendor.connect_arguments() == {"encryption": "require"}
+def test_the_usual_tuning_properties_are_ignored():
+    usual = (
+        "useUnicode=true&characterEncoding=utf8&serverTimezone=Asia/Shanghai&autoReconnect=true&useCursorFetch=true"
+        "&rewriteBatchedStatements=true&allowPublicKeyRetrieval=true&allowMultiQueries=true&socketTimeout=1000"
+        "&initialTimeout=2&cachePrepStmts=true&failOverReadOnly=false&enabledTLSProtocols=TLSv1.2"
+    )
+    [server] = servers_of(input_of(f"jdbc:mysql://db/shop?{usual}"))
+    assert not server.url.query
 
 
 @pytest.mark.parametrize(
