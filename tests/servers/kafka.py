@@ -36,6 +36,9 @@ class Kafka(Server):
             "inter.broker.listener.name": "PLAIN",
             "sasl.enabled.mechanisms": "PLAIN",
             "listener.name.secure.plain.sasl.jaas.config": f'{_LOGIN} required user_loader="{PASSWORD}";',
+            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            "allow.everyone.if.no.acl.found": "true",
+            "super.users": "User:ANONYMOUS",  # So ACLs bind only the second listener's user.
             "ssl.keystore.type": "PEM",
             "ssl.keystore.location": "keystore.pem",
             "log.dirs": "data",

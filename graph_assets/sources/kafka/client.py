@@ -1,5 +1,6 @@
 """The brokers of one topic."""
 
+import itertools
 import logging
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -38,14 +39,25 @@ _FIXED = {
 _SECRETS = ("password", "secret", "key.pem", "jaas", "oauthbearer.config")
 
 
+class OutOfRange(LoadError):
+    """While a partition was read, it lost the next offset."""
+
+    def __init__(self, message: str, offset: int) -> None:
+        super().__init__(message)
+        self.offset = offset
+
+
 class Client:
     """Partitions are assigned by hand, so it joins no group and holds up no other consumer."""
 
     def __init__(self, input: KafkaInput) -> None:
         self._kafka = import_driver("confluent_kafka", "kafka")
-        self._servers, self.topic = expand(input.servers), expand(input.topic)
-        self.group = expand(input.group) if input.group else None
         self._settings = {name: expand(str(value)) for name, value in input.settings.items()}
+        self._servers, self.topic = (
+            self._settings.get("bootstrap.servers") or expand(input.servers),
+            expand(input.topic),
+        )
+        self.group = self._settings.get("group.id") or (expand(input.group) if input.group else None)
         self.accepts_gaps = self._settings.get(ACCEPT_GAPS) in ("earliest", "smallest", "beginning")
         self._last_error: Any = None
 
@@ -97,8 +109,16 @@ class Client:
         """The group's offset and note, for those partitions that have one."""
         if not self.group:
             return {}
-        with self._faults():
-            found = self._reader.committed([self._at(each) for each in partitions], timeout=self._seconds)
+        wanted, deadline = [self._at(each) for each in partitions], time.monotonic() + self._seconds
+        for seconds in itertools.count(1):  # In short tries, for a refused group shows only between them.
+            try:
+                found = self._reader.committed(wanted, timeout=min(seconds, self._seconds))
+                break
+            except self._kafka.KafkaException as error:
+                event = self._reader.poll(0)
+                cause = error.args[0] if event is None or event.error() is None else event.error()
+                if cause.code() == self._kafka.KafkaError.GROUP_AUTHORIZATION_FAILED or time.monotonic() > deadline:
+                    raise self._error(f"the group {self.group}: {cause.str()}") from None
         if failed := [each.error for each in found if each.error]:
             raise self._error(failed[0].str())
         return {each.partition: (each.offset, each.metadata or "") for each in found if each.offset >= 0}
@@ -133,10 +153,13 @@ class Client:
         while start < end:
             events = self._reader.consume(min(count, end - start), timeout=0.1)
             messages = [each for each in events if each.error() is None]
-            ends = [self._end_of(each, partition, start) for each in events if len(messages) < len(events)]
+            notices = [each for each in events if each.error() is not None] if len(messages) < len(events) else []
+            ends = [each.offset() for each in notices if each.error().code() == self._kafka.KafkaError._PARTITION_EOF]
             reached = max([start, *ends, *(each.offset() + 1 for each in messages[-1:])])
             if messages := messages if reached <= end else [each for each in messages if each.offset() < end]:
                 yield messages
+            for each in notices if reached < end else ():
+                self._check(each.error(), partition, reached)
             if reached > start:
                 start, deadline = reached, time.monotonic() + self._seconds
             elif time.monotonic() > deadline:
@@ -145,13 +168,13 @@ class Client:
                     f"partition {partition} gave nothing after offset {start} for {self._seconds:g} s{cause}"
                 )
 
-    def _end_of(self, event: Any, partition: int, start: int) -> int:
-        """The end of the partition, if the event tells it."""
-        if (error := event.error()) is None:
-            return start
-        if error.code() == self._kafka.KafkaError._PARTITION_EOF:
-            return event.offset()
-        raise self._error(f"partition {partition}, after offset {start}: {error.str()}")
+    def _check(self, error: Any, partition: int, offset: int) -> None:
+        codes = self._kafka.KafkaError
+        # The driver looks for its group's coordinator unasked, though fetching needs no group.
+        if error.code() in (codes._PARTITION_EOF, codes.GROUP_AUTHORIZATION_FAILED):
+            return
+        failure = self._error(f"partition {partition}, after offset {offset}: {error.str()}")
+        raise OutOfRange(str(failure), offset) if error.code() == codes._AUTO_OFFSET_RESET else failure
 
     @cached_property
     def _reader(self) -> Any:

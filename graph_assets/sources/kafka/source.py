@@ -15,7 +15,7 @@ from graph_assets.plan.inputs.kafka import KafkaInput
 from graph_assets.plan.inputs.text import Format
 from graph_assets.plan.mapping import Columns
 from graph_assets.sources.base import Scope, Source, Split
-from graph_assets.sources.kafka.client import ACCEPT_GAPS, Client
+from graph_assets.sources.kafka.client import ACCEPT_GAPS, Client, OutOfRange
 from graph_assets.sources.text import parse_records
 from graph_assets.tables.chunk import Chunk, Position
 
@@ -85,12 +85,18 @@ class KafkaSource(Source):
         end, first = self._end(split), place.offset
         most = None if self._input.limit is None else self._input.skip + self._input.limit
         stored = position
-        for offsets, values in self._messages(split, place, rows, most):
-            passed = min(max(self._input.skip - place.line, 0), len(values))
-            chunk = self._chunk(offsets, values, place).slice(passed, len(values))
-            place = Place(**(stored := chunk.position(len(chunk))))
-            yield replace(chunk, warnings=warnings, share=(place.offset - first) / (end - first))
-            warnings = ()
+        while True:
+            try:
+                for offsets, values in self._messages(split, place, rows, most):
+                    passed = min(max(self._input.skip - place.line, 0), len(values))
+                    chunk = self._chunk(offsets, values, place).slice(passed, len(values))
+                    place = Place(**(stored := chunk.position(len(chunk))))
+                    yield replace(chunk, warnings=warnings, share=(place.offset - first) / (end - first))
+                    warnings = ()
+                break
+            except OutOfRange as lost:
+                place, more = self._after_loss(split, place, lost, is_first=stored is None)
+                end, first, warnings = self._end(split), min(first, place.offset), warnings + more
         if most is None or place.line < most:  # Past transaction markers, aborted messages and compacted ones.
             place = replace(place, offset=max(place.offset, end))
         if asdict(place) != stored:
@@ -137,6 +143,22 @@ class KafkaSource(Source):
         waits_for_start = place.offset == place.origin == self._input.start and place.offset > high
         if low <= place.offset <= high or waits_for_start:
             return place, ()
+        return self._after_gap(split, place, low, high)
+
+    def _after_loss(
+        self, split: Split, place: Place, lost: OutOfRange, is_first: bool
+    ) -> tuple[Place, tuple[str, ...]]:
+        """Where to go on when the partition has lost offsets since it was listed."""
+        partition, _, listed_high = self._partitions[split.name]
+        low, high = self._client.watermarks(partition)
+        if low <= lost.offset <= high:
+            raise lost
+        self._partitions[split.name] = (partition, low, max(low, min(high, listed_high)))
+        if is_first and lost.offset < low:  # As if the load had started a moment later.
+            return replace(place, offset=low, origin=low), ()
+        return self._after_gap(split, replace(place, offset=lost.offset), low, high)
+
+    def _after_gap(self, split: Split, place: Place, low: int, high: int) -> tuple[Place, tuple[str, ...]]:
         if place.offset < low:
             gap = f"{split.name}: the offsets {place.offset} to {low - 1} expired before they were loaded."
         else:
@@ -175,17 +197,23 @@ class KafkaSource(Source):
         values: list[bytes | None] = []
         size = 0
         end = self._end(split) if left > 0 else place.offset
-        for messages in self._client.messages(self._partitions[split.name][0], place.offset, end, _MESSAGES_AT_ONCE):
-            messages = messages if len(messages) <= left else messages[: int(left)]
-            left -= len(messages)
-            offsets += [each.offset() for each in messages]
-            values += [each.value() for each in messages]
-            size += sum(map(len, messages))
-            while len(values) >= rows or size >= _CHUNK_BYTES:
-                yield offsets[:rows], values[:rows]
-                offsets, values, size = offsets[rows:], values[rows:], 0
-            if not left:
-                break
+        partition = self._partitions[split.name][0]
+        try:
+            for messages in self._client.messages(partition, place.offset, end, _MESSAGES_AT_ONCE):
+                messages = messages if len(messages) <= left else messages[: int(left)]
+                left -= len(messages)
+                offsets += [each.offset() for each in messages]
+                values += [each.value() for each in messages]
+                size += sum(map(len, messages))
+                while len(values) >= rows or size >= _CHUNK_BYTES:
+                    yield offsets[:rows], values[:rows]
+                    offsets, values, size = offsets[rows:], values[rows:], 0
+                if not left:
+                    break
+        except OutOfRange:
+            if values:  # The broker may no longer have these either.
+                yield offsets, values
+            raise
         if values:
             yield offsets, values
 

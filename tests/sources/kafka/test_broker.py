@@ -5,7 +5,14 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from confluent_kafka import Producer, TopicPartition
-from confluent_kafka.admin import NewPartitions
+from confluent_kafka.admin import (
+    AclBinding,
+    AclOperation,
+    AclPermissionType,
+    NewPartitions,
+    ResourcePatternType,
+    ResourceType,
+)
 
 from graph_assets.errors import LoadError
 from graph_assets.sources import source_for
@@ -58,13 +65,64 @@ def test_expired_offsets_stop_the_load_until_the_gap_is_accepted(topic):
     topic.send(0, 1, 2, 3)
     reader = Reader(topic.input())
     reader.read(stop_after=1)
-    for future in topic.admin.delete_records([TopicPartition(topic.name, 0, 3)]).values():
-        future.result(120)
+    expire(topic, 3)
     with pytest.raises(LoadError, match="offsets 1 to 2 expired before they were loaded"):
         reader.read()
     reader.input = topic.input(settings={"auto.offset.reset": "earliest"})
     assert reader.values("n") == ["3"]
     assert "offsets 1 to 2 expired" in reader.warnings[0]
+
+
+def expire(topic, before):
+    for future in topic.admin.delete_records([TopicPartition(topic.name, 0, before)]).values():
+        future.result(120)
+
+
+@pytest.mark.parametrize("accepted", [False, True])
+def test_offsets_that_expire_during_a_read_are_named_and_what_was_fetched_is_kept(topic, accepted):
+    topic.send(*(f"{n:01000}" for n in range(8000)))
+    small = {"queued.min.messages": "1", "fetch.message.max.bytes": "1000"}  # So that it does not fetch far ahead.
+    gaps = {"auto.offset.reset": "earliest"} if accepted else {}
+    with source_for(topic.input(settings=small | gaps)) as source:
+        reading = source.read(source.splits()[0], None, 7)
+        chunks = [next(reading)]
+        expire(topic, 7990)
+        try:
+            for chunk in reading:
+                chunks.append(chunk)
+            [said] = [warning for chunk in chunks for warning in chunk.warnings]
+        except LoadError as error:
+            said = str(error)
+    lines = [line for chunk in chunks for line in chunk.lines]
+    fetched = sum(line < 7990 for line in lines)
+    assert f"the offsets {fetched} to 7989 expired before they were loaded" in said
+    assert lines == [*range(fetched), *(range(7990, 8000) if accepted else ())]
+
+
+def test_a_first_read_starts_at_the_oldest_message_that_is_left(topic):
+    topic.send(0, 1, 2)
+    with source_for(topic.input()) as source:
+        split = source.splits()[0]
+        expire(topic, 2)
+        assert [line for chunk in source.read(split, None, 10) for line in chunk.lines] == [2]
+
+
+def test_a_login_that_may_use_only_one_group(topic, server):
+    def rule(group, user):
+        rights = (AclOperation.ALL, AclPermissionType.ALLOW)
+        return AclBinding(ResourceType.GROUP, group, ResourcePatternType.LITERAL, f"User:{user}", "*", *rights)
+
+    for future in topic.admin.create_acls([rule("*", "other"), rule(topic.name, "loader")]).values():
+        future.result(120)
+    topic.send(0, 1)
+    login = {"sasl.mechanism": "PLAIN", "sasl.username": "loader", "sasl.password": PASSWORD}
+    settings = {"security.protocol": "SASL_SSL", "ssl.ca.location": str(server("kafka").certificate), **login}
+    for group in ({}, {"group.id": topic.name}):
+        input = topic.input(servers=server("kafka").secure_url, settings=settings | group)
+        assert Reader(input).values("n") == ["0", "1"]
+    assert topic.group_offset(topic.name) == 2
+    with pytest.raises(LoadError, match="Group authorization failed"):
+        Reader(replace(input, settings=settings | {"group.id": "foreign"})).read()
 
 
 def test_a_missing_topic_is_named_and_not_created(topic):

@@ -88,6 +88,14 @@ def test_the_group_learns_the_offset_but_never_decides_for_another_mapping(topic
     assert numbers(Reader(topic.input(group=topic.name, start="oldest"))) == [0, 1, 2]
 
 
+@pytest.mark.parametrize("group", [None, "the-mappings"])
+def test_the_group_and_the_brokers_in_settings_are_used(topic, group):
+    topic.send(0, 1)
+    settings = {"group.id": topic.name, "bootstrap.servers": topic.servers}
+    assert numbers(Reader(topic.input(group=group, servers=f"{HOST}:{free_port()}", settings=settings))) == [0, 1]
+    assert topic.group_offset(topic.name) == 2
+
+
 def test_a_first_load_takes_over_from_another_consumer_of_the_group(topic):
     topic.send(0, 1, 2)
     topic.group_offset(topic.name, move_to=1)
