@@ -22,14 +22,16 @@ class Sftp(Server):
         return {"username": getpass.getuser(), "key": str(self.folder / "user_key")}
 
     def prepare(self):
-        for key in ("host_key", "user_key"):
+        for key in ("host_key", "user_key", "authority"):
             run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self.folder / key)
+        run("ssh-keygen", "-q", "-s", "authority", "-I", "test", "-h", "-n", HOST, "host_key.pub", cwd=self.folder)
         (self.folder / "home").mkdir()
         if not os.geteuid():
             Path("/run/sshd").mkdir(exist_ok=True)  # sshd insists on it when run as root.
         settings = {
             "ListenAddress": f"{HOST}:{self.port}",
             "HostKey": self.folder / "host_key",
+            "HostCertificate": self.folder / "host_key-cert.pub",
             "AuthorizedKeysFile": self.folder / "user_key.pub",
             "PidFile": "none",
             "StrictModes": "no",

@@ -3,6 +3,7 @@
 import gzip
 import io
 import random
+import shutil
 
 import pyarrow as pa
 import pyarrow.parquet
@@ -14,11 +15,13 @@ from graph_assets.plan.inputs.text import Format
 from graph_assets.sources.files.remote import base, hdfs
 from tests.servers.base import HOST, free_port
 from tests.servers.hdfs import write_site
+from tests.servers.install import cache, run
 from tests.sources.files.reading import chunks_of, end_of, read, rows_in, source_of, write
 from tests.sources.files.test_compression import zipped
 
 NUMBERS = [(str(number),) for number in random.Random(1).sample(range(10**9), 60_000)]
 LONG = "".join(f"{cell}\n" for (cell,) in [("n",), *NUMBERS]).encode()
+DEFAULT = {"fs.defaultFS": "hdfs://one:8020", "dfs.namenode.http-address": "web:50070"}
 servers = pytest.mark.servers
 
 
@@ -26,6 +29,9 @@ servers = pytest.mark.servers
 def isolated(monkeypatch, tmp_path):
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("GRAPH_ASSETS_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("GRAPH_ASSETS_SERVERS", str(cache()))  # It would move with HOME.
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
     monkeypatch.setattr(base, "_ATTEMPTS", 2)
 
 
@@ -57,6 +63,16 @@ def test_bad_settings_are_problems(url, connection, says):
     [
         ("one:8020", {}, ["http://one:9870"]),
         ("one:8020", {"dfs.namenode.http-address": "0.0.0.0:50070"}, ["http://one:50070"]),
+        ("one:8020", DEFAULT, ["http://web:50070"]),
+        ("ONE", DEFAULT, ["http://web:50070"]),
+        ("two:8020", DEFAULT, ["http://two:9870"]),
+        ("two:8020", {"dfs.namenode.http-address": "one:50070"}, ["http://two:9870"]),
+        (
+            "two:8020",
+            DEFAULT | {"dfs.namenode.rpc-address.b": "two", "dfs.namenode.http-address.b": "w:1"},
+            ["http://w:1"],
+        ),
+        ("far", DEFAULT | {"dfs.ha.namenodes.far": "a", "dfs.namenode.rpc-address.far.a": "two"}, ["http://two:9870"]),
         (
             "pair",
             {
@@ -158,13 +174,69 @@ def test_sftp_checks_the_login_and_the_servers_key(server, tmp_path):
     url = sftp.put("a.csv", b"n\n1\n")
     with pytest.raises(LoadError, match="login was refused"):
         read(url, connection={"username": sftp.connection["username"], "password": "hunter2"})
-    with pytest.raises(LoadError, match="not found in known_hosts"):
+    with pytest.raises(LoadError, match="key is not found in"):
         read(url, connection={**sftp.connection, "known_hosts": str(write(tmp_path / "none", ""))})
     remembered = tmp_path / "home/known_hosts"
     assert read(url, connection={**sftp.connection, "known_hosts": str(remembered)}) == [("1",)]
     remembered.write_text(f"[{HOST}]:{sftp.port} {(sftp.folder / 'user_key.pub').read_text()}")
     with pytest.raises(LoadError, match="key is not the one in"):
         read(url, connection=sftp.connection)
+
+
+@servers
+@pytest.mark.parametrize(
+    ("lines", "refusal"),
+    [
+        ("[127.0.0.*]:{port} {own}", None),
+        ("[127.0.0.*]:{port} {other}", "not the one in"),
+        ("* {other}", "not the one in"),
+        ("\ufeff[127.0.0.?]:* {other}\r\n", "not the one in"),
+        ("*,![127.0.0.1]:{port},!127.0.0.1 {other}", None),
+        ("@cert-authority *.example.com {other}\n@revoked * {other}\nhalf-a-line", None),
+        ("@cert-authority [127.0.0.1]:{port} {authority}", None),
+        ("@cert-authority [127.0.0.1]:{port} {other}", "not the one in"),
+        ("@revoked * {own}", "is revoked in"),
+        ("@revoked * {own}\n[127.0.0.1]:{port} {own}", "is revoked in"),
+    ],
+)
+def test_sftp_reads_known_hosts_as_openssh_writes_it(server, tmp_path, lines, refusal):
+    sftp = server("sftp")
+    files = {"own": "host_key", "other": "user_key", "authority": "authority"}
+    keys = {name: (sftp.folder / f"{file}.pub").read_text().strip() for name, file in files.items()}
+    (tmp_path / "user/.ssh").mkdir(parents=True)
+    (tmp_path / "user/.ssh/known_hosts").write_text(lines.format(port=sftp.port, **keys))
+    url, logins = sftp.put("a.csv", b"n\n1\n"), sftp.log.read_text().count("Accepted")
+    if refusal:
+        with pytest.raises(LoadError, match=refusal):
+            read(url, connection=sftp.connection)
+        assert sftp.log.read_text().count("Accepted") == logins
+        assert not (tmp_path / "home/known_hosts").exists()
+    else:
+        assert read(url, connection=sftp.connection) == [("1",)]
+
+
+@servers
+def test_sftp_refuses_a_server_whose_hashed_entry_has_a_key_of_another_type(server, tmp_path):
+    sftp = server("sftp")
+    run("ssh-keygen", "-q", "-t", "ecdsa", "-N", "", "-f", tmp_path / "other")
+    (tmp_path / "home").mkdir()
+    known = write(tmp_path / "home/known_hosts", f"[{HOST}]:{sftp.port} {(tmp_path / 'other.pub').read_text()}")
+    run("ssh-keygen", "-H", "-f", known)
+    with pytest.raises(LoadError, match="not the one in"):
+        read(sftp.put("a.csv", b"n\n1\n"), connection=sftp.connection)
+
+
+@servers
+def test_sftp_takes_a_key_with_a_passphrase_and_the_users_own_key(server, tmp_path):
+    sftp = server("sftp")
+    url, user = sftp.put("a.csv", b"n\n1\n"), {"username": sftp.connection["username"]}
+    (tmp_path / "user/.ssh").mkdir(parents=True)
+    key = str(shutil.copy(sftp.connection["key"], tmp_path / "user/.ssh/id_ed25519"))
+    assert read(url, connection=user) == [("1",)]
+    run("ssh-keygen", "-p", "-a", "1", "-P", "", "-N", "open sesame", "-f", key)
+    assert read(url, connection=user | {"key": key, "password": "open sesame"}) == [("1",)]
+    with pytest.raises(LoadError, match="private key cannot be read"):
+        read(url, connection=user | {"key": key, "password": "hunter2"})
 
 
 @servers

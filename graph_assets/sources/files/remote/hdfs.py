@@ -18,6 +18,7 @@ from graph_assets.sources.files.remote.base import TIMEOUT_SECONDS, RemoteStore
 from graph_assets.sources.files.stores import Entry, LocalStore, Store
 
 SETTINGS = ("core_site_path", "hdfs_site_path", "webhdfs", "username", "krb5_conf", "principal", "keytab")
+_RPC_PORT = 8020
 _TRY_ANOTHER = ("StandbyException", "RetriableException", "SafeModeException")
 
 
@@ -36,17 +37,42 @@ def store(host: str, settings: Mapping[str, str]) -> Store:
 
 
 def name_nodes(name: str, site: Mapping[str, str]) -> list[str]:
-    """The web addresses of a name node, or of all those of a highly available name service."""
+    """The web addresses of a name node, or of all those of a highly available name service.
+
+    A web address without a name service in its key is that of the default cluster, and says nothing of any other.
+    """
     scheme, port = ("https", 9871) if site.get("dfs.http.policy") == "HTTPS_ONLY" else ("http", 9870)
     nodes = [f".{name}.{node}" for node in re.findall(r"[^,\s]+", site.get(f"dfs.ha.namenodes.{name}", ""))]
     addresses = []
-    for suffix in nodes or [f".{name}"]:
+    for suffix in nodes or [_suffix(name, site)]:
         key = f"dfs.namenode.{scheme}-address"
-        web = urlsplit(f"//{site.get(key + suffix) or site.get(key, '')}")
+        web = urlsplit(f"//{site.get(key + suffix) or (site.get(key, '') if _is_default(name, site) else '')}")
         rpc = urlsplit(f"//{site.get(f'dfs.namenode.rpc-address{suffix}', name)}")
-        host = rpc.hostname if web.hostname in (None, "0.0.0.0") else web.hostname
+        own = key + suffix in site or not nodes  # The nodes of a pair cannot all be at the one default address.
+        host = web.hostname if own and web.hostname not in (None, "0.0.0.0", "::") else rpc.hostname
         addresses.append(f"{scheme}://{f'[{host}]' if ':' in str(host) else host}:{web.port or port}")
     return addresses
+
+
+def _suffix(name: str, site: Mapping[str, str]) -> str:
+    """What ends the keys of this name node's settings, if the URL names it by its address and not its name service."""
+    key = "dfs.namenode.rpc-address"
+    found = (each.removeprefix(key) for each in site if each.startswith(f"{key}.") and _same_node(site[each], name))
+    return next(found, f".{name}")
+
+
+def _is_default(name: str, site: Mapping[str, str]) -> bool:
+    default = urlsplit(site.get("fs.defaultFS") or site.get("fs.default.name", ""))
+    known = [default.netloc if default.scheme == "hdfs" else "", site.get("dfs.namenode.rpc-address", "")]
+    if any(known):
+        return any(_same_node(each, name) for each in known)
+    # Only hdfs-site.xml was given. It speaks for this name node, unless its web addresses name another host.
+    hosts = {urlsplit(f"//{site.get(f'dfs.namenode.{each}-address', '')}").hostname for each in ("http", "https")}
+    return urlsplit(f"//{name}").hostname in hosts or hosts <= {None, "0.0.0.0", "::"}
+
+
+def _same_node(*addresses: str) -> bool:
+    return len({(each.hostname, each.port or _RPC_PORT) for each in (urlsplit(f"//{a}") for a in addresses)}) == 1
 
 
 def _site(settings: Mapping[str, str]) -> dict[str, str]:
