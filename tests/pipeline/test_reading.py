@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from graph_assets import ConfigError, Pipeline, read_pipeline
+from graph_assets.dialects.hugegraph.script import SpareScript
 from graph_assets.pipeline.reading import pipeline_folders
 from graph_assets.pipeline.settings import json_schema
 from graph_assets.plan.plan import Address
@@ -46,9 +47,9 @@ def test_a_mapping_ignores_the_settings_of_its_neighbour(folder):
     assert read_pipeline(folder / "other.json").plan.name == "x"
 
 
-def test_a_bare_mapping_takes_no_schema_unasked_but_its_folder_does(folder):
+def test_a_bare_mapping_keeps_the_schema_beside_it_in_reserve_and_its_folder_takes_it(folder):
     (folder / "pipeline.yaml").unlink()
-    assert read_pipeline(folder / "struct.json").plan.schema is None
+    assert isinstance(read_pipeline(folder / "struct.json").plan.schema, SpareScript)
     assert read_pipeline(folder).plan.schema
 
 
