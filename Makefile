@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q -n 2 --dist loadfile --timeout 420
 
-.PHONY: demo ui test test-servers test-system test-slow lint bench
+.PHONY: demo ui test test-servers test-system test-slow test-lowest lint bench
 
 demo: .venv/ready
 	$(BIN)/graph-assets load -f mappings/harbours/struct.json -s mappings/harbours/schema.groovy
@@ -25,6 +25,14 @@ test-system: .venv/ready
 
 test-slow: .venv/ready
 	$(BIN)/pytest -m slow
+
+# With the oldest version of each dependency that pyproject.toml allows. The test tools are today's.
+LOWEST := build/lowest
+test-lowest: .venv/ready
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(LOWEST) --resolution lowest-direct --editable ".[all]"
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(LOWEST) --group dev
+	$(LOWEST)/bin/pytest -q --timeout 420 -m "not system and not slow" -k "not ultipa" $(ARGS)
 
 lint: .venv/ready
 	$(BIN)/ruff check

@@ -20,10 +20,11 @@ from graph_assets.plan.inputs.graphs import GremlinColumn, GremlinInput
 from graph_assets.plan.schema import Kind
 from graph_assets.plan.spelling import Spelling
 from graph_assets.targets.gremlin.connection import Connection
+from graph_assets.targets.gremlin.janusgraph import CustomType
+from graph_assets.targets.gremlin.names import OURS, by_own_names
 from graph_assets.targets.remote import Endpoint, Refused, Temporary
 from graph_assets.transform.values import as_text
 
-_OURS = "graph_assets_"  # Starts the properties with which the Gremlin target marks its elements.
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _JAVA_CLASSES: dict[type, str] = {
     bool: "boolean",
@@ -54,6 +55,7 @@ _DECODERS = {
     DataType.float: _decoder(">f", np.float32),
     DataType.date: _INSTANT,
     DataType.timestamp: _INSTANT,
+    DataType.custom: CustomType,
 }
 
 
@@ -96,10 +98,8 @@ class Reader:
 
     def _row(self, found: dict[str, Any]) -> dict[str, Any]:
         of_vertex = self._input.elements is Kind.VERTEX
-        stored = found.pop(GremlinColumn.JSON, {})
-        properties = {
-            name: each if of_vertex else [each] for name, each in stored.items() if not name.startswith(_OURS)
-        }
+        stored = by_own_names(found.pop(GremlinColumn.JSON, {}))
+        properties = {name: each if of_vertex else [each] for name, each in stored.items() if not name.startswith(OURS)}
         row: dict[str, Any] = {name: _text(each) for name, each in found.items()}
         row |= {name: _cell(properties[name][0]) for name in self._input.properties if properties.get(name)}
         if self._input.json:
@@ -114,7 +114,7 @@ class Reader:
                 )
             except (Refused, Temporary) as fault:
                 raise self._endpoint.error(str(fault)) from None
-            except (ValueError, KeyError) as error:  # A type of the server's own, such as JanusGraph's edge ids.
+            except (ValueError, KeyError) as error:  # A type of the server's own, such as JanusGraph's Geoshape.
                 raise self._endpoint.error(f"the answer holds a type that the driver cannot read: {error}") from None
 
     @contextmanager

@@ -86,6 +86,11 @@ class Connection:
             return self.endpoint.error(f"the login was refused: {message}")
         if "does not support user supplied identifiers" in message:
             return self.endpoint.error(f"{message}. Add ids=property to the URL.")
+        if "ReadOnlyViolation" in details:  # Neptune has failed over, and each open socket leads to the old writer.
+            self.close()
+            return Temporary(message)
+        if of_rows and "SchemaViolation" in details:  # JanusGraph's, which may say "already exists" of a unique value.
+            return Refused(message)
         if code in (*_OVERLOADED, _TEMPORARY) or _CLASHES.search(details) or "Server disconnected" in message:
             return Temporary(message, overloaded=code in _OVERLOADED)
         if of_rows and _ROW_FAULTS.search(details):

@@ -14,6 +14,7 @@ from gremlin_python.process.traversal import Bytecode
 from gremlin_python.statics import long
 from gremlin_python.structure.io.graphbinaryV1 import DataType, GraphBinaryReader, LongIO
 
+from graph_assets.targets.gremlin.janusgraph import CustomType
 from graph_assets.targets.remote import Endpoint, Refused, Temporary
 
 _BROKEN = (OSError, RuntimeError, aiohttp.ClientError)  # The driver reports a closed socket as a RuntimeError.
@@ -78,7 +79,7 @@ class _Long:
 
 class _Serializer(GraphBinarySerializersV1):
     def __init__(self, limit: int, reader: GraphBinaryReader | None) -> None:
-        super().__init__(reader=reader or GraphBinaryReader({DataType.long: _Long}))
+        super().__init__(reader=reader or GraphBinaryReader({DataType.long: _Long, DataType.custom: CustomType}))
         self._limit = limit
         self.size = 0  # Of the last request.
 

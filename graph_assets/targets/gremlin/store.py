@@ -12,7 +12,7 @@ from typing import IO, Any
 
 import filelock
 import pyarrow as pa
-from gremlin_python.process.graph_traversal import GraphTraversal
+from gremlin_python.process.graph_traversal import GraphTraversal, __
 from gremlin_python.process.traversal import P
 
 from graph_assets.errors import ConfigError, Problem, did_you_mean
@@ -22,15 +22,18 @@ from graph_assets.tables.ledger import Cause
 from graph_assets.targets.base import Capabilities, Change
 from graph_assets.targets.gremlin import ids, values
 from graph_assets.targets.gremlin.connection import Connection
-from graph_assets.targets.gremlin.traversals import (
+from graph_assets.targets.gremlin.names import (
     EMPTY,
     OURS,
-    Traversals,
+    by_own_names,
     gaps_name,
-    properties_of,
+    keys_of,
+    micros_name,
     stored_name,
     stored_names,
 )
+from graph_assets.targets.gremlin.property_keys import PropertyKeys
+from graph_assets.targets.gremlin.traversals import Traversals, properties_of
 from graph_assets.targets.remote import Refusals, Store, plain
 from graph_assets.targets.remote.matching import missing_endpoint
 
@@ -53,6 +56,8 @@ class GremlinStore(Store):
             raise ConfigError(Problem("target", f"the option 'ids' cannot be {mode!r}", did_you_mean(mode, modes)))
         self._connection = connection
         self._traversals = Traversals(connection.g, own_ids=mode == "element")
+        self._fixed_types = mode == "property"  # The mode for JanusGraph, where each property key has one type.
+        self._keys = PropertyKeys(connection.g, self._run)
         self._writer = filelock.FileLock(folder / "request.lock") if self.sender.concurrency == 1 else None
 
     def schema(self) -> Schema:
@@ -63,6 +68,8 @@ class GremlinStore(Store):
         for label in old.labels:
             if new.label(label.kind, label.name) is None:
                 self._drop_all(self._traversals.every(label))
+        if self._fixed_types:
+            self._keys.create(new)
 
     def problems(self, schema: Schema) -> list[Problem]:
         return [
@@ -80,14 +87,15 @@ class GremlinStore(Store):
             elements = self._traversals.having(label.kind, ids.of_elements(label, wanted)).has_label(label.name)
         else:
             [name] = wanted.column_names
-            elements = self._traversals.every(label).has(stored_name(name), P.within(values.to_values(wanted[name])))
+            elements = self._with_values(label, name, wanted[name])
         names = [name for name in dict.fromkeys([*wanted.column_names, *columns]) if name in (ALIAS, *label.types)]
-        asked = stored_names(label, names)
+        asked = stored_names(label, names, fixed_types=self._fixed_types)
         return self._table(label, self._run(self._traversals.described(elements, label.kind, asked)), names)
 
     def scan(self, label: Label) -> Iterator[pa.Table]:
         names = [*label.types, *([ALIAS] if label.kind is Kind.VERTEX else [])]
-        return (self._table(label, page, names) for page in self._pages(label, stored_names(label)))
+        pages = self._pages(label, stored_names(label, fixed_types=self._fixed_types))
+        return (self._table(label, page, names) for page in pages)
 
     def put(self, change: Change) -> Refusals:
         label, elements, traversals = change.label, change.puts, self._traversals
@@ -96,15 +104,16 @@ class GremlinStore(Store):
         stored = {} if change.new else self._described(label.kind, own)
         ends, refusals = self._ends(elements) if label.kind is Kind.EDGE else ([], {})
         branches, updates, moved = [], [], []
-        for row, (id_, properties) in enumerate(zip(own, properties_of(label, elements), strict=True)):
-            old = stored.get(id_)
+        rows = properties_of(label, elements, self._keys.key if self._fixed_types else None)
+        for row, (id_, properties) in enumerate(zip(own, rows, strict=True)):
+            old = stored.get(self._comparable(id_))
             if old and old["label"] != label.name:
                 refusals[row] = (Cause.KEY_TAKEN, f"the id '{id_}' exists with the label {old['label']!r}")
             if row in refusals:
                 continue
             if label.kind is Kind.VERTEX:
                 branches.append((traversals.update_vertex if old else traversals.add_vertex)(label, id_, properties))
-            elif old and ends[row] == tuple(old[side] for side in _SIDES):
+            elif old and [*map(self._comparable, ends[row])] == [self._comparable(old[side]) for side in _SIDES]:
                 updates.append((id_, properties))
             else:
                 moved += [id_] if old else []
@@ -143,7 +152,18 @@ class GremlinStore(Store):
 
     def _described(self, kind: Kind, wanted: Sequence[Any]) -> dict[Any, Described]:
         found = self._run(self._traversals.described(self._traversals.having(kind, wanted), kind, ()))
-        return {each["id"]: each for each in found}
+        return {self._comparable(each["id"]): each for each in found}
+
+    def _comparable(self, id_: Any) -> Any:
+        """Under a String key, an id that we sent as a number comes back as text."""
+        return str(id_) if self._fixed_types else id_
+
+    def _with_values(self, label: Label, name: str, wanted: pa.ChunkedArray) -> GraphTraversal:
+        among = P.within(values.to_values(wanted, fixed_types=self._fixed_types))
+        if not self._fixed_types or name == ALIAS:
+            return self._traversals.every(label).has(stored_name(name), among)
+        # Unlike has(), this converts no value to the type of a key that does not hold the property.
+        return self._traversals.every(label).where(__.values(*keys_of(label, name)).is_(among))
 
     def _ends(self, edges: pa.Table) -> tuple[list[tuple[Any, Any]], Refusals]:
         """The ids of each edge's endpoints, and the edges that lack one."""
@@ -154,7 +174,7 @@ class GremlinStore(Store):
             row: missing_endpoint(edges, row, side)
             for side in (1, 0)  # The source is named if both are missing.
             for row, end in enumerate(sides[side])
-            if stored.get(wanted[end], {}).get("label") != end[0]
+            if stored.get(self._comparable(wanted[end]), {}).get("label") != end[0]
         }
         return [(wanted[source], wanted[target]) for source, target in zip(*sides, strict=True)], refusals
 
@@ -171,10 +191,11 @@ class GremlinStore(Store):
                 ends = [(each[f"{side} label"], each[side]) for each in elements]
                 columns[end_label] = pa.array([name for name, _ in ends], pa.string())
                 columns[end_key] = pa.array([ids.to_key(self._vertex_label(n), id_) for n, id_ in ends], pa.string())
+        stored = [by_own_names(each["values"]) for each in elements] if names else []
         for name in names:
             of = Type(Scalar.UINT64) if name == ALIAS else label.types[name]
             try:
-                columns[name] = values.to_column([_value(label, each["values"], name, of) for each in elements], of)
+                columns[name] = values.to_column([_value(label, each, name, of) for each in stored], of)
             except (pa.ArrowException, ValueError, TypeError, AttributeError, OverflowError) as error:
                 raise plain.misfit(label, name, of, error) from None
         return pa.table(columns)
@@ -209,7 +230,7 @@ class GremlinStore(Store):
         for element in (each for page in self._pages(Label(kind, name), None) for each in page):
             shapes[ids.shape(element["id"])] = element["id"]
             ends.add(tuple(element.get(f"{side} label") for side in _SIDES))
-            for key, value in element["values"].items():
+            for key, value in by_own_names(element["values"]).items():
                 items = value if isinstance(value, list | set) else [value]
                 classes[key].update(map(type, items))
                 if key == EMPTY:
@@ -229,9 +250,10 @@ class GremlinStore(Store):
 
 
 def _value(label: Label, stored: dict[str, Any], name: str, of: Type) -> Any:
-    value, gaps = stored.get(stored_name(name)), stored.get(gaps_name(name))
+    value, gaps, fine = (stored.get(key(name)) for key in (stored_name, gaps_name, micros_name))
     if label.kind is Kind.EDGE:
-        return plain.with_gaps(list(value) if isinstance(value, set) else value, gaps)
+        return plain.with_gaps(values.with_fine_times(list(value) if isinstance(value, set) else value, fine), gaps)
+    value = values.with_fine_times(value, fine and fine[0])
     if of.many:
         return plain.with_gaps([] if name in stored.get(EMPTY, ()) and not value else value, gaps and gaps[0])
     if value and len(value) > 1:

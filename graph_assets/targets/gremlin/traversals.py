@@ -1,6 +1,8 @@
 """The traversals, in steps that TinkerPop 3.4 already had."""
 
-from collections.abc import Collection, Iterator, Sequence
+import json
+from collections.abc import Callable, Collection, Iterator, Sequence
+from datetime import datetime
 from typing import Any
 
 import pyarrow as pa
@@ -10,31 +12,22 @@ from gremlin_python.process.traversal import P, T
 
 from graph_assets.plan.schema import Cardinality, Kind, Label
 from graph_assets.tables.elements import ALIAS
-from graph_assets.targets.gremlin.values import to_values
+from graph_assets.targets.gremlin.names import (
+    AS_JSON,
+    EMPTY,
+    ID,
+    TIMES,
+    gaps_name,
+    micros_name,
+    stored_name,
+    stored_names,
+)
+from graph_assets.targets.gremlin.values import fine_times, to_values
 from graph_assets.targets.remote.plain import without_gaps
 
-OURS = "graph_assets_"  # Starts the names of our own properties.
-ID = f"{OURS}id"  # Holds the id where the server chooses its own.
-EMPTY = f"{OURS}empty"  # Names a vertex's empty lists and sets, which as multi-properties would just be absent.
-_STORED = {Cardinality.SINGLE: Stored.single, Cardinality.LIST: Stored.list_, Cardinality.SET: Stored.set_}
+STORED = {Cardinality.SINGLE: Stored.single, Cardinality.LIST: Stored.list_, Cardinality.SET: Stored.set_}
 
 Properties = list[tuple[Any, ...]]  # The arguments of each property() step.
-
-
-def stored_name(name: str) -> str:
-    return f"{OURS}alias" if name == ALIAS else name
-
-
-def gaps_name(name: str) -> str:
-    """Of the property that notes a list's nulls, which most servers would drop."""
-    return f"{OURS}gaps_{name}"
-
-
-def stored_names(label: Label, names: Collection[str] | None = None) -> list[str]:
-    """The stored properties behind these columns, or behind all."""
-    names = [*label.types, *([ALIAS] if label.kind is Kind.VERTEX else [])] if names is None else names
-    many = [name for name, of in label.types.items() if of.many and name in names]
-    return [*map(stored_name, names), *map(gaps_name, many), *([EMPTY] if many else [])]
 
 
 class Traversals:
@@ -75,7 +68,7 @@ class Traversals:
         return _with(self._identified(__.add_v(label.name), id_), properties)
 
     def update_vertex(self, label: Label, id_: Any, properties: Properties) -> GraphTraversal:
-        return _with(self._vertex(id_).side_effect(__.properties(*stored_names(label)).drop()), properties)
+        return _with(self._vertex(id_).side_effect(self._forget(label)), properties)
 
     def add_edge(self, label: Label, id_: Any, ends: Sequence[Any], properties: Properties) -> GraphTraversal:
         edge = __.add_e(label.name).from_(self._vertex(ends[0])).to(self._vertex(ends[1]))
@@ -85,13 +78,16 @@ class Traversals:
         """Before TinkerPop 3.7, E() can only start a traversal. So all edges are fetched, and each picks its branch."""
         traversal = self.having(Kind.EDGE, [id_ for id_, _ in edges])
         if label.types:  # Without names, properties() would be all of them.
-            traversal = traversal.side_effect(__.properties(*stored_names(label)).drop())
+            traversal = traversal.side_effect(self._forget(label))
         branches = (_with(__.has(T.id if self._own_ids else ID, id_), properties) for id_, properties in edges)
         return traversal.union(*branches).count()
 
     def together(self, branches: Sequence[GraphTraversal]) -> GraphTraversal:
         """Side by side, for a long chain of steps would overflow the server's stack."""
         return self.g.inject(0).union(*branches).count()
+
+    def _forget(self, label: Label) -> GraphTraversal:
+        return __.properties(*stored_names(label, fixed_types=not self._own_ids)).drop()
 
     def _vertex(self, id_: Any) -> GraphTraversal:
         return __.V(id_) if self._own_ids else __.V().has(ID, id_)
@@ -106,25 +102,35 @@ def _with(element: GraphTraversal, properties: Properties) -> GraphTraversal:
     return element
 
 
-def properties_of(label: Label, elements: pa.Table) -> Iterator[Properties]:
-    """A vertex's lists and sets are multi-properties. An edge can have none, so its value is a list."""
+def properties_of(label: Label, elements: pa.Table, key_of: Callable[[Label, str], str] | None) -> Iterator[Properties]:
+    """A vertex's lists and sets are multi-properties. An edge can have none, so its value is a list.
+
+    `key_of` names the key of each property, on a server with fixed types.
+    """
+    keys = {name: key_of(label, name) for name in label.types} if key_of else {}
     cardinalities = {name: of.cardinality for name, of in label.types.items()}
     if ALIAS in elements.column_names:
         cardinalities[ALIAS] = Cardinality.SINGLE
-    columns = {name: to_values(elements[name]) for name in cardinalities}
+    columns = {name: to_values(elements[name], fixed_types=bool(key_of)) for name in cardinalities}
+    for name in [name for name in keys if label.types[name].scalar in TIMES]:
+        columns[micros_name(name)], cardinalities[micros_name(name)] = fine_times(elements[name]), Cardinality.SINGLE
     for name in [name for name, cardinality in cardinalities.items() if cardinality is Cardinality.LIST]:
         columns[name], columns[gaps_name(name)] = without_gaps(columns[name])
         cardinalities[gaps_name(name)] = Cardinality.SINGLE
     for row in range(len(elements)):
         properties: Properties = []
         for name, cardinality in cardinalities.items():
-            value = columns[name][row]
+            key, value = keys.get(name, stored_name(name)), columns[name][row]
             if value is None:
                 continue
             if label.kind is Kind.EDGE:
-                properties.append((name, value))
+                properties.append((key, _json(value) if key.startswith(AS_JSON) else value))
             elif cardinality is Cardinality.SINGLE:
-                properties.append((Stored.single, stored_name(name), value))
+                properties.append((Stored.single, key, value))
             else:
-                properties += [(_STORED[cardinality], name, each) for each in value] or [(Stored.set_, EMPTY, name)]
+                properties += [(STORED[cardinality], key, each) for each in value] or [(Stored.set_, EMPTY, name)]
         yield properties
+
+
+def _json(items: list[Any]) -> str:
+    return json.dumps(items, ensure_ascii=False, default=datetime.isoformat)

@@ -9,21 +9,55 @@ from gremlin_python.statics import long
 
 from graph_assets.plan.schema import Scalar, Type
 from graph_assets.tables.elements import arrow_type
-from graph_assets.targets.remote import plain
+from graph_assets.targets.remote import Refused, plain
 
 _EPOCH = datetime.datetime(1970, 1, 1)
 _MICROSECOND = datetime.timedelta(microseconds=1)
-_DATES = range((datetime.datetime.min - _EPOCH) // _MICROSECOND, (datetime.datetime.max - _EPOCH) // _MICROSECOND)
+_DATES = range((datetime.datetime.min - _EPOCH) // _MICROSECOND, (datetime.datetime.max - _EPOCH) // _MICROSECOND + 1)
 _SCALARS = {bool: Scalar.BOOLEAN, int: Scalar.INT64, float: Scalar.DOUBLE, datetime.datetime: Scalar.INSTANT}
 
 
-def to_values(column: pa.Array | pa.ChunkedArray) -> plain.Values:
-    return plain.to_values(column, _scalars)
+def to_values(column: pa.Array | pa.ChunkedArray, *, fixed_types: bool) -> plain.Values:
+    """With `fixed_types`, all values of a column get one Java class, whatever their size or precision."""
+    return plain.to_values(column, _uniform_scalars if fixed_types else _scalars)
+
+
+def _uniform_scalars(column: pa.Array) -> plain.Values:
+    if pa.types.is_timestamp(column.type):
+        return [None if each is None else _date(each) for each in _numbers(column)]
+    return _scalars(column.cast(pa.string()) if pa.types.is_uint64(column.type) else column)
+
+
+def _numbers(times: pa.Array) -> plain.Values:
+    return times.cast(pa.int64()).to_pylist()
+
+
+def _date(microseconds: int) -> datetime.datetime:
+    if microseconds not in _DATES:
+        raise Refused("a time outside the years 1 to 9999 cannot be stored as a Date")
+    return _EPOCH + (microseconds - microseconds % 1000) * _MICROSECOND
+
+
+def fine_times(column: pa.Array | pa.ChunkedArray) -> list[str | None]:
+    """For each cell with a time that is finer than a Date: the microseconds since 1970 of all its times."""
+    cells = [each if isinstance(each, list) else [each] for each in plain.to_values(column, _numbers)]
+    cells = [[each for each in cell if each is not None] for cell in cells]
+    return [",".join(map(str, cell)) if any(each % 1000 for each in cell) else None for cell in cells]
+
+
+def with_fine_times(dates: Any, fine: str | None) -> Any:
+    """The reverse of `fine_times`, for a Date or a list of them. Dates that somebody has changed since stay."""
+    if not fine or not dates:
+        return dates
+    exact, many = [int(each) for each in fine.split(",")], isinstance(dates, list)
+    if {each - each % 1000 for each in exact} != set(map(_microseconds, dates if many else [dates])):
+        return dates
+    return exact if many else exact[0]
 
 
 def _scalars(column: pa.Array) -> plain.Values:
     if pa.types.is_timestamp(column.type):
-        return [None if each is None else _moment(each) for each in column.cast(pa.int64()).to_pylist()]
+        return [None if each is None else _moment(each) for each in _numbers(column)]
     if pa.types.is_binary(column.type):
         return plain.as_base64(column)
     if pa.types.is_struct(column.type):

@@ -50,6 +50,12 @@ SUBJECTS = [
         survives_kill=False,
     ),
     Subject(
+        "janusgraph",
+        marks=(pytest.mark.slow,),  # tests/targets/gremlin has what CI runs on it.
+        refused_cases=_DANGLING,
+        is_write=lambda request: b"inject" in unmasked(request) and b"union" in unmasked(request),
+    ),
+    Subject(
         "ultipa",
         refuses=(
             "any names",

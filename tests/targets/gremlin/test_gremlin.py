@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from gremlin_python.driver.protocol import GremlinServerError
 from gremlin_python.process.traversal import Cardinality as Stored
 from gremlin_python.process.traversal import T
 
@@ -11,6 +12,7 @@ from graph_assets.tables.elements import KEY, identity
 from graph_assets.tables.ledger import PROGRESS, REJECTS
 from graph_assets.targets import target_at
 from graph_assets.targets.base import Change
+from graph_assets.targets.gremlin.socket import Socket
 from tests.support import export
 from tests.targets.contract.samples import PORT, ROUTE, answers, between, elements, ports, put, rows, stored
 
@@ -90,6 +92,23 @@ def test_requests_are_split_to_fit_the_servers_limit(url, graph):
         [reject] = rows(REJECTS, other.write([put(PORT, elements(PORT, *given))]))
         assert reject["line"] == 3 and "max_request is 5000" in reject["reason"]
     assert stored(graph, PORT) == rows(PORT, elements(PORT, *given[:3], *given[4:]))
+
+
+def test_neptunes_failover_is_retried_on_a_new_connection(url, graph, monkeypatch):
+    """The first socket that writes stands in for one to a writer that has become a replica."""
+    pages, demoted = Socket.pages, []
+    message = '{"code":"ReadOnlyViolationException","detailedMessage":"The request is rejected."}'
+
+    def failing(socket, bytecode):
+        if "addV" in str(bytecode) and demoted in ([], [socket]):
+            demoted[:] = [socket]
+            raise GremlinServerError({"code": 500, "message": message, "attributes": {}})
+        return pages(socket, bytecode)
+
+    graph.define(Schema((PORT,)))
+    monkeypatch.setattr(Socket, "pages", failing)
+    assert graph.write([put(PORT, ports("Arn", "Bel"))]) is None
+    assert demoted and stored(graph, PORT) == rows(PORT, ports("Arn", "Bel"))
 
 
 def test_progress_is_forgotten_when_others_empty_the_server(url, graph, raw):
