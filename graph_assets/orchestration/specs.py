@@ -13,13 +13,14 @@ from graph_assets.orchestration.partitions import partition_mapping, partitions_
 from graph_assets.orchestration.translator import GraphTranslator, MappingData
 from graph_assets.pipeline import Pipeline
 from graph_assets.pipeline.applying import declared_schema
-from graph_assets.plan.binding import Binding, columns_of
+from graph_assets.plan.binding import Binding
 from graph_assets.plan.inputs import Input
 from graph_assets.plan.inputs.files import FileInput
 from graph_assets.plan.inputs.frame import FrameInput
 from graph_assets.plan.mapping import Mapping
 from graph_assets.plan.plan import Plan, Step, Struct, Unit
 from graph_assets.plan.schema import Kind, Schema
+from graph_assets.tables.elements import SOURCE, TARGET
 
 _KIND_LENGTH = 40
 _ELEMENTS = {Kind.VERTEX: "Vertices", Kind.EDGE: "Edges", Kind.RECORD: "Records"}
@@ -77,7 +78,7 @@ def table_metadata(
     types: dict[str, str], lineage: dict[str, list[str]], origin: dg.AssetKey | None
 ) -> dict[str, dg.TableSchema | dg.TableColumnLineage]:
     metadata: dict[str, dg.TableSchema | dg.TableColumnLineage] = {}
-    if types:
+    if types := {**{name: "endpoint" for name in (SOURCE, TARGET) if name in lineage}, **types}:
         metadata["dagster/column_schema"] = dg.TableSchema([dg.TableColumn(*each) for each in types.items()])
     if lineage and origin:
         metadata["dagster/column_lineage"] = dg.TableColumnLineage(
@@ -120,7 +121,9 @@ def _default_spec(
     key: dg.AssetKey, struct: Struct, mapping: Mapping, input: dg.AssetSpec, schema: Schema
 ) -> dg.AssetSpec:
     label = schema.label(mapping.kind, mapping.label or "")
-    types = {each.name: str(each.type) for each in label.properties} if label else {}
+    binding = _offline_binding(struct, mapping, schema)
+    known = label or (binding.label if binding and not binding.label_from else None)
+    types = {each.name: str(each.type) for each in known.properties} if known else {}
     named = f" of the label {code(mapping.label)}" if mapping.label else ""
     return dg.AssetSpec(
         key,
@@ -129,20 +132,18 @@ def _default_spec(
         group_name=key.path[0],
         kinds={mapping.kind.value, key.path[2][:_KIND_LENGTH]},  # The lineage graph shows a key's last part only.
         code_version=digest(repr((replace(struct, mappings=(mapping,)), label)), 12),
-        metadata=table_metadata(types, _lineage(struct, mapping, schema), input.key),
+        metadata=table_metadata(types, binding.lineage if binding else {}, input.key),
         skippable=True,
     )
 
 
-def _lineage(struct: Struct, mapping: Mapping, schema: Schema) -> dict[str, list[str]]:
+def _offline_binding(struct: Struct, mapping: Mapping, schema: Schema) -> Binding | None:
     """What can be told before the input is opened. Each materialization records the rest."""
-    binding: Binding | None = None
     declared = struct.input.declared_columns
     if mapping.binder and not struct.record:
         with suppress(ConfigError):  # The load itself reports it, if the graph's own schema does not settle it.
-            binding = mapping.binder.bind(mapping, dict.fromkeys(declared) if declared else None, schema)
-    fields = (*(binding.key.parts if binding.key else ()), *binding.properties) if binding else ()
-    return {field.name: columns_of(field.value) for field in fields if binding and field.name in binding.label.types}
+            return mapping.binder.bind(mapping, dict.fromkeys(declared) if declared else None, schema)
+    return None
 
 
 def _origin(input: dg.AssetKey, spec: dg.AssetSpec) -> dg.AssetKey | None:

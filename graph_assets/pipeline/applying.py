@@ -63,8 +63,8 @@ def _with_defaults(struct: Struct, settings: PipelineSettings, folder: Path, sch
     own = settings.structs.get(struct.id)
     if not settings.defaults:
         return own
-    given = _given(own) if own else {}
-    defaults = _given(settings.defaults)
+    given = own.given if own else {}
+    defaults = settings.defaults.given
     defaults["rules"] = tuple(rule for rule in defaults.get("rules", ()) if _subjects(struct, rule, schema))
     labels = (None, *(each.label for each in struct.mappings))
     defaults["endpoints"] = tuple(each for each in defaults.get("endpoints", ()) if each.label in labels)
@@ -78,16 +78,12 @@ def _with_defaults(struct: Struct, settings: PipelineSettings, folder: Path, sch
 
 
 def _idle_defaults(defaults: StructSettings | None, chosen: list[StructSettings], file: str) -> Iterator[Problem]:
-    for key, value in _given(defaults).items() if defaults else ():
+    for key, value in defaults.given.items() if defaults else ():
         values = [getattr(each, key) for each in chosen if key in each.model_fields_set]
         listed = key in ("rules", "endpoints")
         if not (all(any(item in each for each in values) for item in value) if listed else values):
             fix = "Set it for one struct to see why."
             yield Problem(place_of(file, ("defaults", key)), "fits none of the structs", fix)
-
-
-def _given(settings: StructSettings) -> dict[str, Any]:
-    return {key: getattr(settings, key) for key in sorted(settings.model_fields_set)}
 
 
 def _applied(struct: Struct, settings: StructSettings, folder: Path, schema: Schema) -> Struct:
@@ -136,7 +132,7 @@ def _input(input: Input, settings: StructSettings, folder: Path) -> Input:
         more = {**input.settings, **(settings.settings or {})}
         return _changed(input, layout=_layout(input.layout, settings), settings=more, start=settings.start)
     if isinstance(input, SqlInput):
-        if settings.url:
+        if settings.url and not (settings.vertices or settings.edges):  # A native input has it already.
             from graph_assets.sources.sql.urls import vendor_of
 
             known = None if settings.url.startswith("${") else vendor_of(settings.url)
@@ -190,6 +186,7 @@ def _subjects(struct: Struct, rule: RuleSettings, schema: Schema) -> list[Mappin
         mapping
         for mapping in struct.mappings
         if mapping.kind is not Kind.RECORD and rule.label in (None, mapping.label)
+        if mapping.properties is None or rule.property in mapping.properties
         if not (label := schema.label(mapping.kind, mapping.label or "")) or rule.property in label.types
     ]
 
@@ -209,6 +206,7 @@ def _unknown_names(struct: Struct, settings: StructSettings, schema: Schema) -> 
     for rule in settings.rules:
         if rule.label in (None, *labels) and not _subjects(struct, rule, schema):
             known = [name for each in schema.labels if each.name in labels for name in each.types]
+            known += [name for each in struct.mappings for name in each.properties or ()]
             yield Problem(
                 "rules", f"no label here has the property {rule.property!r}", did_you_mean(rule.property, known)
             )

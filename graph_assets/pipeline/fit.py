@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 
 from graph_assets.errors import Problem
-from graph_assets.pipeline.settings import StructSettings
+from graph_assets.pipeline.settings import NativeSettings, StructSettings
 from graph_assets.plan.binding import Operation
 from graph_assets.plan.inputs import Input
 from graph_assets.plan.inputs.files import FileInput
 from graph_assets.plan.inputs.frame import FrameInput
+from graph_assets.plan.inputs.graphs import GraphInput
 from graph_assets.plan.inputs.kafka import KafkaInput
 from graph_assets.plan.inputs.sql import SqlInput
 from graph_assets.plan.inputs.text import Format
@@ -20,7 +21,10 @@ _INPUTS: dict[str, tuple[type[Input], ...]] = {
     **dict.fromkeys(("path", "encoding", "compression", "title_rows", "sheet", "connection"), (FileInput,)),
     **dict.fromkeys(("format", "separator", "sensor"), (FileInput, KafkaInput)),
     **dict.fromkeys(("url", "row_key", "cursor_column", "time_column", "split_column", "split_width"), (SqlInput,)),
-    **dict.fromkeys(("settings", "start"), (KafkaInput,)),
+    **dict.fromkeys(("table", "query"), (SqlInput,)),
+    **dict.fromkeys(("settings", "start", "brokers", "topic", "group"), (KafkaInput,)),
+    **dict.fromkeys(("header", "comment"), (FileInput, KafkaInput)),
+    "graph": (GraphInput,),
     "shards": (FileInput, SqlInput, KafkaInput),
 }
 _DATE_PLACEHOLDER = re.compile(r"\{[^{}]*%[^{}]*\}")
@@ -29,6 +33,9 @@ _DATE_PLACEHOLDER = re.compile(r"\{[^{}]*%[^{}]*\}")
 def misfits(struct: Struct, settings: StructSettings) -> Iterator[Problem]:
     """The settings that can have no effect on `struct`, to which they are already applied."""
     input = struct.input
+    if not (settings.vertices or settings.edges):
+        for key in sorted(settings.model_fields_set & NativeSettings.model_fields.keys()):
+            yield Problem(key, "applies only to a struct that has its own `vertices` or `edges`")
     for key, kinds in _INPUTS.items():
         if getattr(settings, key) is not None and not isinstance(input, kinds):
             yield Problem(key, f"does not apply to a {input.kind} input")
@@ -36,6 +43,8 @@ def misfits(struct: Struct, settings: StructSettings) -> Iterator[Problem]:
         for key, format in (("separator", Format.DELIMITED), ("sheet", Format.XLSX)):
             if getattr(settings, key) and input.layout.format is not format:
                 yield Problem(key, f"does not apply to the format {input.layout.format}", "Set `format` too.")
+        if settings.header and not input.layout.names:
+            yield Problem("header", f"does not apply to the format {input.layout.format}")
     if isinstance(input, SqlInput) and settings.split_width and not input.split_column:
         yield Problem("split_width", "needs a `split_column`")
     if settings.endpoints and not any(each.kind is Kind.EDGE for each in struct.mappings):

@@ -12,10 +12,11 @@ from graph_assets.dialects.validation import validate
 from graph_assets.environment import expand
 from graph_assets.errors import ConfigError, Problem
 from graph_assets.pipeline.applying import apply_settings, located
+from graph_assets.pipeline.lines import Lines
 from graph_assets.pipeline.pipeline import Pipeline
 from graph_assets.pipeline.settings import PipelineSettings
 from graph_assets.plan.inputs.files import FileInput
-from graph_assets.plan.plan import Address, Struct
+from graph_assets.plan.plan import Address, Plan, Struct
 
 SETTINGS_FILES = ("pipeline.yaml", "pipeline.yml")
 
@@ -23,9 +24,10 @@ SETTINGS_FILES = ("pipeline.yaml", "pipeline.yml")
 _MAPPING_SIGN = re.compile(
     rb'"(structs|vertices|edges)"\s*:\s*\[|"job"\s*:\s*\{|^(nodeConfig|edgeConfig|nodes|edges)\s*:', re.MULTILINE
 )
+_SETTINGS_SIGN = re.compile(r"^structs\s*:", re.MULTILINE)  # In YAML, only pipeline.yaml has this key.
 _SIGN_BYTES = 1 << 16
 # These may hold secrets, so their variables are read when connecting.
-_CONNECTION_KEYS = ("target", "url", "connection", "settings")
+_CONNECTION_KEYS = ("target", "url", "connection", "settings", "brokers", "graph")
 
 
 def read_pipeline(
@@ -48,37 +50,43 @@ def read_pipeline(
     """
     path = _normal(Path(path))
     folder = path if path.is_dir() else path.parent
-    mapping = None if path == folder or path.name in SETTINGS_FILES else path
-    file = path if path.name in SETTINGS_FILES else _settings_file(folder)
-    written = (load_yaml(read_text(file), str(file), typed=False) or {}) if file else {}
+    file = path if _holds_settings(path) else _settings_file(folder)
+    mapping = None if path in (folder, file) else path
+    text = read_text(file) if file else ""
+    written = load_yaml(text, str(file), typed=False) or {}
     if mapping and file and not _is_about(mapping, written):
         file, written = None, {}
     data = _merged(written, settings) if isinstance(written, dict) else written
-    place = str(file or "settings")
-    checked = validate(PipelineSettings, _expanded(data), place) if data else PipelineSettings.model_construct()
-    if mapping:
-        checked = checked.model_copy(update={"mapping": mapping.name})
-    if not (schema or checked.schema_file) and (file or not mapping):
-        schema = default_schema(folder)
-    return _pipeline_of(checked, folder, place, schema=Path(schema) if schema else None, parameters=parameters)
+    lines = Lines(str(file), text) if file else Lines("settings")
+    with lines.numbering():
+        checked = (
+            validate(PipelineSettings, _expanded(data), lines.file) if data else PipelineSettings.model_construct()
+        )
+        if mapping:
+            checked = checked.model_copy(update={"mapping": mapping.name})
+        if checked.native:
+            from graph_assets.pipeline.native import native_plan
+
+            checked = checked.model_copy(update={"schema_file": schema or checked.schema_file})
+            plan = native_plan(checked, file or folder / SETTINGS_FILES[0], lines)
+        else:
+            if not (schema or checked.schema_file) and (file or not mapping):
+                schema = default_schema(folder)
+            folder_of_mapping, plan = _plan_in_file(checked, folder, Path(schema) if schema else None, parameters)
+        plan, structs = apply_settings(replace(plan, name=checked.name or plan.name), checked, folder, lines.file)
+    target = Address(located(checked.target.url, folder), checked.target.options) if checked.target else None
+    title = checked.name or (folder if checked.native else folder_of_mapping).name
+    return Pipeline(plan, target, structs, short_name=title)
 
 
-def _pipeline_of(
-    settings: PipelineSettings,
-    folder: Path,
-    place: str,
-    *,
-    schema: Path | None = None,
-    parameters: Mapping[str, str] | None = None,
-) -> Pipeline:
-    """The pipeline that `settings` describe. Their paths are relative to `folder`, and messages call them `place`."""
+def _plan_in_file(
+    settings: PipelineSettings, folder: Path, schema: Path | None, parameters: Mapping[str, str] | None
+) -> tuple[Path, Plan]:
+    """The folder and the Plan of the mapping file that `settings` are about. Their paths are relative to `folder`."""
     mapping = _normal(folder / settings.mapping) if settings.mapping else _only_mapping(folder)
     schema = schema or (folder / settings.schema_file if settings.schema_file else None)
     plan = read_plan(mapping, schema, {**settings.parameters, **(parameters or {})})
-    plan = replace(plan, structs=tuple(_based(each, mapping.parent) for each in plan.structs))
-    plan, structs = apply_settings(replace(plan, name=settings.name or plan.name), settings, folder, place)
-    target = Address(located(settings.target.url, folder), settings.target.options) if settings.target else None
-    return Pipeline(plan, target, structs, short_name=settings.name or mapping.parent.name)
+    return mapping.parent, replace(plan, structs=tuple(_based(each, mapping.parent) for each in plan.structs))
 
 
 def mappings_folder(project: Path) -> Path:
@@ -122,7 +130,17 @@ def _settings_file(folder: Path) -> Path | None:
     return next((folder / name for name in SETTINGS_FILES if (folder / name).is_file()), None)
 
 
+def _holds_settings(path: Path) -> bool:
+    if path.name in SETTINGS_FILES:
+        return True
+    return path.suffix.lower() in (".yaml", ".yml") and path.is_file() and bool(_SETTINGS_SIGN.search(read_text(path)))
+
+
 def _is_about(mapping: Path, written: Any) -> bool:
+    structs = written.get("structs") if isinstance(written, dict) else None
+    blocks = structs.values() if isinstance(structs, dict) and "mapping" not in written else ()
+    if any(isinstance(each, dict) and each.keys() & {"vertices", "edges"} for each in blocks):
+        return False  # It is a native pipeline.
     named = written.get("mapping") if isinstance(written, dict) else None
     return not isinstance(named, str) or _normal(mapping.parent / expand(named)) == mapping
 
@@ -137,7 +155,8 @@ def _only_mapping(folder: Path) -> Path:
     mappings = [each for each in files if _looks_like_mapping(each)] if len(files) > 1 else files
     if len(mappings) != 1:
         found = f"several mapping files: {', '.join(each.name for each in mappings)}" if mappings else "no mapping file"
-        raise ConfigError(Problem(str(folder), f"has {found}", "Set `mapping` in pipeline.yaml."))
+        fix = "Set `mapping` in pipeline.yaml" + ("." if mappings else ", or give its structs `vertices` or `edges`.")
+        raise ConfigError(Problem(str(folder), f"has {found}", fix))
     return mappings[0]
 
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, GetJsonSchemaHandler, model_validator
 from pydantic.json_schema import JsonSchemaValue, SkipJsonSchema
 
+from graph_assets.dialects.native.blocks import EdgeBlock, TypeName, VertexBlock, Written, as_list
 from graph_assets.dialects.validation import Model
 from graph_assets.errors import did_you_mean
 from graph_assets.plan.inputs.files import Compression
@@ -57,8 +58,10 @@ def _separator(text: str) -> str:
     return "\t" if text in ("tab", r"\t") else text
 
 
-def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
+def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
+    if twice := [name for at, name in enumerate(names) if name in names[:at]]:
+        raise ValueError(f"has {twice[0]!r} twice", "Give each column a name of its own.")
+    return names
 
 
 def _lower(value: Any) -> Any:
@@ -67,7 +70,7 @@ def _lower(value: Any) -> Any:
 
 Text = Annotated[str, Field(min_length=1)]
 Zone = Annotated[str, AfterValidator(_zone)]
-Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list, json_schema_input_type=str | list[str])]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
 
 
 class Settings(Model):
@@ -95,7 +98,7 @@ class Settings(Model):
 class TargetSettings(Settings):
     """The graph to load into."""
 
-    shorthand = "url"
+    shorthand: ClassVar[str | None] = "url"
 
     url: Text = Field(repr=False, description="A graph's URL, or the path of an embedded graph.")
     options: dict[str, str] = Field({}, repr=False, description="Like the URL's query: username, password and so on.")
@@ -209,8 +212,47 @@ class ShardSettings(Settings):
     memory: Text | None = None
 
 
-class StructSettings(Settings):
-    """What a mapping file cannot say about one of its inputs."""
+class GraphSettings(TargetSettings):
+    """One label of another graph, whose elements are the rows."""
+
+    shorthand = None
+
+    vertex: Text | None = Field(None, description="A vertex label.")
+    edge: Text | None = Field(None, description="An edge label.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if bool(self.vertex) == bool(self.edge):
+            raise ValueError("needs either `vertex` or `edge`", "Write {url: ..., vertex: Label}.")
+        return self
+
+
+class NativeSettings(Settings):
+    """The keys that only a struct with its own mappings has."""
+
+    vertices: tuple[VertexBlock, ...] = ()
+    edges: tuple[EdgeBlock, ...] = ()
+    columns: dict[str, TypeName] = Field({}, description="Types of cells, by column or path: int, date, text[], ...")
+    nulls: Annotated[tuple[str, ...], BeforeValidator(as_list, json_schema_input_type=str | list[str])] = Field(
+        ("",), description="Cell texts that mean no value."
+    )
+    list_separator: Text | None = Field(None, description="Of lists in text cells. Without it they are JSON arrays.")
+    where: Written = Field(None, description="Rows for which this is not true are skipped.")
+    header: Annotated[Texts, AfterValidator(_distinct)] | None = Field(
+        None, min_length=1, description="Column names, for a file that has none."
+    )
+    quote: str = Field('"', max_length=1, description="Encloses cells. Empty for a file whose quotes are plain text.")
+    comment: Text | None = Field(None, description="Lines that start with it are skipped.")
+    table: Text | None = Field(None, description="A table or view of the database at `url`.")
+    query: Text | None = Field(None, description="A query on the database at `url`.")
+    brokers: Text | None = Field(None, repr=False, description="Kafka's bootstrap servers.")
+    topic: Text | None = None
+    group: Text | None = Field(None, description="A Kafka consumer group to commit offsets to.")
+    graph: GraphSettings | None = None
+
+
+class StructSettings(NativeSettings):
+    """One input: how to read it and when, and its own mappings unless a mapping file has those."""
 
     kind: InputKind | None = Field(None, description="What the input stands for, when its rows change or go.")
     max_removed: float | None = Field(
@@ -224,7 +266,7 @@ class StructSettings(Settings):
     pandera: SkipJsonSchema[dict[str, Any]] = Field({}, repr=False, description="A DataFrameSchema for each label.")
     endpoints: Annotated[
         tuple[EndpointSettings, ...],
-        BeforeValidator(_as_list, json_schema_input_type=EndpointSettings | list[EndpointSettings]),
+        BeforeValidator(as_list, json_schema_input_type=EndpointSettings | list[EndpointSettings]),
     ] = ()
     rows: tuple[RowSettings, ...] = ()
     frame: Text | None = Field(None, description="The key of an upstream asset whose DataFrame is the input.")
@@ -258,6 +300,11 @@ class StructSettings(Settings):
         None, description="Where to begin in a Kafka partition that has no stored offset."
     )
 
+    @property
+    def given(self) -> dict[str, Any]:
+        """The keys that were set, with their values."""
+        return {key: getattr(self, key) for key in sorted(self.model_fields_set)}
+
 
 class PipelineSettings(Settings):
     """A pipeline.yaml. Paths are relative to its folder."""
@@ -270,6 +317,11 @@ class PipelineSettings(Settings):
     limits: LimitSettings | None = None
     defaults: StructSettings | None = Field(None, description="For every struct that they fit.")
     structs: dict[str, StructSettings] = Field({}, description="By the struct's id.")
+
+    @property
+    def native(self) -> bool:
+        """Whether the mappings are here, and not in another tool's file."""
+        return any(each.vertices or each.edges for each in self.structs.values())
 
 
 def json_schema() -> str:

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 from graph_assets.plan.schema import Label, Type
+from graph_assets.plan.spelling import Spelling
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,7 @@ class Column:
     """The cell of this name, with its type. Null where the input lacks the column."""
 
     name: str
+    origins: tuple[str, ...] | None = field(default=None, repr=False)  # If derived: the input columns behind it.
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,8 @@ Value = Column | Template
 
 def columns_of(value: Value) -> list[str]:
     parts = value.parts if isinstance(value, Template) else (value,)
-    return [part.name for part in parts if isinstance(part, Column)]
+    columns = [part for part in parts if isinstance(part, Column)]
+    return [name for each in columns for name in ((each.name,) if each.origins is None else each.origins)]
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,7 @@ class Endpoint:
     key: Key
     by_alias: bool = False
     among: tuple[str, ...] = ()  # Without a `label`: the labels to look in, in place of the graph-wide ones.
+    any_label: bool = False  # Without a `label`: look in every label whose key the value can be.
 
 
 class Operation(IntEnum):
@@ -101,6 +105,29 @@ class PropertyBag:
     parse: Callable[[str], Iterable[tuple[str, Type, str]]]
 
 
+class Derived(NamedTuple):
+    """The entries that a Derivation makes of a chunk's rows: none, one or several of each."""
+
+    cells: Any  # An Arrow table.
+    rows: Any  # A numpy array: each entry's row in the chunk.
+    elements: Any  # Each entry's number within its row, or None if no row can give several.
+    faults: dict[int, tuple[str, str]]  # The column and the reason, by row. Such a row has no entries.
+    warnings: tuple[str, ...]
+
+
+class Derivation(Protocol):
+    """Works out the columns that a Binding names, from a chunk's cells (an Arrow table).
+
+    The derivations of one chunk are given the same `shared`, and keep there what they need not work out twice.
+    """
+
+    def weights(self, cells: Any, spelling: Spelling, shared: dict[Any, Any]) -> Any:
+        """The bytes that each row's entries will take, or None if no row can give several."""
+
+    def derive(self, cells: Any, rows: Any, spelling: Spelling, shared: dict[Any, Any]) -> Derived:
+        """The entries of these rows."""
+
+
 @dataclass(frozen=True)
 class Binding:
     # The label as this mapping needs it. The graph gains it, or the properties that it lacks, on first use.
@@ -117,4 +144,17 @@ class Binding:
     loose: tuple[NamedField | PropertyBag, ...] = ()
     adopts_types: bool = False  # A property that the graph already has keeps its type, and cells convert to that.
     marker: Marker | None = None
+    derivation: Derivation | None = None
     warnings: tuple[str, ...] = ()
+
+    @property
+    def lineage(self) -> dict[str, list[str]]:
+        """The input columns behind each property, and behind an edge's "~source" and "~target"."""
+        fields = [(each.name, each) for each in self.key.parts] if self.key and self.label.key else []
+        fields += [(each.name, each) for each in self.properties]
+        for name, end in (("~source", self.source), ("~target", self.target)):
+            fields += [(name, each) for each in end.key.parts] if end else []
+        lineage: dict[str, list[str]] = {}
+        for name, each in fields:
+            lineage[name] = list(dict.fromkeys([*lineage.get(name, ()), *columns_of(each.value)]))
+        return lineage

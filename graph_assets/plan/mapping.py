@@ -83,6 +83,14 @@ class RowFilter:
 Columns = abc.Mapping[str, Type | None]
 
 
+class NestedColumns(dict[str, Type | None]):
+    """Columns that also know their `exact` types: dates as dates, and nested fields by their dotted paths."""
+
+    def __init__(self, columns: Columns, exact: Columns) -> None:
+        super().__init__(columns)
+        self.exact = dict(exact)
+
+
 class Binder(Protocol):
     """A dialect's rules for which column is what. Implementations are frozen dataclasses with a stable repr."""
 
@@ -102,6 +110,7 @@ class Mapping:
     binder: Binder | None = None  # Vertex and edge mappings have a binder,
     sink: Sink | None = None  # and record mappings a sink.
     endpoint_labels: tuple[str, ...] | None = None  # For lineage. None: unknown, so any.
+    properties: tuple[str, ...] | None = field(default=None, repr=False)  # Their names, if known without a schema.
     write: WriteRule = field(default_factory=WriteRule)
     endpoints: EndpointRule = EndpointRule()
     only: RowFilter | None = None

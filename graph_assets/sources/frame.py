@@ -13,7 +13,7 @@ from graph_assets.errors import LoadError
 from graph_assets.plan.inputs.frame import FrameInput
 from graph_assets.plan.mapping import Columns
 from graph_assets.sources.base import Scope, Source, Split
-from graph_assets.sources.files.column_types import type_of
+from graph_assets.sources.files.column_types import columns_in
 from graph_assets.sources.files.typed_rows import json_lines, layout_of, parse_rows, schema_in
 from graph_assets.tables.chunk import Chunk, Position
 
@@ -29,7 +29,7 @@ class FrameSource(Source):
         return [Split(self._input.name + windows, len(self._frame))]
 
     def columns(self) -> Columns | None:
-        return None if self._scope.frame is None else {each.name: type_of(each.type) for each in self._table.schema}
+        return None if self._scope.frame is None else columns_in(self._table.schema)
 
     def read(self, split: Split, position: Position | None, rows: int) -> Iterator[Chunk]:
         table, hashes = self._table, _row_hashes(self._frame)

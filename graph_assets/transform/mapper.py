@@ -1,14 +1,15 @@
 """From a chunk to batches of elements and rejected rows, for all the mappings that share it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from graph_assets.plan.binding import Binding, Column, Template, Value, columns_of
-from graph_assets.plan.mapping import Columns, Mapping
+from graph_assets.plan.mapping import Columns, Mapping, NestedColumns
 from graph_assets.plan.plan import Struct
 from graph_assets.plan.schema import Schema
 from graph_assets.tables import groups
@@ -16,6 +17,7 @@ from graph_assets.tables.batch import OPERATION, PLACE, ROW, Batch, all_failures
 from graph_assets.tables.chunk import Chunk
 from graph_assets.tables.elements import arrow_schema, conform
 from graph_assets.tables.ledger import Cause, Stage
+from graph_assets.transform.any_label import by_candidates
 from graph_assets.transform.cells import evaluate
 from graph_assets.transform.elements import Elements
 from graph_assets.transform.filtering import filter_rows
@@ -54,6 +56,7 @@ class Mapper:
         self._schema = schema
         self._types = record_columns(struct) if struct.record else columns or {}
         self._bindings: dict[tuple[str, ...], list[Binding]] = {}
+        self._shared: dict[Any, Any] = {}  # What derivations have worked out of the cells in hand.
 
     def map(self, chunk: Chunk) -> Iterator[Mapped]:
         """The chunk's elements, in several parts where they would not fit in memory. Raises ConfigError."""
@@ -65,7 +68,13 @@ class Mapper:
         bindings = self._bind(tuple(chunk.cells.column_names))
         unfoldings = [unfolding(chunk.cells, binding, self._struct.spelling) for binding in bindings]
         weights = [each.weights for each in unfoldings if each]
+        self._shared = {}
+        for derivation in filter(None, (each.derivation for each in bindings)):
+            if (more := derivation.weights(chunk.cells, self._struct.spelling, self._shared)) is not None:
+                weights.append(more)
         for start, stop in cuts(np.sum(weights, axis=0)) if weights else [(0, len(chunk))]:
+            if stop - start < len(chunk):
+                self._shared = {}
             yield from self._map_in_order(chunk.slice(start, stop), bindings)
 
     def _map_in_order(self, chunk: Chunk, bindings: list[Binding]) -> Iterator[Mapped]:
@@ -83,6 +92,8 @@ class Mapper:
     def _bind(self, names: tuple[str, ...]) -> list[Binding]:
         if names not in self._bindings:
             columns = {name: self._types.get(name) for name in names}
+            if isinstance(self._types, NestedColumns):
+                columns = NestedColumns(columns, self._types.exact)
             binders = [(each.binder, each) for each in self._mappings if each.binder]
             self._bindings = {names: [binder.bind(each, columns, self._schema) for binder, each in binders]}
         return self._bindings[names]
@@ -108,12 +119,30 @@ class Mapper:
                 where = places(rows[list(strays)], index)
                 failed.append(failures(where, Stage.PARSE, Cause.BAD_VALUE, only.column, list(strays.values())))
             cells, rows = cells.filter(taken), rows[taken]
-        if unfolded := unfolding(cells, binding, self._struct.spelling):
-            for row, (column, reason) in unfolded.faults.items():
-                failed.append(failures(places(rows[[row]], index), Stage.PARSE, Cause.BAD_VALUE, column, reason))
+        if binding.derivation:
+            derived = binding.derivation.derive(mapped.chunk.cells, rows, self._struct.spelling, self._shared)
+            failed += _failures(derived.faults, index)
+            cells, rows, elements = derived.cells, derived.rows, derived.elements
+            warnings = (f"{self._struct.id}: {each}" for each in derived.warnings)
+            mapped.chunk = replace(mapped.chunk, warnings=(*mapped.chunk.warnings, *warnings))
+        elif unfolded := unfolding(cells, binding, self._struct.spelling):
+            failed += _failures({int(rows[row]): fault for row, fault in unfolded.faults.items()}, index)
             cells, parents, elements = unfolded.expand()
             rows = rows[parents]
-        where = places(rows, index, elements)
+        for part in by_candidates(binding, cells, places(rows, index, elements), self._schema, self._struct.spelling):
+            batches += self._batches(index, *part, failed, mapped)
+        if failed:
+            table = all_failures(failed)
+            table = table.take(groups.firsts(*groups.number([table[ROW]])))
+            mapped.failed.append(table)
+            if elements is not None:  # A row that has to be edited is then applied whole, so none of it may load now.
+                bad = groups.flags(numbers(table, ROW), len(mapped.chunk))
+                batches = [batch.keep(~bad[numbers(batch.table, ROW)]) for batch in batches]
+        mapped.batches += batches
+
+    def _batches(
+        self, index: int, binding: Binding, cells: pa.Table, where: pa.Table, failed: list[pa.Table], mapped: Mapped
+    ) -> Iterator[Batch]:
         for names, chosen in self._by_labels(binding, cells):
             part, place = (cells, where) if chosen is None else (cells.take(chosen), where.take(chosen))
             try:
@@ -126,15 +155,7 @@ class Mapper:
                 continue
             mapped.widenings += numbers(place, ROW)[built.widenings].tolist()
             if batch := self._sift(index, built, place, failed, mapped):
-                batches.append(batch)
-        if failed:
-            table = all_failures(failed)
-            table = table.take(groups.firsts(*groups.number([table[ROW]])))
-            mapped.failed.append(table)
-            if unfolded:  # A row that has to be edited is then applied whole, so none of it may load now.
-                bad = groups.flags(numbers(table, ROW), len(mapped.chunk))
-                batches = [batch.keep(~bad[numbers(batch.table, ROW)]) for batch in batches]
-        mapped.batches += batches
+                yield batch
 
     def _sift(
         self, index: int, built: Elements, place: pa.Table, failed: list[pa.Table], mapped: Mapped
@@ -176,6 +197,16 @@ class Mapper:
         for rows in np.split(ordered, np.cumsum(np.bincount(codes, minlength=count)))[:-1]:
             names = [columns[place][rows[0]].as_py() if place in columns else name for place, name in enumerate(fixed)]
             yield names, rows if count > 1 else None
+
+
+def _failures(faults: dict[int, tuple[str, str]], mapping: int) -> Iterator[pa.Table]:
+    """From the column and the reason of each row."""
+    by_column: dict[str, dict[int, str]] = {}
+    for row, (column, reason) in faults.items():
+        by_column.setdefault(column, {})[row] = reason
+    for column, reasons in by_column.items():
+        where = places(np.array(list(reasons), np.int64), mapping)
+        yield failures(where, Stage.PARSE, Cause.BAD_VALUE, column, list(reasons.values()))
 
 
 def _label_values(binding: Binding) -> list[str | Value | None]:

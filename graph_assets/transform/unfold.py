@@ -16,7 +16,7 @@ from graph_assets.transform.values import split_list
 
 MAX_ELEMENTS = 100_000  # Of one row.
 MAX_BYTES = 128 << 20  # Of one row's elements together. Chunks are cut to about this size too.
-_ELEMENT_BYTES = 128  # What an element costs beside its cells.
+ELEMENT_BYTES = 128  # What an element costs beside its cells.
 
 
 @dataclass(frozen=True)
@@ -55,12 +55,17 @@ def unfolding(cells: pa.Table, binding: Binding, spelling: Spelling) -> Unfoldin
     for row in np.flatnonzero((fewest > 1) & (fewest != most)).tolist():
         faults[row] = names[0], f"lists of {fewest[row]} and {most[row]} items cannot be paired"
     counts = np.where(fewest == 0, 0, most)
-    weights = counts * (_ELEMENT_BYTES + _bytes_per_row(cells.drop_columns(set(lists) & set(cells.column_names))))
-    for row in np.flatnonzero((counts > MAX_ELEMENTS) | (weights > MAX_BYTES)).tolist():
-        limits = f"{MAX_ELEMENTS:,} elements or {MAX_BYTES >> 20} MB"
-        faults[row] = names[0], f"the row unfolds to {counts[row]:,} elements, past the limit of {limits}"
+    weights = counts * (ELEMENT_BYTES + bytes_per_row(cells.drop_columns(set(lists) & set(cells.column_names))))
+    faults |= {row: (names[0], reason) for row, reason in too_large(counts, weights).items()}
     counts[list(faults)] = weights[list(faults)] = 0
     return Unfolding(cells, lists, counts, weights, faults)
+
+
+def too_large(counts: np.ndarray, weights: np.ndarray) -> dict[int, str]:
+    """The faults of the rows that unfold to too many elements or bytes."""
+    limits = f"{MAX_ELEMENTS:,} elements or {MAX_BYTES >> 20} MB"
+    rows = np.flatnonzero((counts > MAX_ELEMENTS) | (weights > MAX_BYTES)).tolist()
+    return {row: f"the row unfolds to {counts[row]:,} elements, past the limit of {limits}" for row in rows}
 
 
 def cuts(weights: np.ndarray) -> Iterator[tuple[int, int]]:
@@ -75,7 +80,7 @@ def _sizes(lists: pa.Array) -> np.ndarray:
     return lists.value_lengths().fill_null(1).to_numpy().astype(np.int64)
 
 
-def _bytes_per_row(cells: pa.Table) -> np.ndarray:
+def bytes_per_row(cells: pa.Table) -> np.ndarray:
     total = np.zeros(len(cells), np.int64)
     for column in cells.flatten().columns:
         if column.type in (pa.string(), pa.binary(), pa.large_string()):

@@ -1,9 +1,11 @@
 """The graph type that is nearest to an Arrow type."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import pyarrow as pa
 
+from graph_assets.plan.mapping import NestedColumns
 from graph_assets.plan.schema import Cardinality, Scalar, Type
 
 _SCALARS = {
@@ -19,6 +21,30 @@ _SCALARS = {
     Scalar.BLOB: (pa.binary(), pa.large_binary(), pa.binary_view()),
     Scalar.UUID: (pa.uuid(),),
 }
+
+
+def columns_in(schema: pa.Schema) -> NestedColumns:
+    return NestedColumns({each.name: type_of(each.type) for each in schema}, dict(_paths(schema)))
+
+
+def _paths(fields: Iterable[pa.Field], prefix: str = "") -> Iterator[tuple[str, Type | None]]:
+    """A path leads through a list to the fields of its elements."""
+    for each in fields:
+        yield prefix + each.name, exact_type_of(each.type)
+        if pa.types.is_struct(inner := getattr(each.type, "value_type", each.type)):
+            yield from _paths(inner, f"{prefix}{each.name}.")
+
+
+def exact_type_of(of: pa.DataType) -> Type | None:
+    """As `type_of`, but with the types that only native mappings have."""
+    if pa.types.is_fixed_size_list(of):
+        is_vector = of.value_type in (pa.float16(), pa.float32())
+        vector = Type(Scalar.FLOAT, Cardinality.LIST, dimensions=of.list_size)
+        return vector if is_vector else exact_type_of(pa.list_(of.value_type))
+    nearest = type_of(of)
+    return (
+        replace(nearest, scalar=Scalar.DATE) if nearest and pa.types.is_date(getattr(of, "value_type", of)) else nearest
+    )
 
 
 def type_of(of: pa.DataType) -> Type | None:

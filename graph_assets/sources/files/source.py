@@ -91,10 +91,10 @@ class FileSource(Source):
         if self._format is Format.JSON:
             return None
         if self._format in (Format.ORC, Format.PARQUET):
-            from graph_assets.sources.files.column_types import type_of
+            from graph_assets.sources.files.column_types import columns_in
 
             schema = self._schema()
-            return None if schema is None else {each.name: type_of(each.type) for each in schema}
+            return None if schema is None else columns_in(schema)
         if layout.header is Header.NONE and layout.ragged is Ragged.REJECT and layout.names:
             self._check_width(layout.names)
         names = self._shared_names or self._first_names(self._in_scope())

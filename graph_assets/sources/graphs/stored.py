@@ -72,7 +72,10 @@ class StoredSource(Source):
         return [Split(name) for name in self._labels if self._scope.splits is None or name in self._scope.splits]
 
     def columns(self) -> Columns | None:
-        return None
+        if len(self._input.labels or ()) != 1:
+            return None
+        [label] = self._labels.values()
+        return {name: label.types.get(name) for name in arrow_schema(label).names}
 
     def read(self, split: Split, position: Position | None, rows: int) -> Iterator[Chunk]:
         return resume.read(lambda _: self._tables(self._labels[split.name]), position, rows, self._input)

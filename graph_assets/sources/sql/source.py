@@ -13,9 +13,10 @@ import sqlalchemy as sa
 
 from graph_assets.errors import ConfigError, LoadError, Problem
 from graph_assets.plan.inputs.sql import SqlInput
-from graph_assets.plan.mapping import Columns
+from graph_assets.plan.mapping import Columns, NestedColumns
 from graph_assets.plan.schema import Scalar
 from graph_assets.sources.base import Scope, Source, Split
+from graph_assets.sources.files.column_types import exact_type_of
 from graph_assets.sources.sql.catalog import Entry, named_forms
 from graph_assets.sources.sql.database import Database, Server, servers_of
 from graph_assets.sources.sql.statements import EXTRA, Clause, bound, python_value, within
@@ -28,6 +29,7 @@ from graph_assets.tables.chunk import Chunk, Position
 
 MAX_RANGES = 10_000
 _WHOLE = (Scalar.INT32, Scalar.INT64, Scalar.UINT32, Scalar.UINT64, Scalar.DECIMAL)
+_DAYS = (pa.date32(), pa.list_(pa.date32()))
 _RANGE_START = re.compile(r" (-?\d+)\.\.-?\d+]")
 
 
@@ -66,7 +68,11 @@ class SqlSource(Source):
         return [Split(each.name, each.size) for each in self._parts.values()]
 
     def columns(self) -> Columns | None:
-        return {name: form.type for name, form in self._entries[0].columns.items()} if self._entries else None
+        if not self._entries:
+            return None
+        forms = self._entries[0].columns
+        days = {name: exact_type_of(form.arrow) for name, form in forms.items() if form.arrow in _DAYS}
+        return NestedColumns({name: form.type for name, form in forms.items()}, days)
 
     def read(self, split: Split, position: Position | None, rows: int) -> Iterator[Chunk]:
         part = self._parts[split.name]

@@ -34,7 +34,7 @@ _OPENERS = {'"': Json.STRING, "t": Json.BOOLEAN, "f": Json.BOOLEAN, "[": Json.AR
 _TYPES = np.array([_OPENERS.get(chr(octet), Json.NUMBER) for octet in range(256)], np.int8)
 
 # Some of a key's values: their rows, their texts as MIXED has them, and their JSON types.
-_Values = tuple[np.ndarray, pa.Array, np.ndarray]
+Values = tuple[np.ndarray, pa.Array, np.ndarray]
 
 
 def parse_json(records: Records, faults: dict[int, str]) -> Parsed:
@@ -43,34 +43,34 @@ def parse_json(records: Records, faults: dict[int, str]) -> Parsed:
     shaped[list(faults)] = False
     others = np.flatnonzero(~shaped)
     faults = {int(others[row]): fault for row, fault in invalid_objects(records[others]).items()} | faults
-    found: dict[str, list[_Values]] = {}
+    found: dict[str, list[Values]] = {}
     for valid, members in (
         (np.flatnonzero(shaped), functools.partial(_shaped_members, keys)),
-        (np.setdiff1d(others, list(faults), assume_unique=True), _members),
+        (np.setdiff1d(others, list(faults), assume_unique=True), object_members),
     ):
         for rows in np.split(valid, np.flatnonzero(np.diff(records.starts[valid] // _PIECE_BYTES)) + 1):
             for name, (objects, texts, types) in members(records[rows]) if len(rows) else ():
                 found.setdefault(name, []).append((rows[objects], texts, types))
                 check_table_size(len(records), len(found))
-    columns = {name: _column(values, len(records)) for name, values in found.items()}
+    columns = {name: column_of(values, len(records)) for name, values in found.items()}
     return Parsed(pa.table(columns) if columns else pa.table([pa.nulls(len(records))], [""]).select([]), faults)
 
 
-def _shaped_members(keys: list[str], records: Records) -> Iterator[tuple[str, _Values]]:
-    """As `_members`, for objects of the usual shape, whose punctuation forms a grid."""
+def _shaped_members(keys: list[str], records: Records) -> Iterator[tuple[str, Values]]:
+    """As `object_members`, for objects of the usual shape, whose punctuation forms a grid."""
     data = content(records.as_lines()).to_pybytes()
     grid = marks_outside_strings(data)[0].reshape(len(records), 2 * len(keys) + 1)
     for index, name in enumerate(keys):
         starts, ends = grid[:, 2 * index + 1].astype(np.intp) + 1, grid[:, 2 * index + 2].astype(np.intp)
-        yield name, _present(np.arange(len(records)), *_values(data, starts, ends))
+        yield name, _present(np.arange(len(records)), *values_between(data, starts, ends))
 
 
-def _present(objects: np.ndarray, texts: pa.Array, types: np.ndarray) -> _Values:
+def _present(objects: np.ndarray, texts: pa.Array, types: np.ndarray) -> Values:
     present = types != _NULL
     return (objects, texts, types) if present.all() else (objects[present], texts.filter(present), types[present])
 
 
-def _members(records: Records) -> Iterator[tuple[str, _Values]]:
+def object_members(records: Records) -> Iterator[tuple[str, Values]]:
     """Each key of some valid objects, with its values other than null."""
     data = content(records.as_lines()).to_pybytes()
     offsets, kinds, depths = punctuation(data)
@@ -89,18 +89,18 @@ def _members(records: Records) -> Iterator[tuple[str, _Values]]:
     for name, members in zip(names, by_key, strict=False):
         owners = objects.take(members)
         members = members[np.append(owners[1:] != owners[:-1], True)]
-        values = _values(data, middles.take(members) + 1, ends.take(members))
+        values = values_between(data, middles.take(members) + 1, ends.take(members))
         yield name, _present(objects.take(members), *values)
 
 
-def _values(data: bytes, starts: np.ndarray, ends: np.ndarray) -> tuple[pa.Array, np.ndarray]:
+def values_between(data: bytes, starts: np.ndarray, ends: np.ndarray) -> tuple[pa.Array, np.ndarray]:
     """The text and the type of the JSON values in these ranges. Strings lose their quotes and escapes."""
     octets = np.frombuffer(data, np.uint8)
     starts = starts + (octets.take(starts) <= _SPACE)
     firsts = octets.take(starts)
     if min(firsts.min(), octets.take(ends - 1).min()) <= _SPACE:  # More space than the usual one after the colon.
         values = pc.ascii_trim_whitespace(spans(data, starts, ends).view(pa.string()))
-        return _values(content(values).to_pybytes(), offsets_of(values)[:-1], offsets_of(values)[1:])
+        return values_between(content(values).to_pybytes(), offsets_of(values)[:-1], offsets_of(values)[1:])
     types = _TYPES.take(firsts)
     strings = types == Json.STRING
     texts = spans(data, starts + strings, ends - strings).view(pa.string())
@@ -119,7 +119,7 @@ def _unescaped(strings: pa.Array) -> pa.Array:
     return whole(table["v"])
 
 
-def _column(values: list[_Values], count: int) -> pa.Array:
+def column_of(values: list[Values], count: int) -> pa.Array:
     """A plain typed column where that says all that the texts do, or else a MIXED one."""
     row_parts, text_parts, type_parts = zip(*values, strict=True)
     order, types = placement(np.concatenate(row_parts), count), np.concatenate(type_parts)

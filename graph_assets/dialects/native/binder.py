@@ -1,0 +1,247 @@
+"""Ties a native mapping to its input's columns, and finds all its mistakes in one go."""
+
+from collections.abc import Callable
+from collections.abc import Mapping as MappingOf
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any
+
+from graph_assets.dialects.native.blocks import ALL, Block, EdgeBlock, VertexBlock, parse_type
+from graph_assets.dialects.native.reader import Reader
+from graph_assets.dialects.native.sandbox import Refused
+from graph_assets.dialects.native.terms import BOOLEAN, ITEM, Cell, Constant, Scope, Term
+from graph_assets.dialects.validation import Steps
+from graph_assets.errors import ConfigError, Problem, did_you_mean
+from graph_assets.plan.binding import Binding, Column, Endpoint, Field, Key
+from graph_assets.plan.mapping import Columns, Mapping, MissingEndpoint, NestedColumns
+from graph_assets.plan.schema import TEXT, Cardinality, Kind, Label, Property, Scalar, Schema, Type
+
+_NUMBERS = {Scalar.INT8, Scalar.INT32, Scalar.INT64, Scalar.UINT32, Scalar.UINT64}
+_NUMBERS |= {Scalar.FLOAT, Scalar.DOUBLE, Scalar.DECIMAL}
+_ORDERED = {*_NUMBERS, Scalar.INSTANT, Scalar.DATETIME, Scalar.DATE}
+_COLLECTIONS = {"union": Cardinality.SET, "append": Cardinality.LIST}
+
+
+class Rows(StrEnum):
+    """What an input says of its columns."""
+
+    NAMED = "named"  # Their names, as a CSV header does.
+    TYPED = "typed"  # Their names and types.
+    FREE = "free"  # Nothing: each JSON row has keys of its own.
+
+
+@dataclass(frozen=True)
+class Table:
+    """What a struct says of its rows, for all its mappings."""
+
+    rows: Rows
+    columns: MappingOf[str, str]
+    nulls: tuple[str, ...]
+    list_separator: str | None
+    where: Any
+    own_columns: tuple[str, ...] = field(repr=False)  # Those that are not from `defaults`, and so must exist.
+    place: Callable[[Steps], str] = field(repr=False, compare=False)  # Of a key under the struct.
+
+
+@dataclass(frozen=True)
+class NativeBinder:
+    block: Block
+    table: Table
+    at: Steps = field(repr=False, compare=False)  # Where the block stands in its struct.
+    # The pipeline's vertex labels. None where rows name some, so that any may come to exist.
+    labels: tuple[str, ...] | None = field(repr=False, compare=False)
+
+    def bind(self, mapping: Mapping, columns: Columns | None, schema: Schema) -> Binding:
+        return _Binding(self, mapping, columns, schema).binding()
+
+
+class _Binding:
+    def __init__(self, binder: NativeBinder, mapping: Mapping, columns: Columns | None, schema: Schema) -> None:
+        self._binder, self._block, self._table = binder, binder.block, binder.table
+        self._mapping, self._columns, self._schema = mapping, columns, schema
+        rows = self._table.rows
+        self._unopened = columns is None and rows is not Rows.FREE
+        # JSON keys differ from chunk to chunk, and what a value means must not.
+        own = {} if rows is Rows.FREE else dict(columns or {})
+        self._scope = Scope(
+            {name: parse_type(written) for name, written in self._table.columns.items()},
+            own | (columns.exact if isinstance(columns, NestedColumns) else {}),
+            complete=rows is not Rows.FREE and not self._unopened,
+            typed=not (self._unopened and rows is Rows.TYPED),
+        )
+        self._provisional = not self._scope.typed
+        self._ends: dict[str, Term] = {}
+        self._values: dict[str, Term] = {}
+        self._problems: list[Problem] = []
+        self._warnings: list[str] = []
+
+    def binding(self) -> Binding:
+        block, at = self._block, self._binder.at
+        self._check_declared()
+        conditions = [self._condition(self._table.where, ("where",))]
+        each = self._each()
+        conditions.append(self._condition(block.where, (*at, "where")))
+        fields = self._fields()
+        label_from = None if block.fixed_label else self._column(self._term(block.label["value"], (*at, "label")))
+        source = target = None
+        if isinstance(block, EdgeBlock):
+            source = self._endpoint("from", block.source, self._mapping.endpoints.source_by)
+            target = self._endpoint("to", block.target, self._mapping.endpoints.target_by)
+        self._check_names(fields)
+        if self._problems:
+            raise ConfigError(*self._problems)
+        table = self._table
+        return Binding(
+            self._label(fields),
+            # Until its types are known, a label is left to the rows, and so stays out of the graph's schema.
+            label_from=label_from or (Column("") if self._provisional else None),
+            key=Key(tuple(fields[name] for name in block.key)) if block.key else None,
+            source=source,
+            target=target,
+            properties=tuple(each for name, each in fields.items() if name not in block.key),
+            derivation=Reader(
+                tuple(filter(None, conditions)), each, self._ends, self._values, table.nulls, table.list_separator
+            ),
+            warnings=tuple(self._warnings),
+        )
+
+    def _label(self, fields: dict[str, Field]) -> Label:
+        block = self._block
+        properties = tuple(Property(name, each.type, required=name in block.key) for name, each in fields.items())
+        label = Label(self._mapping.kind, block.fixed_label or self._mapping.name, properties, block.key)
+        if isinstance(block, VertexBlock):
+            return replace(label, extra_labels=block.extra_labels)
+        assert isinstance(block, EdgeBlock)
+        source, target = (None if ALL in end else next(iter(end)) for end in (block.source, block.target))
+        return replace(label, source=source, target=target, by_endpoints=True)
+
+    def _problem(self, steps: Steps, message: str, fix: str = "") -> None:
+        self._problems.append(Problem(self._table.place(steps), message, fix))
+
+    def _term(self, written: Any, steps: Steps, *, condition: bool = False) -> Term | None:
+        """None where there is a mistake, which has been noted."""
+        try:
+            term = self._scope.term(written, condition=condition)
+        except Refused as refusal:
+            # Any text may turn out to be the name of a column.
+            self._provisional |= self._unopened
+            for message, fix in [] if self._unopened else zip(refusal.args[::2], refusal.args[1::2], strict=True):
+                self._problem(steps, message, fix)
+            return None
+        self._provisional |= self._unopened and isinstance(term, Constant) and isinstance(written, str)
+        return term
+
+    def _column(self, term: Term | None, into: dict[str, Term] | None = None) -> Column:
+        """A column that the Reader will derive."""
+        name = str(len(self._ends) + len(self._values))
+        (self._values if into is None else into)[name] = term or Constant("", TEXT)
+        return Column(name, term.origins if term else ())
+
+    def _check_declared(self) -> None:
+        for name in self._table.own_columns:
+            if name.partition(".")[0] != ITEM and not self._scope.has(name):
+                self._problem(("columns", name), f"there is no column {name!r}", did_you_mean(name, self._scope.own))
+
+    def _condition(self, written: Any, steps: Steps) -> Term | None:
+        term = None if written is None else self._term(written, steps, condition=True)
+        if isinstance(term, Cell) and not term.declared:
+            return replace(term, type=BOOLEAN)
+        if term and term.type != BOOLEAN and self._scope.typed:
+            self._problem(steps, f"must be true or false, not {term.type}", "Compare it, as in status = 'paid'.")
+        return term
+
+    def _each(self) -> Term | None:
+        if self._block.each is None:
+            return None
+        steps = (*self._binder.at, "each")
+        each = self._term(self._block.each, steps)
+        if each and not each.type.many and self._scope.typed and (each.type != TEXT or isinstance(each, Constant)):
+            self._problem(steps, f"must be a list, not {each.type}", "Name a column of lists, or of JSON arrays.")
+        if isinstance(each, Cell):  # The items are converted later, where they are used.
+            self._scope = replace(self._scope, each=each)
+            return replace(each, type=replace(TEXT, cardinality=Cardinality.LIST))
+        # After a mistake in `each`, nothing can be said against the uses of `item`.
+        self._scope = replace(self._scope, each=each) if each else replace(self._scope, complete=False)
+        return each
+
+    def _fields(self) -> dict[str, Field]:
+        block, at = self._block, self._binder.at
+        terms = {
+            name: self._term(written, (*at, "properties", name) if name in block.properties else (*at, "key"))
+            for name, written in block.named.items()
+        }
+        for name in (self._columns or ()) if block.takes_all else ():
+            if name and name not in terms and name not in block.without and not name.startswith("~"):
+                declared = self._scope.declared.get(name)
+                terms[name] = Cell(name, declared or self._scope.own.get(name) or TEXT, False, bool(declared), (name,))
+        return {name: self._field(name, term) for name, term in terms.items()}
+
+    def _field(self, name: str, term: Term | None) -> Field:
+        of, merge = term.type if term else TEXT, self._block.merge.get(name)
+        at = self._binder.at
+        if term and self._scope.typed:
+            if name in self._block.key and (of.many or of.scalar is Scalar.POINT):
+                self._problem((*at, "key"), f"{name!r} is a {of}, which cannot be a key", "For a list, use `each`.")
+            suited = _NUMBERS if merge == "sum" else _ORDERED
+            if merge in ("sum", "min", "max") and (of.many or of.scalar not in suited):
+                fix = f"Give it a type, as in columns: {{{next(iter(term.origins), name)}: int}}." if of == TEXT else ""
+                self._problem((*at, "merge", name), f"{merge} cannot combine values of the type {of}", fix)
+            if merge in _COLLECTIONS and of.dimensions:
+                self._problem((*at, "merge", name), f"{merge} would change the length of a vector")
+        if merge not in _COLLECTIONS:
+            return Field(name, self._column(term), of)
+        cardinality = of.cardinality if merge == "append" and of.many else _COLLECTIONS[merge]
+        return Field(name, self._column(term), replace(of, cardinality=cardinality), one_element=not of.many)
+
+    def _endpoint(self, side: str, written: dict[str, tuple[Any, ...]], by: str | None) -> Endpoint:
+        [(name, values)] = written.items()
+        steps = (*self._binder.at, side)
+        label = self._schema.label(Kind.VERTEX, name)
+        types: tuple[Type, ...] = ()
+        if name == ALL:
+            if by or self._mapping.endpoints.missing in (MissingEndpoint.CREATE, MissingEndpoint.KEEP):
+                self._problem(steps, f"the struct's `endpoints` need a label here, not {ALL!r}", "Name the label.")
+        elif label is None:
+            self._check_label(steps, name)
+        elif not by and len(values) != len(label.key_types):
+            key = ", ".join(label.key) or "its id"
+            self._problem(steps, f"{name} is known by {key}, which takes {len(label.key_types)} of the values here")
+        else:
+            types = (label.types.get(by, TEXT),) if by else label.key_types
+        parts = []
+        for number, value in enumerate(values):
+            term = self._term(value, (*steps, name))
+            if term and term.type.many:
+                self._problem(steps, f"a {term.type} cannot be a key", "For an edge to every element, use `each`.")
+            if isinstance(term, Cell) and number < len(types) and (not term.declared or term.type == types[number]):
+                term = replace(term, type=types[number], declared=False)  # Converted once, to the key's type.
+            # The parts are matched by position, so they must not be named like the key's.
+            parts.append(Field(f"~{side}", self._column(term, self._ends), term.type if term else TEXT))
+        return Endpoint(None if name == ALL else name, Key(tuple(parts)), any_label=name == ALL)
+
+    def _check_label(self, steps: Steps, name: str) -> None:
+        if (own := self._binder.labels) is None or name in own:
+            return
+        fix = did_you_mean(name, [*own, *(each.name for each in self._schema.of_kind(Kind.VERTEX))])
+        message = f"neither this pipeline nor the graph has the vertex label {name!r}"
+        if self._mapping.endpoints.missing is MissingEndpoint.WAIT:
+            self._warnings.append(f"{self._table.place(steps)}: {message}, so its edges wait. {fix}".strip())
+        elif not self._unopened:
+            self._problem(steps, message, fix or "Add it under `vertices`, or load it first.")
+
+    def _check_names(self, fields: dict[str, Field]) -> None:
+        block, at = self._block, self._binder.at
+        known = self._scope.complete or not block.takes_all
+        for key, names in (("merge", block.merge), ("indexes", block.indexes)):
+            for name in (each for each in names if known and each not in fields):
+                self._problem((*at, key), f"there is no property {name!r}", did_you_mean(name, fields))
+        for name in set(block.merge) & set(block.key):
+            self._problem((*at, "merge", name), f"{name!r} is part of the key, so it never changes", "Leave it out.")
+        if len(set(block.key)) < len(block.key):
+            self._problem((*at, "key"), "names a property twice")
+        if block.indexes and not block.fixed_label:
+            self._problem((*at, "indexes"), "an index needs a fixed label", "Write one mapping for each label.")
+        if block.without and not block.takes_all:
+            self._problem((*at, "except"), 'applies only to properties: "*"')
+        for name in (each for each in block.without if self._scope.complete and each not in self._scope.own):
+            self._problem((*at, "except"), f"there is no column {name!r}", did_you_mean(name, self._scope.own))

@@ -1,0 +1,121 @@
+"""The input of a native struct. The reading options that all dialects share are applied later."""
+
+import glob
+import re
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from graph_assets.pipeline.applying import located
+from graph_assets.pipeline.settings import StructSettings
+from graph_assets.plan.inputs import Input
+from graph_assets.plan.inputs.files import Compression, FileInput
+from graph_assets.plan.inputs.frame import FrameInput
+from graph_assets.plan.inputs.graphs import GraphInput
+from graph_assets.plan.inputs.kafka import KafkaInput
+from graph_assets.plan.inputs.sql import SqlInput
+from graph_assets.plan.inputs.text import Format, Header, Layout
+from graph_assets.plan.plan import Address
+from graph_assets.plan.schema import Kind
+
+_INPUT_KEYS = ("path", "table", "query", "topic", "frame", "graph")
+_FORMATS = {".csv": Format.DELIMITED, ".tsv": Format.DELIMITED, ".txt": Format.DELIMITED, ".xlsx": Format.XLSX}
+_FORMATS |= dict.fromkeys((".json", ".jsonl", ".ndjson"), Format.JSON) | {
+    ".parquet": Format.PARQUET,
+    ".orc": Format.ORC,
+}
+_COMPRESSIONS = {".gz": "gzip", ".lz4": "lz4_framed", ".sz": "snappy_framed"}
+_COMPRESSIONS |= {f".{each}": each.value for each in Compression}
+_PATTERN = re.compile(r"[*?]|\[.+\]|\{[^{}]*%[^{}]*\}")
+_RELATIVE_SQLITE = re.compile(r"(sqlite:///|jdbc:sqlite:)(?!/|:memory:|file:|\$\{)(.+)")
+
+
+def native_input(own: StructSettings, settings: StructSettings, folder: Path) -> Input:
+    """`settings` are the struct's `own` together with the defaults. Raises ValueError(message, fix)."""
+    keys = [key for key in _INPUT_KEYS if getattr(own, key)] or [key for key in _INPUT_KEYS if getattr(settings, key)]
+    if len(keys) != 1:
+        fix = "Give one of `path`, `url` with `table` or `query`, `brokers` with `topic`, `frame` and `graph`."
+        raise ValueError(f"has several inputs: {', '.join(keys)}" if keys else "has no input", fix)
+    match keys[0]:
+        case "path":
+            return _files(tuple(located(each, folder) for each in settings.path or ()), settings, folder)
+        case "topic":
+            if not settings.brokers:
+                raise ValueError("a `topic` needs `brokers`", "Add them, as in brokers: localhost:9092.")
+            layout = _layout(settings, Format.DELIMITED if settings.header else Format.JSON)
+            return KafkaInput(servers=settings.brokers, topic=str(settings.topic), group=settings.group, layout=layout)
+        case "frame":
+            return FrameInput(asset=tuple(str(settings.frame).split("/")))
+        case "graph" if graph := settings.graph:
+            address = Address(located(graph.url, folder), graph.options)
+            kind = Kind.VERTEX if graph.vertex else Kind.EDGE
+            return GraphInput(address=address, elements=kind, labels=(str(graph.vertex or graph.edge),))
+    return _sql(keys[0], settings, folder)
+
+
+def is_one_file(path: str) -> bool:
+    """Where the disk cannot tell, a name with a suffix is a file's."""
+    if Path(path).exists():
+        return Path(path).is_file()
+    return not _PATTERN.search(path) and bool(_suffixes(path)) and not path.endswith("/")
+
+
+def _sql(key: str, settings: StructSettings, folder: Path) -> SqlInput:
+    from graph_assets.sources.sql.urls import vendor_of
+
+    if not (url := settings.url):
+        raise ValueError(f"a `{key}` needs a `url`", "Add it here or under `defaults`, as in sqlite:///shop.db.")
+    if relative := _RELATIVE_SQLITE.fullmatch(url):
+        url = f"{relative[1]}{folder / relative[2]}"
+    input = SqlInput(vendor=vendor_of(url) or "sql", urls=(url,))
+    return (
+        replace(input, tables=(str(settings.table),))
+        if key == "table"
+        else replace(input, queries=(str(settings.query),))
+    )
+
+
+def _files(paths: tuple[str, ...], settings: StructSettings, folder: Path) -> FileInput:
+    names = [name for path in paths for name in _examples(path)]
+    endings = {suffixes for name in names if (suffixes := _telling(name)) != (None, None)}
+    formats = {_FORMATS[format] for format, _ in endings if format}
+    compressions = {compression for _, compression in endings}
+    for key, found in (("format", formats), ("compression", compressions)):
+        if len(found) > 1 and getattr(settings, key) is None:
+            raise ValueError(f"its files differ in {key}", "Choose one sort with a pattern, such as data/*.csv.")
+    layout = _layout(settings, next(iter(formats), Format.DELIMITED))
+    if {format for format, _ in endings} == {".tsv"}:
+        layout = replace(layout, delimiter="\t")
+    compression = Compression(next(iter(compressions), None) or Compression.NONE)
+    return FileInput(paths=paths, base=str(folder), layout=layout, compression=compression)
+
+
+def _examples(path: str) -> list[str]:
+    """The path itself, or where it has no telling suffix, the local files that it stands for."""
+    if _telling(path) != (None, None) and not Path(path).is_dir():
+        return [path]
+    return glob.glob(f"{glob.escape(path)}/*" if Path(path).is_dir() else path, recursive=True)  # noqa: PTH207
+
+
+def _suffixes(path: str) -> list[str]:
+    return PurePosixPath(path.lower()).suffixes
+
+
+def _telling(path: str) -> tuple[str | None, str | None]:
+    """The suffix that tells the format, and the compression."""
+    *_, inner, outer = ["", "", *_suffixes(path)]
+    if outer in _COMPRESSIONS:
+        return inner if inner in _FORMATS else None, _COMPRESSIONS[outer]
+    return outer if outer in _FORMATS else None, None
+
+
+def _layout(settings: StructSettings, format: Format) -> Layout:
+    if settings.format:
+        format = Format.DELIMITED if settings.format == "csv" else Format(settings.format)
+    return Layout(
+        format=format,
+        quote=settings.quote or None,
+        trim_unquoted=True,
+        header=Header.SHARED if settings.header else Header.EACH,
+        names=settings.header if format in (Format.DELIMITED, Format.XLSX) else None,
+        skipped_line=settings.comment and f"{re.escape(settings.comment)}.*",
+    )

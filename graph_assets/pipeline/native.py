@@ -1,0 +1,114 @@
+"""The Plan of a pipeline whose structs carry their own `vertices` and `edges`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from graph_assets.dialects import native, pipeline_name
+from graph_assets.dialects.native.binder import NativeBinder, Rows, Table
+from graph_assets.dialects.validation import Steps
+from graph_assets.errors import ConfigError, Problem
+from graph_assets.pipeline.inputs import is_one_file, native_input
+from graph_assets.pipeline.lines import Lines
+from graph_assets.pipeline.settings import PipelineSettings, StructSettings
+from graph_assets.plan.inputs import Input
+from graph_assets.plan.inputs.files import FileInput
+from graph_assets.plan.inputs.kafka import KafkaInput
+from graph_assets.plan.inputs.text import Format
+from graph_assets.plan.mapping import Mapping
+from graph_assets.plan.plan import InputKind, Limits, Plan, Struct
+
+_ROWS = {Format.DELIMITED: Rows.NAMED, Format.XLSX: Rows.NAMED, Format.JSON: Rows.FREE}
+
+
+@dataclass(frozen=True)
+class _Places:
+    """Where the keys of one struct stand: under it, or else under `defaults`."""
+
+    lines: Lines
+    id: str
+    inherited: frozenset[str]
+
+    def __call__(self, steps: Steps) -> str:
+        return self.lines.place(("defaults", *steps) if steps[0] in self.inherited else ("structs", self.id, *steps))
+
+
+def native_plan(settings: PipelineSettings, file: Path, lines: Lines) -> Plan:
+    """`file` need not exist: it gives the folder and the default name. Raises ConfigError."""
+    blocks = [block for own in settings.structs.values() for block in (*own.vertices, *own.edges)]
+    labels = [block.fixed_label for own in settings.structs.values() for block in own.vertices]
+    fixed = None if None in labels else tuple(filter(None, labels))
+    structs, problems = [], list(_foreign_keys(settings, lines))
+    for id, own in settings.structs.items():
+        try:
+            structs.append(_struct(id, own, settings.defaults, file.parent, fixed, lines))
+        except ConfigError as error:
+            problems += error.problems
+    if problems:
+        raise ConfigError(*problems)
+    name = settings.name or pipeline_name(file)
+    indexes = native.Indexes.of(name, blocks)
+    return Plan(name, tuple(structs), file.parent, indexes, Limits(whole_split=True), incremental=True)
+
+
+def _foreign_keys(settings: PipelineSettings, lines: Lines) -> Iterator[Problem]:
+    for key, given in (("mapping", settings.mapping), ("schema", settings.schema_file)):
+        if given:
+            message = "a pipeline with its own `vertices` and `edges` reads no other mapping or schema"
+            yield Problem(lines.place((key,)), message, "Give each of the two a folder of its own.")
+    for key in sorted({"vertices", "edges"} & (settings.defaults.model_fields_set if settings.defaults else set())):
+        yield Problem(lines.place(("defaults", key)), "belongs to one struct", "Move it under `structs`.")
+
+
+def _struct(
+    id: str,
+    own: StructSettings,
+    defaults: StructSettings | None,
+    folder: Path,
+    labels: tuple[str, ...] | None,
+    lines: Lines,
+) -> Struct:
+    given: dict[str, Any] = (defaults.given if defaults else {}) | own.given
+    given["columns"] = (defaults.columns if defaults else {}) | own.columns
+    settings = StructSettings.model_construct(**given)
+    place = _Places(lines, id, frozenset(given) - own.model_fields_set)
+    problems = []
+    if not own.vertices and not own.edges:
+        problems.append(Problem(lines.place(("structs", id)), "has neither `vertices` nor `edges`", "Add one of them."))
+    for key in ("vertices", "edges"):
+        twice = [name for name, count in Counter(each.name for each in getattr(own, key)).items() if name and count > 1]
+        problems += [Problem(place((key,)), f"two mappings have the name {name!r}") for name in twice]
+    try:
+        input = native_input(own, settings, folder)
+    except ValueError as error:
+        raise ConfigError(*problems, Problem(lines.place(("structs", id)), *error.args)) from None
+    if problems:
+        raise ConfigError(*problems)
+    rows = _ROWS.get(input.layout.format, Rows.TYPED) if isinstance(input, FileInput | KafkaInput) else Rows.TYPED
+    table = Table(
+        rows, settings.columns, settings.nulls, settings.list_separator, settings.where, tuple(own.columns), place
+    )
+    mappings = tuple(
+        Mapping(
+            name,
+            native.kind_of(block),
+            block.fixed_label,
+            NativeBinder(block, table, (key, number), labels),
+            endpoint_labels=native.endpoint_labels(block),
+            write=native.write_rule(block),
+            properties=None if block.takes_all else tuple(block.named),
+        )
+        for key, blocks in (("vertices", own.vertices), ("edges", own.edges))
+        for number, (name, block) in enumerate(zip(native.mapping_names(blocks), blocks, strict=True))
+    )
+    return Struct(id, input, mappings, native.SPELLING, bind_ahead=True, kinds=_kinds(input))
+
+
+def _kinds(input: Input) -> tuple[InputKind, ...]:
+    if isinstance(input, KafkaInput):
+        return (InputKind.LOG,)
+    if isinstance(input, FileInput) and not all(map(is_one_file, input.paths)):
+        return (InputKind.SNAPSHOT, InputKind.INBOX)
+    return (InputKind.SNAPSHOT,)
