@@ -24,7 +24,7 @@ def by_candidates(
     binding: Binding, cells: pa.Table, where: pa.Table, schema: Schema, spelling: Spelling
 ) -> Iterator[tuple[Binding, pa.Table, pa.Table]]:
     """The rows in groups, each with a binding that names the labels to look in, and with the rows' part of `where`."""
-    side = next((each for each in _SIDES if (end := getattr(binding, each)) and end.any_label), None)
+    side = next((each for each in _SIDES if getattr(getattr(binding, each), "any_label", False)), None)
     if side is None or not len(cells):
         yield binding, cells, where
         return

@@ -112,7 +112,9 @@ class Mapper:
         return mapped
 
     def _apply(self, index: int, binding: Binding, cells: pa.Table, rows: np.ndarray, mapped: Mapped) -> None:
-        failed, batches, elements = [], [], None
+        failed: list[pa.Table] = []
+        batches: list[Batch] = []
+        elements = None
         if only := self._mappings[index].only:
             taken, strays = filter_rows(only, cells, self._struct.spelling)
             if strays:

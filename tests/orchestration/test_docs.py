@@ -43,9 +43,8 @@ def test_a_pipeline_yaml_builds_and_fits_the_example(text, harbours):
 def test_every_setting_is_in_the_reference():
     models = [each for each in vars(settings).values() if isinstance(each, type) and issubclass(each, BaseModel)]
     keys = {field.alias or name for model in models for name, field in model.model_fields.items()}
-    documented = set(
-        re.findall(r"\w+", " ".join(re.findall("`(.+?)`", (ROOT / "docs/pipeline.md").read_text("utf-8"))))
-    )
+    pages = "".join((ROOT / "docs" / page).read_text("utf-8") for page in ("pipeline.md", "native.md"))
+    documented = set(re.findall(r"\w+", " ".join(re.findall("`(.+?)`", pages))))
     assert keys - documented == set()
 
 

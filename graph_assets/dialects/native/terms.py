@@ -140,7 +140,8 @@ class Scope:
 
     def _expression(self, text: str) -> Term:
         parsed = sandbox.parse(text)
-        cells, refusals = [], []
+        cells: list[Cell] = []
+        refusals: list[str] = []
         for name in parsed.columns:
             try:
                 cells.append(self.cell(name))
