@@ -50,7 +50,7 @@ _MODES = (
     _Flag("--incremental-mode", _BOOL, "Read only what no earlier run has read."),
     _Flag("--failure-mode --reload-failure", _BOOL, "Read only the rejected rows again."),
     _Flag("--dry-run", _BOOL, "Check every row, and write nothing."),
-    _Flag("--clear-all-data", _BOOL, "Remove the graph's data and schema first."),
+    _Flag("--clear-all-data", _BOOL, "First remove all of the graph's data and schema, also what others wrote."),
     _Flag("--check-vertex", _BOOL, "Reject edges whose endpoints are missing.  [default: true]"),
     _Flag("--print-progress", _BOOL, "Show the progress bar.  [default: true]"),
     _Flag("--test-mode", _BOOL),

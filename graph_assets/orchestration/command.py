@@ -7,7 +7,7 @@ import dagster as dg
 from graph_assets.errors import ConfigError, Problem
 from graph_assets.loading.run import Run
 from graph_assets.orchestration.definitions import build_definitions
-from graph_assets.orchestration.instance import LOCATION, open_instance
+from graph_assets.orchestration.instance import LOCATION, open_instance, storage_errors
 from graph_assets.orchestration.naming import job_name
 from graph_assets.orchestration.session import SESSION_KEY, Session
 from graph_assets.pipeline import Pipeline
@@ -32,7 +32,7 @@ def materialize(pipeline: Pipeline, run: Run) -> None:
         definitions = build_definitions(replace(pipeline, plan=run.plan, structs={}))
         job, instance = definitions.resolve_job_def(job_name(pipeline.title)), open_instance()
     session = Session(run.options, runs={run.plan.name: run})
-    with instance:
+    with storage_errors(), instance:
         try:
             job.execute_in_process(_QUIET, instance, run_id=run.run_id, tags=_TAGS, resources={SESSION_KEY: session})
         except dg.DagsterExecutionInterruptedError:

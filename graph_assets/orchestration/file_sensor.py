@@ -1,39 +1,29 @@
-"""The sensor for new and changed files.
+"""The sensor for new, changed and vanished files.
 
 One sensor watches all of a pipeline's file inputs, so that it can hold edge files back until earlier vertex files are
 in. Its cursor only saves work: a file counts as loaded once its run has succeeded, and the runs are incremental.
 """
 
-import json
 import time
 import uuid
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 
 import dagster as dg
 
 from graph_assets.errors import GraphAssetsError
+from graph_assets.orchestration.file_cursor import GONE, File, FileCursor, Files, State
 from graph_assets.orchestration.partitions import partitions_of
 from graph_assets.orchestration.watch import LIMIT_TAG, Watch
 from graph_assets.plan.inputs.files import FileInput
+from graph_assets.plan.plan import InputKind
 from graph_assets.plan.schema import Kind
 from graph_assets.sources import source_for
 
 _LONGEST_PAUSE = 3600  # Seconds between attempts at a file whose runs keep failing.
 _UNFINISHED_SUFFIXES = (".tmp", ".part", ".partial", ".crdownload", ".filepart", "._COPYING_")
-
-
-@dataclass
-class _File:
-    version: str
-    since: float  # When this version was first seen.
-    run_key: str | None = None  # Of the run that is loading it.
-    loaded: bool = False
-    failures: int = 0
-    due: float | None = 0  # No attempt before this time. None: none until the file changes.
-
-
-Files = dict[str, _File]
+# So that a tick stays far within Dagster's 60 seconds. The other files follow in later ticks.
+_MOST_RUNS, _MOST_PARTITIONS = 25, 1000
 
 
 def file_sensor(watches: Sequence[Watch]) -> dg.SensorDefinition:
@@ -45,11 +35,11 @@ def file_sensor(watches: Sequence[Watch]) -> dg.SensorDefinition:
         jobs=[watch.job for watch in watches],
         minimum_interval_seconds=min(watch.settings.interval_seconds for watch in watches),
         default_status=dg.DefaultSensorStatus.RUNNING if running else dg.DefaultSensorStatus.STOPPED,
-        description="Loads new and changed files, once they have stopped changing.",
+        description="Follows new, changed and vanished files, once they have stopped changing.",
     )
     def sensor(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
-        stored = json.loads(context.cursor or "{}")
-        state = {w.struct.id: {k: _File(**v) for k, v in stored.get(w.struct.id, {}).items()} for w in watches}
+        cursor = FileCursor(context)
+        state = {watch.struct.id: cursor.files(watch.struct.id) for watch in watches}
         now = time.time()
         if not all(_settle_runs(context, watch, state[watch.struct.id], now) for watch in watches):
             return dg.SkipReason("The last runs are not finished.")
@@ -62,12 +52,13 @@ def file_sensor(watches: Sequence[Watch]) -> dg.SensorDefinition:
                 has_edges = any(step.kind is Kind.EDGE for step in watch.steps)
                 requests = requests or _request(watch, files, now, before=held_since if has_edges else None)
                 if watch.steps[0].kind is Kind.VERTEX:
-                    held_since = min([held_since, *(each.since - 1e-3 for each in files.values() if not each.loaded)])
+                    coming = (each for each in files.values() if not each.loaded and each.version != GONE)
+                    held_since = min([held_since, *(each.since - 1e-3 for each in coming)])
         return dg.SensorResult(
             run_requests=requests,
             skip_reason=None if requests else _why_idle(state),
             dynamic_partitions_requests=[each for w in watches for each in _register(context, w, state[w.struct.id])],
-            cursor=json.dumps({id: {k: asdict(v) for k, v in files.items()} for id, files in state.items()}),
+            cursor=cursor.save(state),
         )
 
     return sensor
@@ -100,8 +91,18 @@ def _look(context: dg.SensorEvaluationContext, watch: Watch, known: Files, now: 
     except GraphAssetsError as error:
         context.log.warning("%s", error)
         return known
-    same = {each.name for each in splits if each.name in known and known[each.name].version == each.version}
-    return {each.name: known[each.name] if each.name in same else _File(each.version, now) for each in splits}
+    versions = {each.name: each.version for each in splits}
+    if watch.pipeline.settings(watch.struct).sensor and watch.struct.kinds != (InputKind.LOG,):
+        # They come last, so that a file which was renamed is known by its new name first.
+        vanished = (name for name, file in known.items() if name not in versions and file.requested)
+        versions |= {name: GONE for name in vanished if not (known[name].version == GONE and known[name].loaded)}
+    files = {}
+    for name, version in versions.items():
+        old = known.get(name)
+        files[name] = (
+            old if old and old.version == version else File(version, now, requested=bool(old and old.requested))
+        )
+    return files
 
 
 def _request(watch: Watch, files: Files, now: float, before: float | None) -> list[dg.RunRequest]:
@@ -114,10 +115,10 @@ def _request(watch: Watch, files: Files, now: float, before: float | None) -> li
     ]
     per_file = watch.pipeline.settings(watch.struct).partitions is not None
     requests = []
-    for batch in [[name] for name in names] if per_file else filter(None, [names]):
+    for batch in [[name] for name in names[:_MOST_RUNS]] if per_file else filter(None, [names]):
         key = uuid.uuid4().hex  # Dagster never launches a key twice, not even after a failure.
         for name in batch:
-            files[name].run_key = key
+            files[name].run_key, files[name].requested = key, True
         requests.append(watch.request(key, batch[0]) if per_file else watch.request(key, splits=batch))
     return requests
 
@@ -127,11 +128,11 @@ def _register(context: dg.SensorEvaluationContext, watch: Watch, files: Files) -
     if not isinstance(partitions, dg.DynamicPartitionsDefinition) or not partitions.name:
         return []
     known = set(context.instance.get_dynamic_partitions(partitions.name))
-    new = [name for name in files if name not in known]
-    return [partitions.build_add_request(new)] if new else []
+    new = sorted((name for name in files if name not in known), key=lambda name: files[name].run_key is None)
+    return [partitions.build_add_request(new[:_MOST_PARTITIONS])] if new else []
 
 
-def _why_idle(state: dict[str, Files]) -> str:
+def _why_idle(state: State) -> str:
     pending = {name: file for files in state.values() for name, file in files.items() if not file.loaded}
     if stopped := [name for name, file in pending.items() if file.due is None]:
         return f"An error limit stopped {', '.join(stopped[:5])}. It is loaded again when it changes."

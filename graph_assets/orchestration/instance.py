@@ -1,14 +1,17 @@
 """The Dagster instance that the command line and the UI share."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import dagster as dg
 import yaml
 from filelock import FileLock
+from sqlalchemy.exc import DBAPIError
 
 from graph_assets.environment import home
-from graph_assets.errors import ConfigError, Problem
+from graph_assets.errors import ConfigError, GraphAssetsError, LoadError, Problem
 
 LOCATION = "graph-assets"  # The code location's name, as in workspace.yaml.
 SENSOR_TAG = "graph-assets/sensor"
@@ -35,6 +38,7 @@ _COMMAND_LINE = {
     # The default redirects standard output and error, which would take the terminal from the progress bar.
     "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"},
 }
+_STORAGE_FIX = "Make room on its disk or mend it, or set DAGSTER_HOME to another folder."
 
 
 def instance_folder() -> Path:
@@ -52,7 +56,22 @@ def open_instance() -> dg.DagsterInstance:
                 (folder / "dagster.yaml").write_text(_SETTINGS)
             instance = dg.DagsterInstance.local_temp(str(folder), overrides=_COMMAND_LINE)
             instance.get_runs_count()
-    except (OSError, yaml.YAMLError, dg.DagsterInvalidConfigError) as error:
-        why = f"Dagster's instance cannot be opened: {error}"
-        raise ConfigError(Problem(str(folder), why, "Mend it, or set DAGSTER_HOME to another folder.")) from error
+    except (OSError, DBAPIError, yaml.YAMLError, dg.DagsterInvalidConfigError) as error:
+        why = f"Dagster's instance cannot be opened: {getattr(error, 'orig', error)}"
+        raise ConfigError(Problem(str(folder), why, _STORAGE_FIX)) from error
     return instance
+
+
+@contextmanager
+def storage_errors() -> Iterator[None]:
+    """Around a run. A SQL input's errors are LoadErrors already, so any other database's are those of Dagster's."""
+    try:
+        yield
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, DBAPIError | GraphAssetsError):
+            cause = cause.__cause__ or cause.__context__
+        if not isinstance(cause, DBAPIError):
+            raise
+        why = f"Dagster's storage cannot be written: {cause.orig}. What was committed to the graph stays."
+        raise LoadError(str(Problem(str(instance_folder()), why, _STORAGE_FIX))) from error

@@ -110,7 +110,8 @@ class Elements:
         self.columns[label_column] = pa.repeat(pa.scalar(name, pa.string()), len(self.cells))
         self.columns[key_column] = key.text
         self.ends.append(Lookup(by or (ALIAS if end.by_alias else KEY), key_columns(end.key), end.among))
-        self._subjects += [replace(each, identifies=self.label.by_endpoints) for each in key.checks]
+        advice = f". If a row may lack its {('source', 'target')[side]}, skip it with `rows` in pipeline.yaml"
+        self._subjects += [replace(each, identifies=self.label.by_endpoints, if_null=advice) for each in key.checks]
         self.skipped |= key.skipped
 
     def _read_properties(self) -> None:

@@ -54,6 +54,7 @@ class Subject:
     required: bool = False
     demands: Sequence[Demand] = ()
     identifies: bool = False  # Even a row that deletes needs it.
+    if_null: str = ""  # Advice that follows the reason, where a required value is absent.
 
 
 @dataclass(frozen=True)
@@ -142,7 +143,7 @@ def validate(subjects: Sequence[Subject]) -> Iterator[Finding]:
         if role == "converted":
             cause, reasons = Cause.BAD_VALUE, [subject.faults[row] for row in rows.tolist()]
         elif error.check_index is None:
-            cause, reasons = Cause.MISSING_VALUE, [f"{subject.name!r} needs a value"] * len(rows)
+            cause, reasons = Cause.MISSING_VALUE, [f"{subject.name!r} needs a value{subject.if_null}"] * len(rows)
         else:
             demand = subject.demands[error.check_index]
             cause, reasons = demand.cause, [f"{text} {demand.otherwise}" for text in shown(subject.values.take(rows))]

@@ -1,12 +1,15 @@
 """The command line's way into Dagster, and `graph-assets init`."""
 
+import itertools
 import os
 import signal
 import socket
+import sqlite3
 
 import dagster as dg
 import pytest
 from click.testing import CliRunner
+from sqlalchemy.exc import OperationalError
 
 from graph_assets import ConfigError, Pipeline, load_definitions, read_pipeline
 from graph_assets.cli import main
@@ -16,7 +19,7 @@ from graph_assets.orchestration.command import materialize
 from graph_assets.orchestration.instance import open_instance
 from graph_assets.targets import target_at
 from tests.loading.harbour import project
-from tests.orchestration.projects import FILES, PORTS, cargo, elements, tons, write_pipeline
+from tests.orchestration.projects import FILES, PORTS, cargo, elements, tons, write, write_pipeline
 from tests.support import cli
 
 
@@ -78,6 +81,28 @@ def test_a_broken_instance_is_named(tmp_path, monkeypatch, settings):
     monkeypatch.setenv("DAGSTER_HOME", str(tmp_path))
     with pytest.raises(ConfigError, match="Dagster's instance cannot be opened"):
         load(read_pipeline(write_pipeline(tmp_path / "sea")))
+
+
+@pytest.mark.parametrize("events", [0, 3, 9])
+def test_a_disk_that_fills_up_under_dagsters_storage_is_named_briefly(workdir, monkeypatch, events):
+    handle, count = dg.DagsterInstance.handle_new_event, itertools.count()
+
+    def fill_up(*arguments, **keywords):
+        if next(count) >= events:
+            raise OperationalError("INSERT INTO event_logs", [], sqlite3.OperationalError("disk is full"))
+        handle(*arguments, **keywords)
+
+    monkeypatch.setattr(dg.DagsterInstance, "handle_new_event", fill_up)
+    result = cli("load", "-f", write_pipeline(workdir), dagster=True)
+    assert (result.exit_code, "Dagster's storage cannot be written: disk is full" in result.stderr) == (1, True)
+    assert "Traceback" not in result.stderr
+
+
+def test_a_damaged_database_of_dagsters_is_named(workdir, monkeypatch):
+    write(workdir, {"dagster/history/runs.db": "no database"})
+    monkeypatch.setenv("DAGSTER_HOME", str(workdir / "dagster"))
+    result = cli("load", "-f", write_pipeline(workdir / "sea"), dagster=True)
+    assert (result.exit_code, "instance cannot be opened: file is not a database" in result.stderr) == (2, True)
 
 
 def test_a_dataframe_input_is_refused(tmp_path):

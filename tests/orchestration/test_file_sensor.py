@@ -1,5 +1,7 @@
 """The file sensor's decisions, tick by tick. Its runs are only recorded here; test_daemon.py executes them."""
 
+import json
+from pathlib import Path
 from types import SimpleNamespace
 
 import dagster as dg
@@ -8,10 +10,12 @@ import pytest
 from graph_assets import build_definitions
 from graph_assets.orchestration import file_sensor
 from graph_assets.orchestration.watch import LIMIT_TAG
+from graph_assets.sources.files.stores import Entry
 from tests.orchestration.projects import FILES, PORTS, cargo, write, write_pipeline
 
 SENSOR = {"interval_seconds": 10, "settle_seconds": 5}
 Status = dg.DagsterRunStatus
+RELEASED = json.loads(Path(__file__).with_name("sensors-0.1.json").read_text())
 
 
 class Ticker:
@@ -24,10 +28,9 @@ class Ticker:
         """What each requested run would read."""
         self.now += after
         repository = self.definitions.get_repository_def()
-        context = dg.build_sensor_context(
-            cursor=self.cursor, repository_def=repository, instance_ref=self.instance.get_ref()
-        )
-        result = self.definitions.sensors[0].evaluate_tick(context)
+        reference = self.instance.get_ref()
+        with dg.build_sensor_context(cursor=self.cursor, repository_def=repository, instance_ref=reference) as context:
+            result = self.definitions.sensors[0].evaluate_tick(context)
         self.cursor, self.skip = result.cursor, result.skip_message
         self.requests = result.run_requests or self.requests
         for request in result.dynamic_partitions_requests:
@@ -116,3 +119,60 @@ def test_a_folder_that_is_not_there_yet_is_no_fault(ticker):
     assert sensor.tick() == []
     write(sensor.folder, {"inbox/a.csv": cargo()})
     assert (sensor.tick(), sensor.tick()) == ([], [["inbox/a.csv"]])
+
+
+@pytest.mark.parametrize("partitions", [{}, {"partitions": "per_file"}])
+def test_a_run_is_requested_once_for_a_loaded_file_that_has_vanished(ticker, partitions):
+    sensor = ticker(cargo={"sensor": SENSOR, **partitions})
+    sensor.tick(), sensor.tick()
+    sensor.end(Status.SUCCESS)
+    (sensor.folder / "cargo/1.csv").rename(sensor.folder / "cargo/2.csv")
+    both = ["cargo/2.csv", "cargo/1.csv"]
+    assert (sensor.tick(), sensor.tick()) == ([], both if partitions else [both])
+    sensor.end(Status.SUCCESS)
+    assert (sensor.tick(), sensor.tick(), sensor.skip) == ([], [], "No file is new or changed.")
+
+
+def test_no_run_is_requested_for_a_vanished_file_of_a_log_or_one_that_was_never_read(ticker):
+    sensor = ticker(cargo={"sensor": SENSOR}, ports={"sensor": SENSOR, "kind": "log"})
+    sensor.tick()
+    (sensor.folder / "cargo/1.csv").unlink()
+    assert sensor.tick() == [["ports.csv"]]
+    sensor.end(Status.SUCCESS)
+    (sensor.folder / "ports.csv").unlink()
+    assert (sensor.tick(), sensor.tick(), sensor.skip) == ([], [], "No file is new or changed.")
+
+
+def test_many_files_are_requested_a_few_at_a_time_and_the_cursor_stays_small(ticker):
+    names = [f"cargo/{number:04}.csv" for number in range(1200)]
+    sensor = ticker(dict.fromkeys(names, cargo()), cargo={"sensor": SENSOR, "partitions": "per_file"})
+    assert (sensor.tick(), sensor.added) == ([], names[:1000])
+    assert (sensor.tick(), sensor.added) == (names[:25], names)
+    sensor.end(Status.SUCCESS)
+    assert sensor.tick() == names[25:50]
+    assert len(sensor.cursor) < 100
+
+
+def test_a_tick_whose_cursor_was_not_stored_changes_nothing(ticker):
+    sensor = ticker(cargo={"sensor": SENSOR})
+    sensor.tick()
+    before = sensor.cursor
+    assert sensor.tick() == [["cargo/1.csv"]]
+    sensor.cursor = before
+    assert sensor.tick() == [["cargo/1.csv"]]
+
+
+def test_a_cursor_of_the_first_release_is_read(ticker, monkeypatch):
+    """In it, 1.csv is loaded, 2.csv reached an error limit, 3.csv is in a run, and 4.csv is loaded but now gone."""
+    sensor = ticker({f"cargo/{number}.csv": cargo() for number in (1, 2, 3)}, cargo={"sensor": SENSOR})
+    sensor.cursor, sensor.now = RELEASED["file"]["cursor"], 2000
+    stored = json.loads(sensor.cursor)["cargo"]
+    monkeypatch.setattr(Entry, "version", property(lambda entry: stored[f"cargo/{entry.name}"]["version"]))
+    sensor.instance.add_run(dg.DagsterRun("job", status=Status.SUCCESS, tags=RELEASED["file"]["run_tags"]))
+    assert (sensor.tick(), sensor.tick()) == ([], [["cargo/4.csv"]])
+    assert len(sensor.cursor) < 100
+    sensor.end(Status.SUCCESS)
+    assert (sensor.tick(), sensor.skip) == (
+        [],
+        "An error limit stopped cargo/2.csv. It is loaded again when it changes.",
+    )

@@ -1,7 +1,9 @@
 """The Kafka sensor's decisions, on librdkafka's mock cluster. test_kafka_daemon.py has the real things."""
 
+import json
 import time
 import uuid
+from pathlib import Path
 from types import SimpleNamespace
 
 import dagster as dg
@@ -35,10 +37,10 @@ class Harbour:
         write_pipeline(folder, mapping=mapping, files={}, structs={"cargo": {"sensor": sensor}})
         self.definitions = build_definitions(folder)
 
-    def tick(self):
+    def tick(self, cursor=None):
         """The ends that a run is asked for, in partition 0 of ports and cargo, or else why none is."""
         repository, resources = self.definitions.get_repository_def(), self.definitions.resources
-        with dg.build_sensor_context(self.instance, repository_def=repository, resources=resources) as context:
+        with dg.build_sensor_context(self.instance, cursor, repository_def=repository, resources=resources) as context:
             result = self.definitions.sensors[0].evaluate_tick(context)
         if not result.run_requests:
             return result.skip_message
@@ -90,3 +92,14 @@ def test_a_failed_range_is_asked_for_again_after_ever_longer_pauses(harbour, mon
     assert tick(0) == (0, 1)
     harbour.record(Status.STARTED)
     assert "is not finished" in tick(0)
+
+
+def test_what_the_first_release_stored_is_read(tmp_path, mock_cluster):
+    """It kept no cursor, only its runs' tags. This run reached an error limit."""
+    stored = json.loads(Path(__file__).with_name("sensors-0.1.json").read_text())["kafka"]
+    with dg.DagsterInstance.ephemeral() as instance:
+        harbour = Harbour(tmp_path / "harbour", mock_cluster, instance)
+        harbour.cargo.send("Arn,Bel,1")
+        assert harbour.tick(stored["cursor"]) == (0, 1)
+        instance.add_run(dg.DagsterRun("job", status=Status.FAILURE, tags=stored["run_tags"]))
+        assert "An error limit stopped" in harbour.tick(stored["cursor"])

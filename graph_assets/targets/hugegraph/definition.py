@@ -88,7 +88,7 @@ def _shape(of: Definition) -> terms.Json:
 
 def _conflicts(stored: Definition, wanted: Definition) -> list[Problem]:
     there, here = _shape(stored), _shape(wanted)
-    fix = "HugeGraph cannot change that. Use another name, or clear the graph."
+    fix = "HugeGraph cannot change that. Give it another name, or declare it as the server has it."
     return [
         Problem(repr(wanted.name), f"its {name} is {there.get(name)} on the server, not {value}", fix)
         for name, value in here.items()

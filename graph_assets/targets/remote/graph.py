@@ -210,7 +210,9 @@ class StoreGraph(Graph):
         if self._witness and not change.deletes and self._witness[2] != retried:
             label, wanted, _ = self._witness
             if not len(self.find(label, wanted)):
-                raise LoadError(f"{self._name} has lost elements that it had accepted. Drop the graph and load again.")
+                raise LoadError(
+                    f"{self._name} has lost elements that it had accepted. Run a full load to restore them."
+                )
         self._witness = None
         names = identity(change.label)
         if change.puts and 0 not in refusals and self.store.looks_up(change.label, names):
