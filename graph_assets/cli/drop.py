@@ -13,7 +13,9 @@ def drop(target: str | None, yes: bool) -> None:
     """Remove all of a graph's data, schema and progress, also what others wrote."""
     graph = chosen_target(target)
     if not yes:
-        raise ConfigError(Problem("", f"this would remove everything in {graph.name}, also what others wrote", "Add --yes to do so."))
+        raise ConfigError(
+            Problem("", f"this would remove everything in {graph.name}, also what others wrote", "Add --yes to do so.")
+        )
 
     from graph_assets.loading import workspace
 

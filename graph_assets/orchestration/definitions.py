@@ -1,6 +1,7 @@
 """Pipelines as Dagster Definitions. Building them opens no connection."""
 
 import logging
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -71,7 +72,8 @@ def load_definitions(
 ) -> dg.Definitions:
     """A whole code location: each folder under `folder` is a pipeline.
 
-    One that cannot be read becomes a single asset that shows why, and leaves the others alone.
+    One that cannot be read becomes a single asset that shows why, and leaves the others alone. One that lacks a
+    variable of its `needs` is shown, but cannot be materialized.
 
     Args:
         folder: Usually mappings/.
@@ -86,6 +88,8 @@ def load_definitions(
         try:
             pipeline = read_pipeline(each)
             part = build_definitions(pipeline, graph=graph, translator=translator)
+            if unset := [name for name in pipeline.needs if not os.environ.get(name)]:
+                part = _only_shown(part, unset)
             _claim(part, pipeline, each, taken)
             sharded = sharded or any(settings.shards for settings in pipeline.structs.values())
         except (GraphAssetsError, dg.DagsterError, OSError) as error:
@@ -105,6 +109,13 @@ def _claim(part: dg.Definitions, pipeline: Pipeline, folder: Path, taken: dict[s
         problem = f"the name {clash!r} is taken by the folder {taken[clash]!r}"
         raise ConfigError(Problem(str(folder), problem, "Set another `name` in pipeline.yaml."))
     taken.update(dict.fromkeys(names, folder.name))
+
+
+def _only_shown(part: dg.Definitions, unset: list[str]) -> dg.Definitions:
+    """Its lineage as external assets, which "Materialize all" leaves out."""
+    note = f"To load it, set {', '.join(map(code, unset))} and start the UI again."
+    specs = part.resolve_all_asset_specs()
+    return dg.Definitions([each.replace_attributes(description=f"{each.description} {note}") for each in specs])
 
 
 def _broken(folder: Path, why: str) -> dg.AssetsDefinition:

@@ -77,9 +77,14 @@ def build_specs(pipeline: Pipeline, translator: GraphTranslator) -> tuple[list[d
 def table_metadata(
     types: dict[str, str], lineage: dict[str, list[str]], origin: dg.AssetKey | None
 ) -> dict[str, dg.TableSchema | dg.TableColumnLineage]:
+    """Only Dagster+ draws column lineage, so each column's description says it too."""
     metadata: dict[str, dg.TableSchema | dg.TableColumnLineage] = {}
+    # A dialect's column name may be a StrEnum, which Dagster cannot store.
+    lineage = {str(name): list(map(str, columns)) for name, columns in lineage.items()}
+    sources = {name: f"From {', '.join(map(code, columns))}" for name, columns in lineage.items() if columns}
     if types := {**{name: "endpoint" for name in (SOURCE, TARGET) if name in lineage}, **types}:
-        metadata["dagster/column_schema"] = dg.TableSchema([dg.TableColumn(*each) for each in types.items()])
+        columns = [dg.TableColumn(str(name), of, sources.get(name)) for name, of in types.items()]
+        metadata["dagster/column_schema"] = dg.TableSchema(columns)
     if lineage and origin:
         metadata["dagster/column_lineage"] = dg.TableColumnLineage(
             {name: [dg.TableColumnDep(origin, each) for each in columns] for name, columns in lineage.items()}

@@ -17,6 +17,7 @@ class Pipeline:
     target: Address | None = None
     structs: Mapping[str, StructSettings] = field(default_factory=dict)
     short_name: str | None = None
+    needs: tuple[str, ...] = ()  # Environment variables.
 
     @property
     def title(self) -> str:

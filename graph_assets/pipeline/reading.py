@@ -76,7 +76,7 @@ def read_pipeline(
         plan, structs = apply_settings(replace(plan, name=checked.name or plan.name), checked, folder, lines.file)
     target = Address(located(checked.target.url, folder), checked.target.options) if checked.target else None
     title = checked.name or (folder if checked.native else folder_of_mapping).name
-    return Pipeline(plan, target, structs, short_name=title)
+    return Pipeline(plan, target, structs, short_name=title, needs=checked.needs)
 
 
 def _plan_in_file(

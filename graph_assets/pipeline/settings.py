@@ -313,6 +313,7 @@ class PipelineSettings(Settings):
     schema_file: Text | None = Field(None, alias="schema", description="By default, the folder's only .groovy file.")
     parameters: dict[str, str] = Field({}, repr=False, description="For the placeholders of a DataX job.")
     name: Text | None = Field(None, description="Progress is kept under it. By default <folder>/<mapping file's stem>.")
+    needs: Texts = Field((), description="Environment variables without which the UI only shows this pipeline.")
     target: TargetSettings | None = None
     limits: LimitSettings | None = None
     defaults: StructSettings | None = Field(None, description="For every struct that they fit.")

@@ -85,6 +85,8 @@ def test_the_example_is_materialized_from_its_lineage(pipelines, page, tmp_path)
     for name, count in {"read": loaded + 1, "loaded": loaded, "rejected": 1}.items():
         expect(page.get_by_role("row", name=re.compile(rf"(^|\s){name}\s.*\b{count}$"))).to_be_visible()
     expect(page.get_by_text("<b>Atlantis</b>,Nowhere,1").first).to_be_visible()
+    for name, column in {"~source": "from", "~target": "to"}.items():
+        expect(page.get_by_role("row").filter(has_text=name)).to_contain_text(f"From {column}")
     page.screenshot(path=tmp_path / "counts.png")
     assert sum(each["label"] == "route" for each in elements(folder / "graph")) == loaded
 

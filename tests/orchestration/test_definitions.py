@@ -62,6 +62,7 @@ def test_a_spec_has_columns_and_their_lineage_before_any_run(sea):
         ("docks", "int32"),
     ]
     assert [each.column_name for each in spec.metadata["dagster/column_lineage"].deps_by_column["name"]] == ["title"]
+    assert spec.metadata["dagster/column_schema"].columns[0].description == "From ` title `"
     assert (spec.kinds, spec.group_name) == ({"vertex", "port"}, "sea")
 
 
@@ -184,6 +185,17 @@ def test_the_checkouts_code_location_has_every_example_and_none_is_broken():
     groups = {spec.group_name for spec in specs(defs).values()}
     assert {"ferries", "deliveries", "harbours"} <= groups
     assert "broken" not in groups
+    assert all(dg.serialize_value(dict(spec.metadata)) for spec in specs(defs).values())
+
+
+def test_a_pipeline_is_only_shown_until_the_variables_that_it_needs_are_set(sea, monkeypatch):
+    write_pipeline(sea, needs="SEA_BROKER", defaults={"sensor": True})
+    shown = load_definitions(sea)
+    assert "set ` SEA_BROKER `" in specs(shown)[PORTS].description
+    assert not (shown.resolve_asset_graph().materializable_asset_keys or shown.sensors)
+    monkeypatch.setenv("SEA_BROKER", "localhost")
+    assert len(load_definitions(sea).resolve_asset_graph().materializable_asset_keys) == 2
+    assert lineage(shown) == lineage(load_definitions(sea))
 
 
 def test_the_public_api_is_whole_and_lazy():
