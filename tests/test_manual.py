@@ -26,7 +26,7 @@ def test_links(page):
         assert not anchor or anchor in anchors(linked), f"{path}#{anchor}"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "docs/rejects.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "docs/query.md", "docs/rejects.md"])
 def test_commands(page, workdir):
     shutil.copytree(ROOT / "mappings/harbours", "mappings/harbours")
     commands = re.findall(r"^\$ graph-assets (.*)", (ROOT / page).read_text("utf-8"), re.MULTILINE)

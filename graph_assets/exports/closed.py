@@ -31,8 +31,7 @@ class ClosedGraph:
         for label in self.edges:
             pairs: set[tuple[str, str]] = set()
             for table in self.scan(label):
-                found = table.group_by([SOURCE_LABEL, TARGET_LABEL]).aggregate([]).to_pydict()
-                pairs.update(zip(found[SOURCE_LABEL], found[TARGET_LABEL], strict=True))
+                pairs.update(label_pairs(table))
                 for name, absent in self._absent(table):
                     missing[name].append(absent)
             self.pairs[label] = sorted(pairs)
@@ -61,6 +60,12 @@ class ClosedGraph:
         if (added := self._added.get(label.name)) is not None:
             parts = dict(zip(label.key, keys.decode(added, label.key_types), strict=True)) if label.key else {}
             yield conform(pa.table({KEY: added, **parts}), arrow_schema(label))
+
+
+def label_pairs(edges: pa.Table) -> list[tuple[str, str]]:
+    """The labels of the sources and targets that these edges join."""
+    found = edges.group_by([SOURCE_LABEL, TARGET_LABEL]).aggregate([]).to_pydict()
+    return list(zip(found[SOURCE_LABEL], found[TARGET_LABEL], strict=True))
 
 
 def _with_labels(edges: pa.Table) -> pa.Table:

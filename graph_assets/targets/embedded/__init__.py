@@ -44,6 +44,11 @@ class EmbeddedTarget(Target):
             yield graph
             graph.compact()
 
+    @property
+    def cache(self) -> Path:
+        """A folder for what readers derive from the graph. Any writer deletes it first."""
+        return self._folder / "cache"
+
     @contextmanager
     def reader(self) -> Iterator[duckdb.DuckDBPyConnection]:
         """A read-only connection on which each label is a view."""

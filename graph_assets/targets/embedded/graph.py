@@ -4,9 +4,11 @@ Tables have no key or index, which would triple the cost of a load. An upsert sc
 would be quadratic: instead, puts are appended, and replaced rows are removed once, when somebody next reads.
 """
 
+import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -212,6 +214,9 @@ class EmbeddedGraph(Graph):
     @contextmanager
     def _transaction(self) -> Iterator[None]:
         catalog = self._catalog
+        [(file,)] = self._db.sql("SELECT path FROM duckdb_databases() WHERE NOT internal").fetchall()
+        if file and (cache := Path(file).with_name("cache")).exists():
+            shutil.rmtree(cache)
         self._db.begin()
         try:
             yield

@@ -1,15 +1,16 @@
 """Neo4j 5.26 and later. The schema and the ledger are nodes of the database, written in the data's transaction."""
 
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from graph_assets.errors import import_driver
+from graph_assets.tables.answer import Answer
 from graph_assets.targets.base import Graph
-from graph_assets.targets.remote import RemoteTarget, Temporary
+from graph_assets.targets.remote import CypherTarget, Temporary
 
 if TYPE_CHECKING:
     import neo4j
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from graph_assets.targets.neo4j.connection import Connection
 
 
-class Neo4jTarget(RemoteTarget):
+class Neo4jTarget(CypherTarget):
     schemes = tuple(f"{protocol}{tls}" for protocol in ("neo4j", "bolt") for tls in ("", "+s", "+ssc"))
     default_port = 7687
     options = (
@@ -50,6 +51,14 @@ class Neo4jTarget(RemoteTarget):
                 yield session
         except Temporary as fault:
             raise self.endpoint.error(str(fault)) from None
+
+    @contextmanager
+    def ask(self, text: str, parameters: Mapping[str, Any]) -> Iterator[Answer]:
+        with self.session(default_access_mode="READ") as session:
+            from graph_assets.targets.neo4j.answers import ask
+
+            with ask(session, text, parameters) as answer:
+                yield answer
 
     @cached_property
     def _connection(self) -> "Connection":

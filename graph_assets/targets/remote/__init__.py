@@ -7,6 +7,16 @@ rows behind a refusal, the ledger, and the journal that makes a write happen onc
 from graph_assets.targets.remote.endpoint import Endpoint
 from graph_assets.targets.remote.sender import Refusals, Refused, Sender, Temporary
 from graph_assets.targets.remote.store import Store
-from graph_assets.targets.remote.target import RemoteTarget, StoreTarget
+from graph_assets.targets.remote.target import CypherTarget, RemoteTarget, StoreTarget
 
-__all__ = ["Endpoint", "Refusals", "Refused", "RemoteTarget", "Sender", "Store", "StoreTarget", "Temporary"]
+__all__ = [
+    "CypherTarget",
+    "Endpoint",
+    "Refusals",
+    "Refused",
+    "RemoteTarget",
+    "Sender",
+    "Store",
+    "StoreTarget",
+    "Temporary",
+]

@@ -4,15 +4,16 @@ import hashlib
 import re
 import weakref
 from abc import abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from graph_assets.environment import home
 from graph_assets.errors import ConfigError, LoadError, Problem, did_you_mean
 from graph_assets.plan.plan import Address
+from graph_assets.tables.answer import Answer
 from graph_assets.targets.base import Target
 from graph_assets.targets.remote.endpoint import Endpoint
 from graph_assets.targets.remote.graph import StoreGraph
@@ -47,6 +48,14 @@ class RemoteTarget(Target):
         place = self.name.partition("://")[2]  # Turning on TLS does not make it another graph.
         readable = re.sub(r"[^\w.]+", "-", place)[:80]
         return home() / "servers" / f"{readable}-{hashlib.sha256(place.encode()).hexdigest()[:8]}"
+
+
+class CypherTarget(RemoteTarget):
+    """A server that answers users' Cypher."""
+
+    @abstractmethod
+    def ask(self, text: str, parameters: Mapping[str, Any]) -> AbstractContextManager[Answer]:
+        """Run a query that cannot write. A mistake in it is a ConfigError."""
 
 
 class StoreTarget(RemoteTarget):
