@@ -6,9 +6,9 @@ PYTEST := $(BIN)/pytest -q -n 2 --dist loadfile --timeout 420
 .PHONY: demo ui test test-servers test-system test-slow test-lowest lint bench
 
 demo: .venv/ready
-	$(BIN)/graph-assets load -f mappings/harbours/struct.json -s mappings/harbours/schema.groovy
-	$(BIN)/graph-assets query "SELECT * FROM port"
-	$(BIN)/graph-assets query "SELECT * FROM route"
+	$(BIN)/graph-assets load -f mappings/teashop/pipeline.yaml
+	$(BIN)/graph-assets query "SELECT * FROM Customer"
+	$(BIN)/graph-assets query "SELECT * FROM BOUGHT"
 	$(BIN)/graph-assets show
 
 ui: .venv/ready

@@ -28,7 +28,7 @@ def test_links(page):
 
 @pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "docs/query.md", "docs/rejects.md"])
 def test_commands(page, workdir):
-    shutil.copytree(ROOT / "mappings/harbours", "mappings/harbours")
+    shutil.copytree(ROOT / "mappings", "mappings")
     commands = re.findall(r"^\$ graph-assets (.*)", (ROOT / page).read_text("utf-8"), re.MULTILINE)
     assert commands
     for command in commands:

@@ -8,7 +8,7 @@ from typing import Any
 from graph_assets.dialects.validation import place_of
 from graph_assets.errors import ConfigError, Problem, did_you_mean
 from graph_assets.pipeline.fit import misfits, shard_obstacles
-from graph_assets.pipeline.settings import TIMESTAMP, PipelineSettings, RuleSettings, StructSettings
+from graph_assets.pipeline.settings import TIMESTAMP, WHITESPACE, PipelineSettings, RuleSettings, StructSettings
 from graph_assets.plan.inputs import Input
 from graph_assets.plan.inputs.files import FileInput
 from graph_assets.plan.inputs.frame import FrameInput
@@ -38,7 +38,7 @@ def apply_settings(
             struct, chosen[struct.id] = _applied(struct, own, folder, schema), own
             found = [*misfits(struct, own), *_unknown_names(struct, own, schema), *_unsuited_rules(struct, schema)]
             found += shard_obstacles(plan, struct, own)
-            problems += [Problem(place_of(file, ("structs", struct.id, p.place)), p.message, p.fix) for p in found]
+            problems += [replace(p, place=place_of(file, ("structs", struct.id, _written(p.place)))) for p in found]
         structs.append(struct)
     if problems := problems + list(_idle_defaults(settings.defaults, list(chosen.values()), file)):
         raise ConfigError(*problems)
@@ -83,7 +83,12 @@ def _idle_defaults(defaults: StructSettings | None, chosen: list[StructSettings]
         listed = key in ("rules", "endpoints")
         if not (all(any(item in each for each in values) for item in value) if listed else values):
             fix = "Set it for one struct to see why."
-            yield Problem(place_of(file, ("defaults", key)), "fits none of the structs", fix)
+            yield Problem(place_of(file, ("defaults", _written(key))), "fits none of the structs", fix)
+
+
+def _written(key: str) -> str:
+    """A setting's name in the file."""
+    return (field.alias if (field := StructSettings.model_fields.get(key)) else None) or key
 
 
 def _applied(struct: Struct, settings: StructSettings, folder: Path, schema: Schema) -> Struct:
@@ -144,9 +149,10 @@ def _input(input: Input, settings: StructSettings, folder: Path) -> Input:
 
 def _layout(layout: Layout, settings: StructSettings) -> Layout:
     format = settings.format and (Format.DELIMITED if settings.format == "csv" else Format(settings.format))
-    return _changed(
+    layout = _changed(
         layout, format=format, delimiter=settings.separator, title_rows=settings.title_rows, sheet=settings.sheet
     )
+    return replace(layout, delimiter=" ", aligned=True, quote=None) if settings.separator == WHITESPACE else layout
 
 
 def _spelling(spelling: Spelling, settings: StructSettings) -> Spelling:

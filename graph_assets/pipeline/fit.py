@@ -18,10 +18,10 @@ from graph_assets.plan.plan import Plan, Struct, Unit
 from graph_assets.plan.schema import Kind
 
 _INPUTS: dict[str, tuple[type[Input], ...]] = {
-    **dict.fromkeys(("path", "encoding", "compression", "title_rows", "sheet", "connection"), (FileInput,)),
+    **dict.fromkeys(("path", "encoding", "compression", "title_rows", "sheet", "records", "connection"), (FileInput,)),
     **dict.fromkeys(("format", "separator", "sensor"), (FileInput, KafkaInput)),
     **dict.fromkeys(("url", "row_key", "cursor_column", "time_column", "split_column", "split_width"), (SqlInput,)),
-    **dict.fromkeys(("table", "query"), (SqlInput,)),
+    **dict.fromkeys(("table", "query", "db_schema", "database", "username", "password"), (SqlInput,)),
     **dict.fromkeys(("settings", "start", "brokers", "topic", "group"), (KafkaInput,)),
     **dict.fromkeys(("header", "comment"), (FileInput, KafkaInput)),
     "graph": (GraphInput,),
@@ -40,9 +40,11 @@ def misfits(struct: Struct, settings: StructSettings) -> Iterator[Problem]:
         if getattr(settings, key) is not None and not isinstance(input, kinds):
             yield Problem(key, f"does not apply to a {input.kind} input")
     if isinstance(input, FileInput | KafkaInput):
-        for key, format in (("separator", Format.DELIMITED), ("sheet", Format.XLSX)):
+        for key, format in (("separator", Format.DELIMITED), ("sheet", Format.XLSX), ("records", Format.JSON)):
             if getattr(settings, key) and input.layout.format is not format:
                 yield Problem(key, f"does not apply to the format {input.layout.format}", "Set `format` too.")
+        if input.layout.aligned and isinstance(input, KafkaInput):
+            yield Problem("separator", "whitespace applies only to files")
         if settings.header and not input.layout.names:
             yield Problem("header", f"does not apply to the format {input.layout.format}")
     if isinstance(input, SqlInput) and settings.split_width and not input.split_column:

@@ -66,7 +66,8 @@ def _sql(key: str, settings: StructSettings, folder: Path) -> SqlInput:
         raise ValueError(f"a `{key}` needs a `url`", "Add it here or under `defaults`, as in sqlite:///shop.db.")
     if relative := _RELATIVE_SQLITE.fullmatch(url):
         url = f"{relative[1]}{folder / relative[2]}"
-    input = SqlInput(vendor=vendor_of(url) or "sql", urls=(url,))
+    input = SqlInput(vendor=vendor_of(url) or "sql", urls=(url,), schema=settings.db_schema)
+    input = replace(input, database=settings.database, username=settings.username, password=settings.password)
     return (
         replace(input, tables=(str(settings.table),))
         if key == "table"
@@ -117,5 +118,6 @@ def _layout(settings: StructSettings, format: Format) -> Layout:
         trim_unquoted=True,
         header=Header.SHARED if settings.header else Header.EACH,
         names=settings.header if format in (Format.DELIMITED, Format.XLSX) else None,
+        records=settings.records,
         skipped_line=settings.comment and f"{re.escape(settings.comment)}.*",
     )

@@ -40,7 +40,7 @@ def native_plan(settings: PipelineSettings, file: Path, lines: Lines) -> Plan:
     blocks = [block for own in settings.structs.values() for block in (*own.vertices, *own.edges)]
     labels = [block.fixed_label for own in settings.structs.values() for block in own.vertices]
     fixed = None if None in labels else tuple(filter(None, labels))
-    structs, problems = [], list(_foreign_keys(settings, lines))
+    structs, problems = [], [*_stray_keys(settings, lines), *_rival_keys(settings, lines)]
     for id, own in settings.structs.items():
         try:
             structs.append(_struct(id, own, settings.defaults, file.parent, fixed, lines))
@@ -53,13 +53,24 @@ def native_plan(settings: PipelineSettings, file: Path, lines: Lines) -> Plan:
     return Plan(name, tuple(structs), file.parent, indexes, Limits(whole_split=True), incremental=True)
 
 
-def _foreign_keys(settings: PipelineSettings, lines: Lines) -> Iterator[Problem]:
+def _stray_keys(settings: PipelineSettings, lines: Lines) -> Iterator[Problem]:
     for key, given in (("mapping", settings.mapping), ("schema", settings.schema_file)):
         if given:
             message = "a pipeline with its own `vertices` and `edges` reads no other mapping or schema"
             yield Problem(lines.place((key,)), message, "Give each of the two a folder of its own.")
     for key in sorted({"vertices", "edges"} & (settings.defaults.model_fields_set if settings.defaults else set())):
         yield Problem(lines.place(("defaults", key)), "belongs to one struct", "Move it under `structs`.")
+
+
+def _rival_keys(settings: PipelineSettings, lines: Lines) -> Iterator[Problem]:
+    known: dict[tuple[str, str], tuple[str, ...]] = {}
+    for id, own in settings.structs.items():
+        for section in ("vertices", "edges"):
+            for number, block in enumerate(getattr(own, section)):
+                if (label := block.fixed_label) and (key := known.setdefault((section, label), block.key)) != block.key:
+                    message = f"an earlier mapping of {label} has " + (f"the key {', '.join(key)}" if key else "no key")
+                    fix = "Give them the same `key`. `properties` can fill it from a column of another name."
+                    yield Problem(lines.place(("structs", id, section, number, "key")), message, fix)
 
 
 def _struct(

@@ -27,7 +27,7 @@ _MAPPING_SIGN = re.compile(
 _SETTINGS_SIGN = re.compile(r"^structs\s*:", re.MULTILINE)  # In YAML, only pipeline.yaml has this key.
 _SIGN_BYTES = 1 << 16
 # These may hold secrets, so their variables are read when connecting.
-_CONNECTION_KEYS = ("target", "url", "connection", "settings", "brokers", "graph")
+_CONNECTION_KEYS = ("target", "url", "connection", "settings", "brokers", "graph", "username", "password")
 
 
 def read_pipeline(
@@ -174,15 +174,15 @@ def _merged(under: dict[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _expanded(data: Any, *, keys_are_names: bool = False) -> Any:
-    """`data` with its variables read, except in connection settings."""
+    """`data` with its variables read, except in connection settings. `$${` stands for `${`."""
     if isinstance(data, dict):
         kept = () if keys_are_names else _CONNECTION_KEYS
         return {
             key: value
             if key in kept or (key == "path" and "://" in str(value))
-            else _expanded(value, keys_are_names=key in ("structs", "parameters"))
+            else _expanded(value, keys_are_names=key in ("structs", "parameters", "properties"))
             for key, value in ((str(key), value) for key, value in data.items())
         }
     if isinstance(data, list):
         return [_expanded(each) for each in data]
-    return expand(data) if isinstance(data, str) else data
+    return "${".join(map(expand, data.split("$${"))) if isinstance(data, str) else data

@@ -16,6 +16,7 @@ from graph_assets.plan.inputs.files import Compression
 from graph_assets.plan.mapping import MissingEndpoint
 from graph_assets.plan.plan import InputKind
 
+WHITESPACE = "whitespace"  # As a separator: any run of spaces and tabs.
 TIMESTAMP = "timestamp"  # In place of a date pattern: epoch milliseconds.
 
 
@@ -243,8 +244,13 @@ class NativeSettings(Settings):
     )
     quote: str = Field('"', max_length=1, description="Encloses cells. Empty for a file whose quotes are plain text.")
     comment: Text | None = Field(None, description="Lines that start with it are skipped.")
+    records: Text | None = Field(None, description="In a JSON file that is one object: the array that has the rows.")
     table: Text | None = Field(None, description="A table or view of the database at `url`.")
     query: Text | None = Field(None, description="A query on the database at `url`.")
+    db_schema: Text | None = Field(None, alias="schema", description="Of the `table`. By default the connection's.")
+    database: Text | None = Field(None, description="In place of the URL's.")
+    username: Text | None = Field(None, repr=False, description="In place of the URL's.")
+    password: Text | None = Field(None, repr=False, description="In place of the URL's. It needs no escaping.")
     brokers: Text | None = Field(None, repr=False, description="Kafka's bootstrap servers.")
     topic: Text | None = None
     group: Text | None = Field(None, description="A Kafka consumer group to commit offsets to.")

@@ -4,3 +4,4 @@
 target: .graph-assets/graph
 defaults:
   cursor_column: changed
+  kind: log

@@ -2,7 +2,11 @@ import pytest
 
 from tests.cases.runner import cases, run_case
 
-ALL = {name: case for file in ("hugegraph", "field", "ultipa", "datax", "faults") for name, case in cases(file).items()}
+ALL = {
+    name: case
+    for file in ("hugegraph", "field", "ultipa", "datax", "faults", "native")
+    for name, case in cases(file).items()
+}
 
 
 @pytest.mark.parametrize("name", ALL)

@@ -99,7 +99,7 @@ def test_the_example_is_materialized_from_its_lineage(pipelines, page, tmp_path)
 
 
 def test_a_load_from_the_command_line_is_on_its_jobs_page(deployment):
-    command = [COMMAND, "load", "-f", "mappings/library/struct.json"]
+    command = [COMMAND, "load", "-f", "mappings/library/pipeline.yaml"]
     subprocess.run(command, cwd=deployment.folder, env=deployment.environment(), check=True)
     job = deployment.ask(
         "query ($job: PipelineSelector!) { pipelineOrError(params: $job) { ... on Pipeline { runs { status } } } }",

@@ -9,7 +9,7 @@ from typing import Any
 from graph_assets.dialects.native.blocks import ALL, Block, EdgeBlock, VertexBlock, parse_type
 from graph_assets.dialects.native.reader import Reader
 from graph_assets.dialects.native.sandbox import Refused
-from graph_assets.dialects.native.terms import BOOLEAN, ITEM, Cell, Constant, Scope, Term
+from graph_assets.dialects.native.terms import BOOLEAN, ITEM, Cell, Constant, Scope, Term, as_in
 from graph_assets.dialects.validation import Steps
 from graph_assets.errors import ConfigError, Problem, did_you_mean
 from graph_assets.plan.binding import Binding, Column, Endpoint, Field, Key
@@ -64,7 +64,7 @@ class _Binding:
         # JSON keys differ from chunk to chunk, and what a value means must not.
         own = {} if rows is Rows.FREE else dict(columns or {})
         self._scope = Scope(
-            {name: parse_type(written) for name, written in self._table.columns.items()},
+            {as_in(own, name): parse_type(written) for name, written in self._table.columns.items()},
             own | (columns.exact if isinstance(columns, NestedColumns) else {}),
             complete=rows is not Rows.FREE and not self._unopened,
             typed=not (self._unopened and rows is Rows.TYPED),
@@ -139,7 +139,7 @@ class _Binding:
 
     def _check_declared(self) -> None:
         for name in self._table.own_columns:
-            if name.partition(".")[0] != ITEM and not self._scope.has(name):
+            if name.partition(".")[0] != ITEM and not self._scope.has(self._scope.spelled(name)):
                 self._problem(("columns", name), f"there is no column {name!r}", did_you_mean(name, self._scope.own))
 
     def _condition(self, written: Any, steps: Steps) -> Term | None:
@@ -170,8 +170,9 @@ class _Binding:
             name: self._term(written, (*at, "properties", name) if name in block.properties else (*at, "key"))
             for name, written in block.named.items()
         }
+        taken = {self._scope.spelled(name) for name in (*terms, *block.without)}
         for name in (self._columns or ()) if block.takes_all else ():
-            if name and name not in terms and name not in block.without and not name.startswith("~"):
+            if name and name not in taken and not name.startswith("~"):
                 declared = self._scope.declared.get(name)
                 terms[name] = Cell(name, declared or self._scope.own.get(name) or TEXT, False, bool(declared), (name,))
         return {name: self._field(name, term) for name, term in terms.items()}
@@ -243,5 +244,6 @@ class _Binding:
             self._problem((*at, "indexes"), "an index needs a fixed label", "Write one mapping for each label.")
         if block.without and not block.takes_all:
             self._problem((*at, "except"), 'applies only to properties: "*"')
-        for name in (each for each in block.without if self._scope.complete and each not in self._scope.own):
+        without = map(self._scope.spelled, block.without)
+        for name in (each for each in without if self._scope.complete and each not in self._scope.own):
             self._problem((*at, "except"), f"there is no column {name!r}", did_you_mean(name, self._scope.own))

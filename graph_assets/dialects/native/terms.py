@@ -1,7 +1,7 @@
 """What a written value stands for: a cell, a constant or an expression."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -60,6 +60,12 @@ class Expression:
 Term = Cell | Constant | Expression
 
 
+def as_in(columns: Collection[str], name: str) -> str:
+    """The name as the input spells it: the same, or else that of the only column that differs just in letter case."""
+    alike = [] if name in columns else [each for each in columns if each.casefold() == name.casefold()]
+    return alike[0] if len(alike) == 1 else name
+
+
 def sql_type(of: Type) -> pa.DataType:
     """The type in which an expression gets a cell."""
     if of.scalar is not Scalar.DECIMAL or not of.precision or of.precision > _MOST_DIGITS:
@@ -83,7 +89,7 @@ class Scope:
             return Constant(written["constant"], TEXT)
         if not isinstance(written, str):
             return _constant(written)
-        if self._type(written) or self._in_row(written) in self.own:
+        if self._type(written) or self._in_row(self.spelled(written)) in self.own:
             return self.cell(written)
         if written.lower() in _BOOLEANS:
             return _constant(_BOOLEANS[written.lower()])
@@ -99,7 +105,11 @@ class Scope:
                 return self.cell(written)
             raise
 
+    def spelled(self, name: str) -> str:
+        return name if self.each and _is_item(name) else as_in(self.own, name)
+
     def cell(self, name: str) -> Cell:
+        name = self.spelled(name)
         declared, path = self._type(name), self._in_row(name)
         if not declared and path not in self.own and name.lower() in (*sandbox.CLOCK_WORDS, "null"):
             fix = "Leave the property out." if name.lower() == "null" else sandbox.ONE_ROW

@@ -33,6 +33,7 @@ class Ragged(StrEnum):
 class Layout:
     format: Format = Format.DELIMITED
     delimiter: str = ","  # Any length.
+    aligned: bool = False  # In a file, any run of spaces and tabs stands for the `delimiter`, which is a space.
     record_delimiter: str | None = None  # One character that ends a record, in place of a line break.
     quote: str | None = '"'
     backslash_escapes: bool = False  # Inside quotes, in place of doubled quotes.
@@ -43,3 +44,4 @@ class Layout:
     skipped_line: str | None = None  # An RE2 pattern for whole lines. Empty lines are always skipped.
     title_rows: int | None = None  # Lines above the header. None: there are none, and one that seems so is an error.
     sheet: str | None = None
+    records: str | None = None  # In a JSON file that is one object: the dotted path of the array that has the rows.

@@ -19,6 +19,7 @@ from graph_assets.sources.files.diagnosis import check_text, undecodable
 from graph_assets.sources.files.feed import Feed, Mark, is_utf8, transcoded, with_line_breaks, with_original_bytes
 from graph_assets.sources.files.head import Head, next_cut, read_head, too_long
 from graph_assets.sources.files.header import Unreadable, comment_warning, total_warning, without_repeated_headers
+from graph_assets.sources.files.reshaping import reshaped
 from graph_assets.sources.files.stores import File, Snapshot
 from graph_assets.sources.text import Parsed, parse_block, record_ends
 from graph_assets.sources.text.json_syntax import invalid_objects
@@ -33,7 +34,8 @@ WHOLE = range(ENDLESS)
 
 def can_seek(input: FileInput) -> bool:
     """Whether offsets in the text are offsets in the file."""
-    return input.compression is Compression.NONE and is_utf8(input.encoding) and not input.layout.record_delimiter
+    rewritten = input.layout.record_delimiter or input.layout.aligned or input.layout.records
+    return input.compression is Compression.NONE and is_utf8(input.encoding) and not rewritten
 
 
 @dataclass
@@ -114,6 +116,7 @@ class TextFile(ExitStack):
             check_text(start, self._input)
             pieces = itertools.chain([start], pieces)
         pieces = pieces if is_utf8(self._input.encoding) else transcoded(pieces, self._input.encoding)
+        pieces = reshaped(pieces, self._input.layout)
         record_end = self._input.layout.record_delimiter
         self._feed = Feed(with_line_breaks(pieces, record_end) if record_end else pieces, mark)
 

@@ -16,8 +16,8 @@ from graph_assets.pipeline import read_pipeline
 from tests.support import cli, export, load
 
 MAPPINGS = Path(__file__).parents[3] / "mappings"
-EXAMPLES = {"harbours": "struct.json", "library": "import.yml", "orchards": "job.json"}  # One for each dialect.
-OTHERS = {"deliveries": "struct.json", "ferries": "struct.json"}
+EXAMPLES = {"teashop": "pipeline.yaml", "harbours": "struct.json", "library": "import.yml", "orchards": "job.json"}
+OTHERS = dict.fromkeys(("deliveries", "ferries"), "pipeline.yaml")
 every_example = pytest.mark.parametrize(
     "name", [*EXAMPLES, *(pytest.param(name, marks=pytest.mark.slow) for name in OTHERS)]
 )
@@ -88,7 +88,7 @@ def test_the_graph_is_the_same(workdir, name, way):
     assert example.graph("resaved") == example.expected != []
 
 
-@pytest.mark.parametrize("name", ["harbours", "orchards"])
+@pytest.mark.parametrize("name", ["teashop", "harbours", "orchards"])
 def test_the_header_may_have_spaces_and_capitals(workdir, name):
     example = Example(name, workdir)
     example.resave("*.csv", lambda text: text.split("\n")[0].upper().replace(",", " ,") + text[text.index("\n") :])

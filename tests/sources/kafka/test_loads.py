@@ -30,19 +30,30 @@ def test_a_bad_message_is_rejected_with_its_place_and_can_be_repaired(topic, wor
     assert tons(os.environ["GRAPH_ASSETS_TARGET"]) == {"Arn-Bel": 115}
 
 
-def test_the_example_keeps_loading_until_it_is_interrupted(mock_cluster, workdir, monkeypatch):
+def test_the_example_adds_each_payment_once(mock_cluster, workdir, monkeypatch):
     shutil.copytree(EXAMPLE, workdir, dirs_exist_ok=True)
     monkeypatch.setenv("KAFKA_SERVERS", mock_cluster)
     accounts, payments = Topic(mock_cluster, "accounts"), Topic(mock_cluster, "payments")
     accounts.send('{"iban": "XX01", "owner": "Ilse"}')
-    arrivals = [['{"iban": "XX02", "owner": "Joao"}'], []]
+    payments.send("XX01,XX02,1250")
+    load("-f", "pipeline.yaml")
+    accounts.send('{"iban": "XX02", "owner": "Joao"}')
+    payments.send("XX01,XX02,1250")
+    load("-f", "pipeline.yaml")
+    assert [each["properties"] for each in export() if each["type"] == "edge"] == [{"cents": 2500}]
+
+
+def test_without_early_stop_it_keeps_loading_until_it_is_interrupted(mock_cluster, workdir, monkeypatch):
+    topic = Topic(mock_cluster, "endless-cargo")
+    ends = [{**PORT, "field_mapping": {end: "name"}, "selected": [end]} for end in ("from", "to")]
+    mixed = struct("cargo", topic.hugegraph_input("from", "to", "tons", early_stop=False), vertices=ends, edges=[CARGO])
+    arrivals = ["Arn,Bel,5", "Arn,Bel,10"]
 
     def while_idle(_seconds):
         if not arrivals:
             raise KeyboardInterrupt
-        accounts.send(*arrivals.pop(0))
-        payments.send("XX01,XX02,1250")
+        topic.send(arrivals.pop())
 
     monkeypatch.setattr(running, "time", SimpleNamespace(sleep=while_idle, strftime=running.time.strftime))
-    assert load("-f", "pipeline.yaml")["loaded"] == 4
-    assert [each["properties"] for each in export() if each["type"] == "edge"] == [{"cents": 2500}]
+    load("-f", write_pipeline(workdir, mapping=[mixed], files={}) / "pipeline.yaml")
+    assert tons(os.environ["GRAPH_ASSETS_TARGET"]) == {"Arn-Bel": 15}

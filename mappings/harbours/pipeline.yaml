@@ -1,0 +1,3 @@
+# yaml-language-server: $schema=../../docs/pipeline.schema.json
+defaults:
+  kind: snapshot
