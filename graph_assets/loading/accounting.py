@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 
 from graph_assets.loading.report import SAMPLE_SIZE, MappingReport, Rejected
 from graph_assets.loading.resolve import Outcome
-from graph_assets.plan.binding import Binding, columns_of
 from graph_assets.tables.batch import MAPPING, ROW, numbers
 from graph_assets.tables.chunk import Chunk
 from graph_assets.transform.mapper import Mapped
@@ -47,7 +46,7 @@ def account(reports: Sequence[MappingReport], split: str, mapped: Mapped, counts
     for batch in mapped.batches:
         reports[batch.mapping].types |= {name: str(of) for name, of in batch.label.types.items()}
     for report, binding in zip(reports, mapped.bindings, strict=False):
-        report.lineage |= _lineage(binding)
+        report.lineage |= binding.lineage
 
 
 def describe_failures(report: MappingReport, split: str, chunk: Chunk, failed: pa.Table) -> None:
@@ -59,10 +58,3 @@ def describe_failures(report: MappingReport, split: str, chunk: Chunk, failed: p
             shown = text[:_SHOWN_BYTES].decode(errors="backslashreplace")
             line = int(chunk.lines[row[ROW]])
             report.sample.append(Rejected(split, line, row["column"], row["cause"], row["reason"], shown))
-
-
-def _lineage(binding: Binding) -> dict[str, list[str]]:
-    lineage: dict[str, list[str]] = {}
-    for field in (*(binding.key.parts if binding.key and binding.label.key else ()), *binding.properties):
-        lineage.setdefault(field.name, []).extend(columns_of(field.value))
-    return lineage

@@ -50,6 +50,8 @@ def test_a_repeat_adds_nothing_but_a_full_reload_does(sea, launch):
     edges = metadata(first)[CARGO_KEY]
     assert [edges[name] for name in ("read", "loaded", "rejected", "dagster/row_count")] == [3, 3, 0, 3]
     assert edges["dagster/column_lineage"].deps_by_column["tons"][0].column_name == "tons"
+    described = {each.name: each.description for each in edges["dagster/column_schema"].columns}
+    assert described == {"~source": "From ` from `", "~target": "From ` to `", "tons": "From ` tons `"}
     assert (len(first.get_asset_check_evaluations()), failed_checks(first)) == (5, set())
 
     again = metadata(launch(sea))[CARGO_KEY]
