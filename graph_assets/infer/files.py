@@ -22,7 +22,12 @@ _FORMATS = dict.fromkeys((".csv", ".tsv", ".psv", ".tab", ".txt", ".dat"), Forma
 _FORMATS |= dict.fromkeys((".json", ".jsonl", ".ndjson"), Format.JSON)
 _FORMATS |= {".parquet": Format.PARQUET, ".orc": Format.ORC, ".xlsx": Format.XLSX}
 _COMPRESSIONS = {".gz": Compression.GZIP, ".bz2": Compression.BZ2, ".xz": Compression.XZ, ".lzma": Compression.LZMA}
-_COMPRESSIONS |= {".z": Compression.Z, ".lz4": Compression.LZ4_FRAMED, ".zip": Compression.ZIP}
+_COMPRESSIONS |= {
+    ".z": Compression.Z,
+    ".lz4": Compression.LZ4_FRAMED,
+    ".zst": Compression.ZSTD,
+    ".zip": Compression.ZIP,
+}
 _NO_DATA = re.compile(
     r"\..*|~\$.*|_SUCCESS|_(common_)?metadata|__MACOSX|failure-data|import\.args"
     r"|(readme|licen[sc]e|notice|copying|changelog)(\.txt|\.md)?",

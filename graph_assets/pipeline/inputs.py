@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from graph_assets.pipeline.applying import located
 from graph_assets.pipeline.settings import StructSettings
 from graph_assets.plan.inputs import Input
-from graph_assets.plan.inputs.files import Compression, FileInput
+from graph_assets.plan.inputs.files import Compression, FileInput, without_query
 from graph_assets.plan.inputs.frame import FrameInput
 from graph_assets.plan.inputs.graphs import GraphInput
 from graph_assets.plan.inputs.kafka import KafkaInput
@@ -23,7 +23,7 @@ _FORMATS |= dict.fromkeys((".json", ".jsonl", ".ndjson"), Format.JSON) | {
     ".parquet": Format.PARQUET,
     ".orc": Format.ORC,
 }
-_COMPRESSIONS = {".gz": "gzip", ".lz4": "lz4_framed", ".sz": "snappy_framed"}
+_COMPRESSIONS = {".gz": "gzip", ".lz4": "lz4_framed", ".sz": "snappy_framed", ".zst": "zstd"}
 _COMPRESSIONS |= {f".{each}": each.value for each in Compression}
 _PATTERN = re.compile(r"[*?]|\[.+\]|\{[^{}]*%[^{}]*\}")
 _RELATIVE_SQLITE = re.compile(r"(sqlite:///|jdbc:sqlite:)(?!/|:memory:|file:|\$\{)(.+)")
@@ -56,7 +56,7 @@ def is_one_file(path: str) -> bool:
     """Where the disk cannot tell, a name with a suffix is a file's."""
     if Path(path).exists():
         return Path(path).is_file()
-    return not _PATTERN.search(path) and bool(_suffixes(path)) and not path.endswith("/")
+    return not _PATTERN.search(without_query(path)) and bool(_suffixes(path)) and not path.endswith("/")
 
 
 def _sql(key: str, settings: StructSettings, folder: Path) -> SqlInput:
@@ -98,7 +98,7 @@ def _examples(path: str) -> list[str]:
 
 
 def _suffixes(path: str) -> list[str]:
-    return PurePosixPath(path.lower()).suffixes
+    return PurePosixPath(without_query(path).lower()).suffixes
 
 
 def _telling(path: str) -> tuple[str | None, str | None]:

@@ -292,7 +292,7 @@ class StructSettings(NativeSettings):
     compression: Annotated[Compression, BeforeValidator(_lower)] | None = None
     title_rows: int | None = Field(None, ge=0, description="Lines above the header.")
     sheet: Text | None = None
-    connection: dict[str, str] | None = Field(None, repr=False, description="For hdfs://, s3:// and sftp:// paths.")
+    connection: dict[str, str] | None = Field(None, repr=False, description="For paths that are URLs.")
 
     url: Text | None = Field(None, repr=False, description="A JDBC or SQLAlchemy URL, in place of the mapping's.")
     row_key: Texts | None = Field(None, description="The columns that tell rows apart. By default the primary key.")

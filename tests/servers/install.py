@@ -1,4 +1,4 @@
-"""Fetches programs into a cache outside the repository, through the machine's own Maven, micromamba and apt."""
+"""Fetches programs into a cache outside the repository, through the machine's own Maven, micromamba, npm and apt."""
 
 import hashlib
 import os
@@ -84,6 +84,15 @@ def conda(*packages: str) -> Path:
             run("micromamba", "create", "--yes", "--quiet", "--prefix", folder, "--channel", "conda-forge", *packages)
 
     return cached(packages[0].partition("=")[0], packages, build)
+
+
+def npm(package: str) -> Path:
+    """A folder with this `name@version` in its node_modules/."""
+
+    def build(folder: Path) -> None:
+        run(debian("npm", "npm"), "install", "--prefix", folder, "--ignore-scripts", "--no-audit", "--no-fund", package)
+
+    return cached(package.partition("@")[0], package, build)
 
 
 def debian(program: str, *packages: str) -> Path:

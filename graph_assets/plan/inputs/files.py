@@ -8,6 +8,12 @@ from enum import StrEnum
 from graph_assets.plan.inputs import Input
 from graph_assets.plan.inputs.text import Format, Layout
 
+_LOGIN = re.compile(r"(?<=://)(?<!abfs://)(?<!abfss://)[^/]*@|(?<=://)[^/]*:[^/]*@")  # Azure has the container there.
+
+
+def without_query(path: str) -> str:
+    return path.partition("?")[0] if path.lower().startswith(("http://", "https://")) else path
+
 
 class Compression(StrEnum):
     NONE = "none"
@@ -21,6 +27,7 @@ class Compression(StrEnum):
     LZ4_BLOCK = "lz4_block"
     SNAPPY_FRAMED = "snappy_framed"
     SNAPPY_RAW = "snappy_raw"
+    ZSTD = "zstd"
     ZIP = "zip"
 
     @property
@@ -33,7 +40,7 @@ class Compression(StrEnum):
 class FileInput(Input):
     source = "files:FileSource"
 
-    # Absolute paths or hdfs://, s3:// and sftp:// URLs of files, folders or globs. A strftime placeholder such as
+    # Absolute paths or URLs of files, folders or globs. A strftime placeholder such as
     # {%Y-%m-%d} stands for the time partition being loaded, or for any when there is none.
     paths: tuple[str, ...]
     base: str | None = None  # Files in or near this folder are known by relative names, so that it can move.
@@ -54,7 +61,7 @@ class FileInput(Input):
 
     @property
     def name(self) -> str:
-        return ", ".join(re.sub(r"(?<=://)[^/]*@", "", path) for path in self.paths)
+        return ", ".join(_LOGIN.sub("", without_query(path)) for path in self.paths)
 
     @property
     def declared_columns(self) -> tuple[str, ...] | None:

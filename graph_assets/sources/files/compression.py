@@ -129,6 +129,7 @@ _READERS: dict[Compression, Callable[[IO[bytes]], Iterator[bytes]]] = {
     Compression.DEFLATE: _deflate,
     Compression.Z: _unix_compress,
     Compression.LZ4_FRAMED: _opened_with(functools.partial(pa.CompressedInputStream, compression="lz4")),
+    Compression.ZSTD: _opened_with(functools.partial(pa.CompressedInputStream, compression="zstd")),
     Compression.LZ4_BLOCK: _lz4_block,
     Compression.SNAPPY_FRAMED: _snappy_framed,
     Compression.SNAPPY_RAW: _snappy_hadoop,

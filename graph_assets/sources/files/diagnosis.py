@@ -17,12 +17,12 @@ _SIGNATURES: list[tuple[bytes, Compression | Format | str]] = [
     (rb"\x1f\x9d", Compression.Z),
     (rb"\x04\x22\x4d\x18", Compression.LZ4_FRAMED),
     (rb"\xff\x06\x00\x00sNaPpY", Compression.SNAPPY_FRAMED),
+    (rb"\x28\xb5\x2f\xfd", Compression.ZSTD),
     (rb"PK\x03\x04[\s\S]{26}(?:\[Content_Types\]|_rels/|docProps/|xl/)", Format.XLSX),
     (rb"PK\x03\x04", Compression.ZIP),
     (rb"PAR1\x15", Format.PARQUET),
     (rb"ORC(?=[\s\S]{0,200}[\x00-\x08])", Format.ORC),
     (rb"\xd0\xcf\x11\xe0", "it is an old or password-protected Excel workbook. Save it as a plain .xlsx or as CSV"),
-    (rb"\x28\xb5\x2f\xfd", "it is compressed with zstd, which is not read here. Unpack it, or use gzip"),
     (rb"[\s\S]{257}ustar[\x00 ]", "it is a tar archive. Unpack it, and give the folder as the path"),
 ]
 

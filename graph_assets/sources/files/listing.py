@@ -27,8 +27,8 @@ _HIDDEN_FOLDER = re.compile(r"\..*|_[^=]*")
 _MAX_DEPTH = 32  # Links can make a tree endless.
 
 
-def is_pattern(path: str) -> bool:
-    return bool(_PLACEHOLDER.search(path) or _WILDCARD.search(path))
+def is_pattern(store: Store, path: str) -> bool:
+    return bool(_PLACEHOLDER.search(path) or (store.has_folders and _WILDCARD.search(path)))
 
 
 def is_dated(path: str) -> bool:
@@ -41,6 +41,8 @@ def has_extension(entry: Entry, input: FileInput) -> bool:
 
 def files_at(store: Store, path: str, input: FileInput, windows: Sequence[tuple[datetime, datetime]]) -> Iterator[File]:
     """The files that one of the input's paths stands for, in name order. Empty ones are included."""
+    if is_dated(path) and not (windows or store.has_folders):
+        raise LoadError(f"{store.prefix}{path}: a web server's files cannot be listed. Load them by time partitions")
     for pattern in _dated(path, windows):
         with store.reaching(pattern):
             entries = [each for match in _matches(store, pattern) for each in _files_in(store, match, input)]
@@ -75,7 +77,7 @@ def _matches(store: Store, pattern: str) -> list[Entry]:
     if entry := store.entry(pattern):
         return [entry]
     parent, name = posixpath.split(pattern.rstrip("/"))
-    if not _WILDCARD.search(pattern) or not name:
+    if not (_WILDCARD.search(pattern) and name and store.has_folders):
         return []
     folders = [each for each in _matches(store, parent) if each.is_folder]
     if name == "**":

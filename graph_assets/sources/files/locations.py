@@ -1,7 +1,7 @@
 """Which store a path or URL belongs to."""
 
 import difflib
-import importlib
+import pkgutil
 import posixpath
 import re
 from collections.abc import Mapping
@@ -11,7 +11,15 @@ from graph_assets.environment import expand
 from graph_assets.errors import ConfigError, LoadError, Problem, did_you_mean
 from graph_assets.sources.files.stores import LocalStore, Store
 
-_SCHEMES = {"hdfs": "hdfs", "s3": "s3", "s3a": "s3", "sftp": "sftp"}  # With their modules under remote/.
+_SCHEMES = {  # With what reads them, under remote/.
+    **dict.fromkeys(("s3", "s3a"), "objects:S3"),
+    "gs": "objects:Gcs",
+    **dict.fromkeys(("abfs", "abfss"), "objects:Azure"),
+    "http": "http:Http",
+    "https": "http:Https",
+    "hdfs": "hdfs",
+    "sftp": "sftp",
+}
 _URL = re.compile(r"([A-Za-z][\w+]+)://([^/]*)(.*)", re.DOTALL)
 
 
@@ -28,23 +36,27 @@ class Locations:
         scheme, authority, path = (found[1].lower(), found[2], found[3]) if found else ("file", "", url)
         if (scheme, authority) not in self._stores:
             self._stores[scheme, authority] = self._store(scheme, authority)
-        return self._stores[scheme, authority], path or "/"
+        store = self._stores[scheme, authority]
+        if secret := store.secret_in(path):
+            fix = "Move it to `query` under connection."
+            raise ConfigError(Problem(store.prefix, f"a path may not hold a secret such as {secret!r}", fix))
+        return store, path or "/"
 
     def _store(self, scheme: str, authority: str) -> Store:
         user, _, host = authority.rpartition("@")
-        place = f"{scheme}://{host}"
+        place = f"{scheme}://{host.partition('?')[0]}"
         if scheme not in _SCHEMES:
             raise ConfigError(Problem(place, "files cannot be read from here", did_you_mean(scheme, _SCHEMES)))
         if ":" in user:
             raise ConfigError(Problem(place, "a path may not hold a password", "Put it under connection."))
-        module = importlib.import_module(f"{__package__}.remote.{_SCHEMES[scheme]}")
-        if unknown := [key for key in self._connection if key not in module.SETTINGS]:
+        kind = pkgutil.resolve_name(f"{__package__}.remote.{_SCHEMES[scheme]}")
+        if unknown := [key for key in self._connection if key not in kind.SETTINGS]:
             message = f"is not a connection setting of {scheme}"
-            fixes = {key: did_you_mean(key, module.SETTINGS) for key in unknown}
+            fixes = {key: did_you_mean(key, kind.SETTINGS) for key in unknown}
             raise ConfigError(*(Problem(place, f"{key!r} {message}", fix) for key, fix in fixes.items()))
         settings = {key: expand(value) for key, value in self._connection.items()}
         try:
-            return module.store(host, {"username": user, **settings} if user else settings)
+            return kind.store(host, {"username": user, **settings} if user else settings)
         except ValueError as error:
             raise ConfigError(Problem(place, f"the address is not valid: {error}")) from error
 

@@ -54,7 +54,7 @@ class FileSource(Source):
 
     def _problem_with(self, url: str) -> Problem | None:
         store, path = self._locations.find(url)
-        if is_pattern(path):
+        if is_pattern(store, path):
             return None
         with store.reaching(path):
             entry = store.entry(path)

@@ -49,6 +49,7 @@ class Store(ABC):
 
     prefix = ""  # What precedes a path in names and messages. Free of secrets.
     errors: tuple[type[Exception], ...] = (OSError,)
+    has_folders = True  # Without them nothing can be listed, and a path is never a pattern.
 
     @abstractmethod
     def entry(self, path: str) -> Entry | None: ...
@@ -59,6 +60,10 @@ class Store(ABC):
     @abstractmethod
     def open(self, path: str) -> Any:
         """An object with `read`, `seek` and `close`."""
+
+    def secret_in(self, path: str) -> str | None:
+        """The name of a secret that a path holds, and would bring into logs."""
+        return None
 
     def close(self) -> None:  # noqa: B027
         pass

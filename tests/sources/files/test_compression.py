@@ -47,6 +47,7 @@ PACKERS = {
     Compression.LZ4_BLOCK: lambda data: bytes(cramjam.lz4.compress_block(data, store_size=False)),
     Compression.SNAPPY_FRAMED: lambda data: bytes(cramjam.snappy.compress(data)),
     Compression.SNAPPY_RAW: hadoop_snappy,
+    Compression.ZSTD: lambda data: bytes(cramjam.zstd.compress(data)),
     Compression.ZIP: zipped,
 }
 

@@ -1,4 +1,4 @@
-"""HDFS, S3 and SFTP: their settings, and then real servers."""
+"""HDFS, SFTP and object stores: their settings, and then real servers."""
 
 import gzip
 import io
@@ -35,7 +35,7 @@ def isolated(monkeypatch, tmp_path):
     monkeypatch.setattr(base, "_ATTEMPTS", 2)
 
 
-@pytest.fixture(params=["hdfs", "s3", "sftp"])
+@pytest.fixture(params=["hdfs", "s3", "gcs", "azure", "sftp"])
 def remote(request, server):
     return server(request.param)
 
@@ -48,6 +48,9 @@ def remote(request, server):
         ("sftp://127.0.0.1:port/a.csv", {}, "address is not valid"),
         ("sftp://127.0.0.1/a.csv", {"pasword": "hunter2"}, "Did you mean 'password'"),
         ("sftp://127.0.0.1/a.csv", {"password": "${NOT_SET_ANYWHERE}"}, "variable is not set"),
+        ("abfss://data/a.csv", {}, "write it as abfss://container@account"),
+        ("abfss://data:hunter2@me.dfs.core.windows.net/a.csv", {}, "may not hold a password"),
+        ("http://127.0.0.1?sig=hunter2", {}, "put a slash"),
         ("hdfs:///a.csv", {}, "name node is not known"),
         ("hdfs:///a.csv", {"core_site_path": __file__}, "configuration cannot be read"),
     ],
@@ -159,6 +162,17 @@ def test_s3_refuses_a_wrong_secret_without_showing_it(server):
     with pytest.raises(LoadError, match="ACCESS_DENIED") as error:
         read(s3.put("a.csv", b"n\n1\n"), connection={**s3.connection, "secret_key": "hunter2"})
     assert "hunter2" not in str(error.value)
+
+
+@servers
+def test_azure_takes_a_signature_and_refuses_a_wrong_login_without_showing_it(server):
+    azure = server("azure")
+    url = azure.put("a.csv", b"n\n1\n")
+    assert read(url, connection={"endpoint": azure.url, "sas_token": azure.signature()}) == [("1",)]
+    for login in ({"account_key": "hunter22"}, {"sas_token": "sv=2020-12-06&sig=hunter22"}):
+        with pytest.raises(LoadError, match=r"a\.csv: it cannot be read") as error:
+            read(url, connection={"endpoint": azure.url, **login})
+        assert "hunter2" not in str(error.value)
 
 
 @servers

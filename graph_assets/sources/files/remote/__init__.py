@@ -1,1 +1,1 @@
-"""Stores on other machines. Each module has its `SETTINGS` and a function `store(host, settings)`."""
+"""Stores on other machines. Each kind is a module or class with `SETTINGS` and `store(host, settings)`."""

@@ -41,12 +41,16 @@ class RemoteStore(Store):
     def open(self, path: str) -> "_ReadAhead":
         return _ReadAhead(lambda offset, size: self._patiently(self._range, path, offset, size))
 
+    def disconnect(self) -> None:
+        """So that the next request connects anew."""
+        self.close()
+
     def _patiently(self, request: Callable[..., _Answer], *arguments: Any) -> _Answer:
         return tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(self.transient),
             stop=tenacity.stop_after_attempt(_ATTEMPTS) | tenacity.stop_after_delay(2 * TIMEOUT_SECONDS),
             wait=tenacity.wait_exponential(0.2),
-            before_sleep=lambda _: self.close(),  # The next attempt connects anew.
+            before_sleep=lambda _: self.disconnect(),
             reraise=True,
         )(request, *arguments)
 
