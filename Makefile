@@ -8,7 +8,8 @@ PYTEST := $(BIN)/pytest -q -n 2 --dist loadfile --timeout 420
 demo: .venv/ready
 	$(BIN)/graph-assets load -f mappings/teashop/pipeline.yaml
 	$(BIN)/graph-assets query "SELECT * FROM Customer"
-	$(BIN)/graph-assets query "SELECT * FROM BOUGHT"
+	$(BIN)/graph-assets query --param id=1 --cypher \
+	  'MATCH (:Customer {id: $$id})-[:REFERRED*]->()-[b:BOUGHT]->(t) RETURN t.name AS tea, sum(b.grams) AS grams ORDER BY tea'
 	$(BIN)/graph-assets show
 
 ui: .venv/ready

@@ -32,5 +32,7 @@ def test_an_installed_copy_loads(way, workdir):
     run("load", "-f", "harbours/struct.json", "-s", "harbours/schema.groovy")
     kinds = [json.loads(line)["type"] for line in run("export").splitlines()]
     assert (kinds.count("vertex"), kinds.count("edge")) == (12, 18)
+    ports = run("query", "--cypher", "MATCH (p:port) RETURN count(*) AS ports", "--json")
+    assert json.loads(ports) == {"ports": 8}
     run("show", "--out", "graph.html")
     assert "Arnvik" in Path("graph.html").read_text("utf-8")

@@ -1,169 +1,201 @@
-// The graph's text reaches the page only as textContent or on a canvas, never as HTML.
-const byId = (id) => document.getElementById(id);
+// The explorer: what is drawn, and what the panels say of it.
+
+const MOST_DRAWN = 5000;
+const DRAWN_AT_FIRST = 1500; // A page with no more vertices starts with them all.
+const NEIGHBOURS = 40; // Drawn at a time.
+
 const data = JSON.parse(byId("data").textContent);
-const number = (count) => count.toLocaleString("en");
-const labelsOf = (kind) => data.labels.filter((each) => each.kind === kind);
-const total = (kind) => labelsOf(kind).reduce((sum, each) => sum + each.count, 0);
-const short = (text) => (text.length > 24 ? text.slice(0, 23) + "…" : text);
+const graph = new Graph(data);
+const canvas = new Canvas(byId("canvas"), pick);
+const held = (labels) => sum(labels, ({ elements }) => elements.length);
+const total = (labels) => sum(labels, ({ count }) => count);
+const isWhole = data.labels.every(({ elements, count }) => elements.length === count);
+let drawing = null;
 
-const GREY = "#9aa5b1";
-const colors = new Map(labelsOf("vertex").map((each, n) => [each.label, `hsl(${(210 + n * 137.5) % 360}, 65%, 70%)`]));
-const colorOf = (label) => colors.get(label) ?? GREY;
+// The two scenes.
 
-function element(tag, text = "", ...children) {
-  const made = document.createElement(tag);
-  made.textContent = text;
-  made.append(...children);
-  return made;
+function schemaScene() {
+  const ends = new Map(graph.vertexLabels.map((label) => [label.name, label]));
+  const end = (name) => ends.get(name) ?? ends.set(name, { kind: "vertex", name, count: 0, properties: [], elements: [] }).get(name);
+  const links = graph.edgeLabels.flatMap((subject) => subject.links.map(([from, to]) => ({ subject, caption: subject.name, from: end(from), to: end(to) })));
+  const nodes = [...ends.values()].map((subject) => {
+    const { name, color, count } = subject;
+    return { subject, caption: name || "?", color, radius: 9 + 3 * Math.log10(count + 1), hollow: !color };
+  });
+  return new Scene(220).add(nodes, links);
 }
 
-function row(color, text, aside, onclick) {
-  const dot = element("i");
-  dot.hidden = !color;
-  dot.style.background = color;
-  return Object.assign(element("button", "", dot, element("span", text), element("small", aside)), { className: "row", onclick });
+/** Add vertices to the drawing, with every edge between them and what is there. */
+function draw(vertices, around) {
+  const added = new Set(vertices.filter((each) => !drawing.nodes.has(each)).slice(0, MOST_DRAWN - drawing.nodes.size));
+  const isDrawn = (vertex) => added.has(vertex) || drawing.nodes.has(vertex);
+  const edges = new Set([...added].flatMap((vertex) => vertex.edges.filter(({ source, target }) => isDrawn(source) && isDrawn(target))));
+  drawing.add(
+    [...added].map((subject) => {
+      const { caption, label, degree, missing } = subject;
+      return { subject, caption, color: label.color, radius: 4 + Math.log2(degree + 1), hollow: missing };
+    }),
+    [...edges].map((subject) => ({ subject, caption: subject.label.name, from: subject.source, to: subject.target })),
+    drawing.nodes.get(around),
+  );
+  show(drawing);
 }
 
-function describe(kind, title, pairs, ...more) {
-  const list = element("dl", "", ...pairs.flatMap(([name, value]) => [element("dt", name), element("dd", value)]));
-  byId("details").replaceChildren(element("h2", kind), element("h3", title), list, ...more);
+function drawOnly(vertices) {
+  drawing = new Scene(70);
+  draw(vertices);
 }
 
-// The sample. An endpoint that the graph lacks is drawn hollow.
+const withNeighbours = (vertex) => [vertex, ...graph.neighbours(vertex).slice(0, NEIGHBOURS)];
+const mostConnected = (vertices) => [...vertices].sort((a, b) => b.edges.length - a.edges.length);
 
-const vertices = new Map();
-function addVertex(vertex) {
-  const named = vertex.properties.find(([name]) => /name|title/i.test(name)) ?? vertex.properties[0];
-  const id = JSON.stringify(vertex.at);
-  if (!vertices.has(id)) vertices.set(id, { ...vertex, id, caption: named?.[1] ?? vertex.at[1], edges: [] });
-  return vertices.get(id);
+function showGraph() {
+  if (drawing) show(drawing);
+  else if (graph.vertices.length <= DRAWN_AT_FIRST) drawOnly(graph.vertices);
+  else if (graph.starts.length) drawOnly(graph.starts.length > 1 ? graph.starts : withNeighbours(graph.starts[0]));
+  else visit(mostConnected(graph.vertices)[0]);
 }
-data.vertices.forEach(addVertex);
-data.edges.forEach((edge, id) => {
-  const ends = [edge.at.slice(0, 2), edge.at.slice(2)].map((at) => addVertex({ at, label: at[0], properties: [], missing: true }));
-  Object.assign(edge, { id, source: ends[0], target: ends[1] });
-  new Set(ends).forEach((end) => end.edges.push(edge));
-});
 
-const vertexRow = (vertex, aside) => row(colorOf(vertex.label), short(vertex.caption), aside, () => visit(vertex));
+function show(scene) {
+  byId("show-schema").setAttribute("aria-pressed", scene === schema);
+  byId("show-graph").setAttribute("aria-pressed", scene !== schema);
+  byId("draw-all").hidden = scene === schema || scene.nodes.size === graph.vertices.length || graph.vertices.length > MOST_DRAWN;
+  byId("note").textContent = !data.labels.length ? "This graph is empty."
+    : scene === schema ? "Click a label for its properties and elements."
+    : `Drawn: ${partOf(scene.nodes.size, graph.vertices.length)} vertices, ${counted(scene.links.length, "edge")}`;
+  canvas.show(scene);
+}
+
+// Choosing an element.
+
+function pick(subject, twice) {
+  if (twice && subject.edges) return expand(subject);
+  canvas.scene.selected = subject;
+  canvas.refresh();
+  (subject.kind ? describeLabel : subject.edges ? describeVertex : describeEdge)(subject);
+}
+
+/** From a list: bring the vertex into the middle of the picture, and the picture onto the screen. */
+function visit(vertex, afresh = false) {
+  if (afresh || !drawing?.nodes.has(vertex)) drawOnly(withNeighbours(vertex));
+  show(drawing);
+  canvas.follow(vertex);
+  pick(vertex);
+  byId("canvas").scrollIntoView({ block: "nearest" });
+}
+
+function expand(vertex, neighbours = graph.neighbours(vertex)) {
+  if (!drawing?.nodes.has(vertex) || drawing.nodes.size >= MOST_DRAWN) drawOnly([vertex]);
+  draw(neighbours.filter((each) => !drawing.nodes.has(each)).slice(0, NEIGHBOURS), vertex);
+  visit(vertex);
+}
+
+function inspect(edge) {
+  if (!drawing?.nodes.has(edge.source) || !drawing.nodes.has(edge.target)) drawOnly([edge.source, edge.target]);
+  show(drawing);
+  pick(edge);
+  byId("canvas").scrollIntoView({ block: "nearest" });
+}
+
+// The panel of details.
+
+const vertexRow = (vertex, aside = vertex.label.name) => row(vertex.label.color, short(vertex.caption, 60), aside, () => visit(vertex));
 
 function describeVertex(vertex) {
-  const neighbours = vertex.edges.map(({ label, source, target }) =>
-    source === vertex ? vertexRow(target, `${label} →`) : vertexRow(source, `← ${label}`));
-  const kind = vertex.missing ? `${vertex.label} (not in the graph)` : vertex.label;
-  describe(kind, vertex.caption, vertex.properties, element("h2", "Edges in the sample"), ...neighbours);
+  const groups = graph.groups(vertex), leftOut = sum(vertex.leftOut, ({ count }) => count);
+  const undrawn = graph.neighbours(vertex).filter((each) => !drawing.nodes.has(each)).length;
+  describe(
+    vertex.missing ? `${vertex.label.name} (an endpoint that the graph lacks)` : vertex.label.name,
+    short(vertex.caption, 120),
+    undrawn && action(`Draw ${partOf(Math.min(undrawn, NEIGHBOURS), undrawn)} more ${undrawn === 1 ? "neighbour" : "neighbours"}`, () => expand(vertex)),
+    action("Start from here", () => visit(vertex, true)),
+    pairs(valuesOf(vertex)),
+    element("h2", { id: "degree" }, counted(vertex.degree, "edge")),
+    leftOut && paragraph(`${number(leftOut)} of them ${leftOut === 1 ? "is" : "are"} not on this page.`, { id: "left-out" }),
+    ...groups.map((group) => edgeGroup(group, vertex.edges.length <= 12)),
+  );
+}
+
+function edgeGroup({ label, outgoing, edges, count }, open) {
+  const line = (edge) =>
+    element("div", { className: "line" }, vertexRow(outgoing ? edge.target : edge.source, ""), row(null, "", "edge", () => inspect(edge)));
+  return folder(`${outgoing ? "→" : "←"} ${label.name}`, partOf(edges.length, count), open, () => [paged(edges, line)]);
 }
 
 function describeEdge(edge) {
-  describe("edge", edge.label, edge.properties, vertexRow(edge.source, "from"), vertexRow(edge.target, "to"));
+  describe("Edge", edge.label.name, vertexRow(edge.source, "from"), vertexRow(edge.target, "to"), pairs(valuesOf(edge)));
 }
 
-function visit(vertex) {
-  const network = show("sample");
-  network.selectNodes([vertex.id]);
-  network.focus(vertex.id, { scale: 1.2, animation: true });
-  describeVertex(vertex);
+function describeLabel({ kind, name, count, properties, elements, links = [] }) {
+  const isVertex = kind === "vertex";
+  const vertices = isVertex ? [...elements].sort(byDegree) : [...new Set(elements.flatMap(({ source, target }) => [source, target]))];
+  const edgeRow = (edge) => row(null, `${short(edge.source.caption)} → ${short(edge.target.caption)}`, "", () => inspect(edge));
+  describe(
+    isVertex ? "Vertex label" : "Edge label",
+    name,
+    vertices.length && action(`Draw ${partOf(Math.min(vertices.length, MOST_DRAWN), vertices.length)} vertices`, () => drawOnly(vertices)),
+    pairs([
+      ...links.map(([source, target, count]) => [`${source || "?"} → ${target || "?"}`, number(count)]),
+      ...properties.map(({ name, type, key }) => [name, key ? `${type}, key` : type]),
+    ]),
+    element("h2", {}, `${partOf(elements.length, count)} on this page`),
+    isVertex ? paged(vertices, (each) => vertexRow(each, counted(each.degree, "edge"))) : paged(elements, edgeRow),
+  );
 }
 
-function search(text) {
-  const wanted = text.toLowerCase();
-  const found = [...vertices.values()].filter((each) => each.properties.some(([, value]) => value.toLowerCase().includes(wanted)));
-  describe("search", `${number(found.length)} in the sample`, [], ...found.map((each) => vertexRow(each, each.label)));
+// Searching.
+
+function search() {
+  const text = byId("search").value.trim(), results = byId("results");
+  results.hidden = !text;
+  if (!text) return;
+  const found = graph.search(text);
+  const scope = isWhole ? "" : " on this page. graph-assets show --search looks through the whole graph";
+  results.replaceChildren(
+    paragraph(`${counted(found.length, "match", "matches")}${scope}.`),
+    paged(found, (each) => vertexRow(each, `${each.label.name}, ${counted(each.degree, "edge")}`)),
+  );
 }
 
-function drawSample() {
-  const nodes = [...vertices.values()].map(({ id, label, caption, missing, edges }) => ({
-    id,
-    label: short(caption),
-    size: 7 + 2 * Math.sqrt(edges.length),
-    color: missing ? { background: "#fff", border: GREY } : colorOf(label),
-  }));
-  const few = data.edges.length <= 80;
-  const edges = data.edges.map(({ id, label, source, target }) => ({ id, from: source.id, to: target.id, label: few ? short(label) : undefined }));
-  const network = draw("sample", nodes, edges, {
-    nodes: { shape: "dot", font: { size: 12 } },
-    edges: { smooth: few },
-    physics: { solver: "forceAtlas2Based", stabilization: { iterations: 150 } },
-  });
-  network.on("click", ({ nodes, edges }) => {
-    if (nodes.length) describeVertex(vertices.get(nodes[0]));
-    else if (edges.length) describeEdge(data.edges[edges[0]]);
-  });
-  return network;
-}
-
-// The schema: a node per vertex label, and an arrow per edge label and pair of labels that it joins.
-
-function describeLabel({ kind, label, count, properties, links = [] }) {
-  const joins = links.map(([source, target, count]) => [`${source || "?"} → ${target || "?"}`, number(count)]);
-  const examples = data.vertices.filter((each) => kind === "vertex" && each.label === label).slice(0, 12).map(addVertex);
-  const heading = examples.length ? [element("h2", "In the sample")] : [];
-  describe(`${kind} label`, label, [["count", number(count)], ...joins, ...properties], ...heading, ...examples.map((each) => vertexRow(each, "")));
-}
-
-function drawSchema() {
-  const links = labelsOf("edge").flatMap((of) => of.links.map(([from, to]) => ({ of, from: `:${from}`, to: `:${to}` })));
-  const known = new Map(labelsOf("vertex").map((each) => [`:${each.label}`, each]));
-  const ids = new Set([...known.keys(), ...links.flatMap(({ from, to }) => [from, to])]);
-  const nodes = [...ids].map((id) => ({
-    id,
-    label: `${short(id.slice(1)) || "?"}\n${number(known.get(id)?.count ?? 0)}`,
-    color: colorOf(id.slice(1)),
-  }));
-  const loops = new Map();
-  const edges = links.map(({ of, from, to }, id) => {
-    if (from === to) loops.set(from, (loops.get(from) ?? 0) + 1);
-    return { id, from, to, label: short(of.label), selfReference: { size: 12 + 22 * (loops.get(from) ?? 1) } };
-  });
-  const network = draw("schema", nodes, edges, {
-    nodes: { shape: "box", margin: 12, mass: 4, font: { size: 24 } },
-    edges: { font: { size: 18, align: "middle", strokeColor: "#f7f9fb", strokeWidth: 5 } },
-    physics: { barnesHut: { gravitationalConstant: -3500, springLength: 170, springConstant: 0.03, avoidOverlap: 0.5 } },
-  });
-  network.on("click", ({ nodes, edges }) => {
-    const label = nodes.length ? known.get(nodes[0]) : links[edges[0]]?.of;
-    if (label) describeLabel(label);
-  });
-  return network;
-}
-
-function draw(id, nodes, edges, options) {
-  const network = new vis.Network(byId(id), { nodes, edges }, {
-    ...options,
-    edges: {
-      arrows: { to: { enabled: true, scaleFactor: 0.6 } },
-      color: { color: GREY, highlight: "#1f2933" },
-      font: { size: 12, align: "middle", strokeColor: "#f7f9fb", strokeWidth: 5 },
-      ...options.edges,
-    },
-    layout: { randomSeed: 1, improvedLayout: nodes.length < 100 },
-  });
-  // Once laid out, nodes stay where they are dragged.
-  network.once("stabilizationIterationsDone", () => network.setOptions({ physics: { enabled: false } }));
-  return network;
-}
-
-const views = {
-  schema: { draw: drawSchema, note: data.labels.length ? "Click a label for its properties." : "This graph is empty." },
-  sample: { draw: drawSample, note: `${number(data.vertices.length)} vertices and ${number(data.edges.length)} edges. Click, drag, or scroll to zoom.` },
+byId("search").oninput = byId("search").onfocus = search;
+byId("finder").onkeydown = (event) => {
+  const stops = [byId("search"), ...byId("results").querySelectorAll(".row")], step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (step) stops[stops.indexOf(event.target) + step]?.focus();
+  if (step) event.preventDefault();
+  if (event.key === "Enter" && event.target === stops[0]) stops[1]?.click();
+  if (event.key === "Escape") byId("results").hidden = true;
+};
+document.onclick = ({ target }) => {
+  if (target.closest("#finder") && !target.closest(".row")) return;
+  byId("results").hidden = true;
+  byId("search").blur(); // This puts a phone's keyboard away.
 };
 
-function show(name) {
-  for (const each of Object.keys(views)) {
-    byId(each).style.visibility = each === name ? "visible" : "hidden";
-    byId(`show-${each}`).setAttribute("aria-pressed", each === name);
-  }
-  byId("note").textContent = views[name].note;
-  return (views[name].network ??= views[name].draw());
-}
+// The start.
 
+const schema = schemaScene();
+const amounts = (of) => `${counted(of(graph.vertexLabels), "vertex", "vertices")} and ${counted(of(graph.edgeLabels), "edge")}`;
 document.title = byId("name").textContent = data.name;
-byId("totals").textContent = `${number(total("vertex"))} vertices, ${number(total("edge"))} edges`;
-for (const each of data.labels) {
-  const color = each.kind === "vertex" ? colorOf(each.label) : null;
-  byId(`${each.kind}-labels`).append(row(color, each.label, number(each.count), () => describeLabel(each)));
+byId("totals").textContent = `${amounts(total)}${isWhole ? ", all on this page." : `. This page holds ${amounts(held)}.`}`;
+for (const label of data.labels) {
+  const open = () => {
+    schema.selected = label;
+    canvas.refresh();
+    describeLabel(label);
+    byId("details").firstChild.scrollIntoView({ block: "nearest" });
+  };
+  byId(`${label.kind}-labels`).append(row(label.color, label.name, partOf(label.elements.length, label.count), open));
 }
-for (const name of Object.keys(views)) byId(`show-${name}`).onclick = () => show(name);
-byId("search").oninput = (event) => search(event.target.value);
-byId("details").append(element("p", "Click a label, a vertex or an edge to see it here."));
-show("schema");
+byId("show-schema").onclick = () => show(schema);
+byId("show-graph").onclick = showGraph;
+byId("draw-all").onclick = () => {
+  const { selected } = drawing;
+  drawOnly(graph.vertices);
+  if (selected) pick(selected);
+};
+byId("fit").onclick = () => canvas.follow(null);
+byId("details").append(paragraph("Search, or click a label, a vertex or an edge to see it here. Double-click a vertex to draw its neighbours."));
+if (graph.starts.length || (graph.vertices.length && graph.vertices.length <= 200)) showGraph();
+else show(schema);
+if (graph.starts.length === 1) visit(graph.starts[0]);
+else if (graph.starts.length) describe("Start", counted(graph.starts.length, "vertex", "vertices"), paged(graph.starts, (each) => vertexRow(each)));
