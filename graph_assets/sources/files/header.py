@@ -15,7 +15,6 @@ from graph_assets.sources.text.limits import MAX_COLUMNS
 from graph_assets.tables.elements import mask
 
 SAMPLE_ROWS = 20
-_TOTALS = ("total", "totals", "grand total", "sum", "合计", "总计")
 
 
 class Unreadable(Exception):
@@ -113,12 +112,6 @@ def comment_warning(line: int) -> str:
         f"line {line} has the table's width, but is skipped as a comment, like any line that matches skipped_line."
         " If such lines are data, change skipped_line in the mapping"
     )
-
-
-def total_warning(first_cell: str, line: int) -> tuple[str, ...]:
-    """For a table's last row."""
-    is_total = first_cell.strip(' ":').casefold() in _TOTALS
-    return (f"line {line} looks like a row of totals, but is read as data",) if is_total else ()
 
 
 def _shared(rows: Sequence[Row], first: int, layout: Layout, shared: tuple[str, ...]) -> Heading:

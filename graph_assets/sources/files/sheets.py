@@ -23,7 +23,6 @@ from graph_assets.sources.files.header import (
     Unreadable,
     comment_warning,
     heading_of,
-    total_warning,
     without_repeated_headers,
 )
 from graph_assets.sources.files.stores import File, Snapshot
@@ -130,8 +129,6 @@ def _chunks(
             done, crc, held, size, notes = done + len(held), held[-1].crc, [], 0, ()
         held.append(line)
         size += len(line.text)
-    if held:
-        notes += total_warning(str(next(iter(orjson.loads(held[-1].text).values()), "")), held[-1].number)
     notes += tuple(map(comment_warning, sheet.comments[:1]))
     end = stop is None or done + len(held) < stop
     yield replace(_chunk(sheet, held, done, crc, stamp, end=end), warnings=notes, share=1.0)

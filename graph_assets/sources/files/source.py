@@ -21,6 +21,7 @@ from graph_assets.sources.files.listing import files_at, has_extension, is_dated
 from graph_assets.sources.files.locations import Locations
 from graph_assets.sources.files.stores import File
 from graph_assets.sources.files.text import WHOLE, Bookmark, TextFile, can_seek
+from graph_assets.sources.files.totals import without_totals
 from graph_assets.sources.text import Parsed, parse_records
 from graph_assets.sources.text.quoting import Malformed, grammar_of
 from graph_assets.tables.chunk import Chunk, Position
@@ -103,10 +104,18 @@ class FileSource(Source):
     def read(self, split: Split, position: Position | None, rows: int) -> Iterator[Chunk]:
         file, span = self._locate(split.name)
         file = replace(file, entry=file.current())
+        chunks = self._chunks(file, position, rows, span, self._bookmark)
+        if self._format in (Format.DELIMITED, Format.XLSX):
+            chunks = without_totals(chunks, file.name, lambda: self._chunks(file, None, rows, WHOLE, None))
+        yield from chunks
+
+    def _chunks(
+        self, file: File, position: Position | None, rows: int, span: range, bookmark: Bookmark | None
+    ) -> Iterator[Chunk]:
         with _naming(file):
             if self._format in _TEXT_FORMATS:
                 with TextFile(file, self._input, lambda: self._shared_names) as text:
-                    yield from text.chunks(position, rows, span, self._bookmark)
+                    yield from text.chunks(position, rows, span, bookmark)
             elif self._format is Format.XLSX:
                 from graph_assets.sources.files.sheets import sheet_chunks
 

@@ -18,7 +18,7 @@ from graph_assets.sources.files.compression import unpacked
 from graph_assets.sources.files.diagnosis import check_text, undecodable
 from graph_assets.sources.files.feed import Feed, Mark, is_utf8, transcoded, with_line_breaks, with_original_bytes
 from graph_assets.sources.files.head import Head, next_cut, read_head, too_long
-from graph_assets.sources.files.header import Unreadable, comment_warning, total_warning, without_repeated_headers
+from graph_assets.sources.files.header import Unreadable, comment_warning, without_repeated_headers
 from graph_assets.sources.files.reshaping import reshaped
 from graph_assets.sources.files.stores import File, Snapshot
 from graph_assets.sources.text import Parsed, parse_block, record_ends
@@ -205,9 +205,6 @@ class TextFile(ExitStack):
         if comments and not self._told_of_comments:
             self._told_of_comments = True
             warnings += (comment_warning(lines[comments[0]]),)
-        if last and stop > first and self._input.layout.format is Format.DELIMITED:
-            cell = records.text(stop - 1).partition(self._input.layout.delimiter.encode())[0]
-            warnings += total_warning(cell.decode(errors="replace"), chunk.lines[-1])
         return replace(chunk, warnings=warnings, share=1.0 if last else self._share(span)), last
 
     def _check_last_record(self, records: Records, line: int) -> None:

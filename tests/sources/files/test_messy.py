@@ -135,8 +135,17 @@ def test_two_stray_quotes_that_make_valid_csv_give_a_warning(path):
     assert "line 2: a quoted cell runs over 3 lines" in chunk.warnings[0]
 
 
-def test_a_row_of_totals_gives_a_warning(path):
-    [chunk] = chunks_of(source_of(path, CLEAN + "Total,11\n"))
+@pytest.mark.parametrize("rows", [1, 1000])
+@pytest.mark.parametrize("text", [CLEAN + "Total,11\n", 'name,n\nArn,"1.000,1"\nBel,"0,2"\n"SUM:","1.000,3"'])
+def test_a_last_row_that_sums_the_others_is_skipped(path, text, rows):
+    chunks = chunks_of(source_of(path, text), rows=rows)
+    assert rows_in(chunks)[2:] == ["it holds totals"]
+    assert "line 4 holds totals" in chunks[-1].warnings[0]
+
+
+def test_a_last_row_that_is_only_called_total_is_data(path):
+    [chunk] = chunks_of(source_of(path, CLEAN + "Total,12\n"))
+    assert rows_in([chunk]) == [*ROWS, ("Total", "12")]
     assert "line 4 looks like a row of totals" in chunk.warnings[0]
 
 

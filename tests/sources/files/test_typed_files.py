@@ -198,3 +198,8 @@ def test_rows_added_to_a_sheet_count_as_appended(path):
 def test_an_empty_file_has_no_rows(path, format):
     write(path.with_name("marker"), "")
     assert numbers_in(chunks_of(source_of(path.parent, format=format))) == list(range(100))
+
+
+def test_a_sheets_row_of_totals_is_skipped(path):
+    save_workbook(path, [["name", "depth"], ["Arn", 0.1], ["Bel", 0.2], ["Total", 0.3]])
+    assert read(path, format=Format.XLSX)[2:] == ["it holds totals"]
