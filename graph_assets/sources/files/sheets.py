@@ -27,7 +27,7 @@ from graph_assets.sources.files.header import (
 )
 from graph_assets.sources.files.stores import File, Snapshot
 from graph_assets.sources.files.titles import Row
-from graph_assets.sources.files.workbooks import chosen_sheet, formula_warnings, open_workbook, other_tables
+from graph_assets.sources.files.workbooks import check_formulas, chosen_sheet, open_workbook, other_tables
 from graph_assets.sources.text import Parsed, parse_records
 from graph_assets.sources.text.limits import MAX_CHUNK_BYTES, MAX_RECORD_BYTES
 from graph_assets.sources.text.records import matches
@@ -166,6 +166,9 @@ def _lines(sheet: _Sheet, layout: Layout) -> Iterator[_Line]:
                 cells[name or f"(column {index + 1})"] = value
         text = orjson.dumps(cells, default=str)
         crc = zlib.crc32(text, crc)
+        if layout.trim_unquoted:  # As in the same table saved as CSV.
+            trimmed = {name: each.strip(" \t") if isinstance(each, str) else each for name, each in cells.items()}
+            text = text if trimmed == cells else orjson.dumps(trimmed, default=str)
         yield _Line(number, text, [name for name, value in cells.items() if isinstance(value, datetime)], crc)
 
 
@@ -205,7 +208,8 @@ def _is_comment(values: list[Any], layout: Layout) -> bool:
 def _sheet(book: Any, input: FileInput, shared: Sequence[str] | None, archive: zipfile.ZipFile) -> _Sheet:
     layout, comments = input.layout, list[int]()
     sheet = chosen_sheet(book, layout)
-    height, notes = sheet.max_row or 0, tuple(formula_warnings(archive))
+    check_formulas(archive, sheet)
+    height, notes = sheet.max_row or 0, tuple[str, ...]()
     sheet.reset_dimensions()  # Some writers state a size that leaves rows out.
     rows = _rows(sheet, layout, comments)
     top = list(itertools.islice(rows, SAMPLE_ROWS))
@@ -214,11 +218,14 @@ def _sheet(book: Any, input: FileInput, shared: Sequence[str] | None, archive: z
     if others := ", ".join(other_tables(book, sheet) if layout.sheet is None else ()):
         fix = "Set sheet in pipeline.yaml to choose"
         data = sample[heading.taken :]
-        if not data or (not heading.taken and len(heading.names) > 1 and all(len(row.cells) == 1 for row in data)):
+        # Lines of one cell are a cover if they start with a phrase, or the mapping expects more columns.
+        phrase = len(sample) < SAMPLE_ROWS and any(len(row.cells[0].split()) > 2 for row in sample[:1])
+        wider = not heading.taken and len(heading.names) > 1
+        if not data or ((phrase or wider) and all(len(row.cells) == 1 for row in sample)):
             raise Unreadable(
                 f"its first sheet, {sheet.title!r}, has no header with rows below it, unlike {others}. {fix}"
             )
-        notes = (f"only the sheet {sheet.title!r} is read, not {others}. {fix}", *notes)
+        notes = (f"only the sheet {sheet.title!r} is read, not {others}. {fix}",)
     return _Sheet(heading.names, itertools.chain(top[heading.taken :], rows), notes, height, heading.written, comments)
 
 

@@ -3,7 +3,6 @@
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
 from itertools import islice
 from typing import IO, Any
 
@@ -65,8 +64,9 @@ def other_tables(book: Any, sheet: Any) -> list[str]:
     return names
 
 
-def formula_warnings(archive: zipfile.ZipFile) -> Iterator[str]:
-    for name in archive.namelist():
-        if name.startswith("xl/worksheets/sheet") and any(map(_UNCALCULATED.search, pieces(archive.open(name)))):
-            yield "some formulas were never calculated, and are read as empty. Open and save the workbook to mend that"
-            return
+def check_formulas(archive: zipfile.ZipFile, sheet: Any) -> None:
+    """A program may save formulas without their results, which would then read as empty cells."""
+    if any(map(_UNCALCULATED.search, pieces(archive.open(sheet._worksheet_path)))):
+        raise Unreadable(
+            f"the sheet {sheet.title!r} has formulas that were never calculated. Open the workbook and save it again"
+        )

@@ -150,7 +150,15 @@ def test_asian_built_in_formats_are_dates(path, number_format):
     assert read(path, format=Format.XLSX) == [({"text": "2021-03-04T00:00:00", "json": Json.TIME},)]
 
 
-@pytest.mark.parametrize(("cover", "names"), [([], None), ([["Report"]], None), ([["Report"], ["May"]], ("n", "m"))])
+@pytest.mark.parametrize(
+    ("cover", "names"),
+    [
+        ([], None),
+        ([["Report"]], None),
+        ([["Exported from Sea"], ["on 1 May"]], None),
+        ([["Report"], ["May"]], ("n", "m")),
+    ],
+)
 def test_a_cover_sheet_is_not_taken_for_the_table(path, cover, names):
     save_workbook(path, cover, Stock=[["n", "m"], [1, 2], ["n", "m"]])
     with pytest.raises(LoadError, match=r"unlike Stock\. Set sheet"):
@@ -178,9 +186,9 @@ def test_a_sheet_keeps_numbers_dates_and_codes(path):
 
 
 def test_sheets_are_chosen_by_name_and_what_is_left_out_is_told(path):
-    save_workbook(path, [["n", "m"], [1, "=A2+1"]], Harbours=[["n"], [2]])
+    save_workbook(path, [["n", "m"], [1, 2]], Harbours=[["n"], [2]])
     [chunk] = chunks_of(source_of(path, format=Format.XLSX))
-    assert ["Harbours" in chunk.warnings[0], "never calculated" in chunk.warnings[1]] == [True, True]
+    assert "Harbours" in chunk.warnings[0]
     assert read(path, format=Format.XLSX, sheet="Harbours") == [("2",)]
     with pytest.raises(LoadError, match="Did you mean 'Harbours'"):
         read(path, format=Format.XLSX, sheet="harbors")
@@ -203,3 +211,15 @@ def test_an_empty_file_has_no_rows(path, format):
 def test_a_sheets_row_of_totals_is_skipped(path):
     save_workbook(path, [["name", "depth"], ["Arn", 0.1], ["Bel", 0.2], ["Total", 0.3]])
     assert read(path, format=Format.XLSX)[2:] == ["it holds totals"]
+
+
+def test_formulas_without_results_stop_the_load_of_their_sheet(path):
+    save_workbook(path, [["n", "m"], [1, "=A2+1"]], Harbours=[["n"], [2]])
+    with pytest.raises(LoadError, match="never calculated"):
+        read(path, format=Format.XLSX)
+    assert read(path, format=Format.XLSX, sheet="Harbours") == [("2",)]
+
+
+def test_a_sheets_cells_are_trimmed_where_those_of_text_are(path):
+    save_workbook(path, [["name"], [" Arn "]])
+    assert [read(path, format=Format.XLSX, trim_unquoted=each) for each in (False, True)] == [[(" Arn ",)], [("Arn",)]]
