@@ -208,3 +208,8 @@ def test_query_shows_dates_that_python_cannot_hold():
 def test_query_prints_valid_json_for_numbers_that_json_lacks():
     sql = """SELECT 'nan'::DOUBLE AS "NaN", ['inf'::FLOAT, '-inf', 1] AS b, 'a \\" NaN' AS c"""
     assert query(sql) == [{"NaN": "NaN", "b": ["Infinity", "-Infinity", 1], "c": 'a \\" NaN'}]
+
+
+@pytest.mark.parametrize("command", ["drop", "load"])
+def test_the_help_of_what_empties_a_graph_says_whose_data_goes(command):
+    assert "also what others wrote" in " ".join(cli(command, "--help").output.split())

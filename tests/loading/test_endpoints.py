@@ -98,3 +98,13 @@ def test_waiting_edges_outlast_a_file_that_is_overwritten_with_new_ones():
     write({"ports.csv": "name\nArn\nBel\n"})
     load(*INCREMENTAL)
     assert values("miles") == {"Arn-Bel": 1, "Bel-Arn": 2}
+
+
+def test_a_null_foreign_key_names_the_setting_that_skips_its_row(workdir):
+    structs = [struct("ports", [PORT]), struct("routes", edges=[ROUTE], format="JSON")]
+    routes = '{"from": "Arn", "to": "Arn", "miles": 1}\n{"from": "Arn", "to": null}\n'
+    project("name\nArn\n", routes, structs=structs)
+    assert "If a row may lack its target, skip it with `rows`" in " ".join(load(*ARGS, exit=1)["output"].split())
+    settings = {"structs": {"routes": {"rows": [{"label": "route", "column": "to"}]}}}
+    project("name\nArn\n", routes, structs=structs, settings=settings)
+    assert load(*ARGS, "--target", "other")["skipped"] == 1

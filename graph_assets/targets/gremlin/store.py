@@ -12,7 +12,7 @@ from typing import IO, Any
 
 import filelock
 import pyarrow as pa
-from gremlin_python.process.graph_traversal import GraphTraversal, __
+from gremlin_python.process.graph_traversal import GraphTraversal
 from gremlin_python.process.traversal import P
 
 from graph_assets.errors import ConfigError, Problem, did_you_mean
@@ -163,7 +163,8 @@ class GremlinStore(Store):
         if not self._fixed_types or name == ALIAS:
             return self._traversals.every(label).has(stored_name(name), among)
         # Unlike has(), this converts no value to the type of a key that does not hold the property.
-        return self._traversals.every(label).where(__.values(*keys_of(label, name)).is_(among))
+        stored = self._traversals.properties(keys_of(label, name)).value()
+        return self._traversals.every(label).where(stored.is_(among))
 
     def _ends(self, edges: pa.Table) -> tuple[list[tuple[Any, Any]], Refusals]:
         """The ids of each edge's endpoints, and the edges that lack one."""

@@ -51,10 +51,17 @@ class Traversals:
         start = __.identity() if start is None else start
         return start.id_() if self._own_ids else start.values(ID)
 
+    def properties(self, names: Collection[str]) -> GraphTraversal:
+        """JanusGraph refuses to be asked for a name that is an edge label, so there they are picked from all."""
+        return __.properties(*names) if self._own_ids else __.properties().filter_(__.key().is_(P.within(list(names))))
+
     def described(self, elements: GraphTraversal, kind: Kind, names: Collection[str] | None) -> GraphTraversal:
         """A map for each element: its id, label, ends and these properties. None is all of them."""
         parts = {"id": self.id(), "label": __.label()}
-        if names is None or names:
+        if names and not self._own_ids:
+            value = __.value().fold() if kind is Kind.VERTEX else __.value()  # As in valueMap().
+            parts["values"] = self.properties(names).group().by(__.key()).by(value)
+        elif names is None or names:
             parts["values"] = __.value_map(*(names or ()))
         if kind is Kind.EDGE:
             parts |= {"source": self.id(__.out_v()), "source label": __.out_v().label()}
@@ -87,7 +94,7 @@ class Traversals:
         return self.g.inject(0).union(*branches).count()
 
     def _forget(self, label: Label) -> GraphTraversal:
-        return __.properties(*stored_names(label, fixed_types=not self._own_ids)).drop()
+        return self.properties(stored_names(label, fixed_types=not self._own_ids)).drop()
 
     def _vertex(self, id_: Any) -> GraphTraversal:
         return __.V(id_) if self._own_ids else __.V().has(ID, id_)

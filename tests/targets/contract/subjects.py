@@ -53,7 +53,7 @@ SUBJECTS = [
         "janusgraph",
         marks=(pytest.mark.slow,),  # tests/targets/gremlin has what CI runs on it.
         refused_cases=_DANGLING,
-        is_write=lambda request: b"inject" in unmasked(request) and b"union" in unmasked(request),
+        is_write=lambda request: b"union" in unmasked(request) and b"fold" not in unmasked(request),  # Not a probe.
     ),
     Subject(
         "ultipa",

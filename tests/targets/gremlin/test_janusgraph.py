@@ -80,6 +80,18 @@ def test_labels_may_give_one_name_different_types(graph, raw, caplog):
     assert raw.fetch(raw.g.V().count()) == [len(labels)]  # No probe is left.
 
 
+def test_a_property_may_have_the_name_of_an_edge_label(graph):
+    port = port_with("route", Type(Scalar.INT64))
+    graph.define(Schema((port, ROUTE)))
+    for value in (1, 2):
+        table = elements(port, {"name": "Arn", "route": value})
+        assert graph.write([put(port, table)]) is None
+    assert (stored(graph, port), answers(graph, port, table.select(["route"]), [KEY])) == (
+        rows(port, table),
+        [(0, "Arn")],
+    )
+
+
 def test_a_narrower_key_takes_what_fits_and_rejects_the_rest(graph, raw):
     raw.fetch(raw.g.add_v("pier").property("cranes", 1).drop())
     port = port_with("cranes", Type(Scalar.INT64))
