@@ -3,20 +3,22 @@
 from pathlib import Path
 
 from graph_assets.errors import ConfigError, Problem
+from graph_assets.infer.exports import exported_elements
 from graph_assets.infer.files import file_tables
-from graph_assets.infer.headers import headed_elements, is_headed
+from graph_assets.infer.headers import header_of
 from graph_assets.infer.model import Guess
 from graph_assets.infer.relations import related_elements
+from graph_assets.infer.review import foretell, reconcile
 from graph_assets.infer.store import temporary_store
-from graph_assets.infer.writing import FILES, write_pipeline
+from graph_assets.infer.writing import FILE, write_pipeline
 
 
 def infer(
     data: str, out: Path, encoding: str = "utf-8", *, schema: str | None = None, overwrite: bool = False
 ) -> Guess:
     """`data` is a file, a folder or a database's URL, and `schema` a schema of that database."""
-    if taken := [name for name in FILES if (out / name).exists() and not overwrite]:
-        raise ConfigError(Problem(str(out), f"already has {', '.join(taken)}", "Pass --force to replace them."))
+    if (out / FILE).exists() and not overwrite:
+        raise ConfigError(Problem(str(out), f"already has a {FILE}", "Pass --force to replace it."))
     guess = Guess()
     with temporary_store() as store:
         if "://" in data or data.startswith(("jdbc:", "${")):
@@ -25,10 +27,14 @@ def infer(
             tables = database_tables(data, schema, out, store, guess)
         else:
             tables = file_tables(Path(data), out, encoding, store, guess)
-        guess.elements += headed_elements([each for each in tables if is_headed(each.columns)], store, guess)
-        guess.elements += related_elements([each for each in tables if not is_headed(each.columns)], store, guess)
+        headers = {each: header for each in tables if (header := header_of(each.columns))}
+        guess.elements += exported_elements(headers, store, guess)
+        guess.elements += related_elements([each for each in tables if each not in headers], store, guess)
+        reconcile(guess)
+        for element in guess.elements:
+            foretell(element, store, guess)
     if not guess.elements:
-        problems = [Problem("", note) for note in guess.notes]
+        problems = [Problem("", each) for each in guess.checks]
         raise ConfigError(*problems, Problem("", "nothing was found that could be a vertex"))
     write_pipeline(guess, out)
     return guess

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from graph_assets.infer.names import suggests_time
 from graph_assets.plan.schema import TEXT, Cardinality, Scalar, Type
 from graph_assets.plan.spelling import ListSpelling, Spelling, TimeSpelling
+from graph_assets.sources.text.json_nested import as_json
 from graph_assets.tables.chunk import MIXED, Json
 from graph_assets.tables.elements import mask
 from graph_assets.transform.values import as_text, convert, split_list
@@ -15,10 +16,16 @@ from graph_assets.transform.values.cells import are_strings, is_time, matching, 
 from graph_assets.transform.values.dates import shapes_of
 from graph_assets.transform.values.patterns import COMMON_DAYS, COMMON_TIMES, locate, parse_pattern
 
-NULL_WORDS = ("NULL", "null", "\\N", "NA", "N/A", "n/a", "#N/A", "None", "NaN", "nan", "-", " ")
+SURE_NULLS = ("NULL", "\\N")  # The others, such as NA for Namibia, may be real text.
+NULL_WORDS = (*SURE_NULLS, "null", "NA", "N/A", "n/a", "#N/A", "None", "NaN", "nan", "-", " ")
 EPOCH = "timestamp"  # The date format of milliseconds since 1970.
-LONG, DOUBLE, DATE = Type(Scalar.INT64), Type(Scalar.DOUBLE), Type(Scalar.INSTANT)
+LONG, DOUBLE, INSTANT = Type(Scalar.INT64), Type(Scalar.DOUBLE), Type(Scalar.INSTANT)
+TIMES = (Scalar.INSTANT, Scalar.DATETIME, Scalar.DATE)
 _WHOLE = "-?(?:0|[1-9][0-9]{0,14})"  # With a plus sign or a leading zero, it is a code and not an amount.
+_TIMES_OF_DAY = (
+    *COMMON_TIMES,
+    *(f"{each}'['ZZZ']'" for each in COMMON_TIMES if "'T'" in each),
+)  # As Java writes zones.
 _MOST_SHAPES = 500
 _DOUBLE_DIGITS = 17
 
@@ -37,25 +44,17 @@ class Option:
 
 def _options(name: str) -> list[Option]:
     """The better first."""
-    dates = [Option(DATE, r"(?:.*\D)?[12][0-9]{3}.*", day=day) for day in COMMON_DAYS]
+    dates = [Option(INSTANT, r"(?:.*\D)?[12][0-9]{3}.*", day=day) for day in COMMON_DAYS]
     timely = suggests_time(name)
     return [
         Option(Type(Scalar.BOOLEAN), "(?i:true|false)"),
         *(each for each in dates if timely or each.day != "yyyyMMdd"),
-        *([Option(DATE, "0|-?[1-4]?[0-9]{4,12}", "[0-9]{12}", day=EPOCH)] if timely else []),
+        *([Option(INSTANT, "0|-?[1-4]?[0-9]{4,12}", "[0-9]{12}", day=EPOCH)] if timely else []),
         Option(LONG, "0|-?[1-9][0-9]*"),
         Option(DOUBLE, rf"{_WHOLE}(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?", r"\."),
         Option(DOUBLE, f"{_WHOLE}(?:,[0-9]+)?", ",(?:[0-9]{1,2}|[0-9]{4,})$", ","),  # 1,234 could be a thousand.
         Option(Type(Scalar.UUID), "[-0-9a-fA-F]{36}"),
     ]
-
-
-def loadable(of: Type) -> Type:
-    """The type that holds a typed input's values in a schema.groovy, with nothing lost."""
-    scalar = {Scalar.UINT32: Scalar.INT64, Scalar.DATETIME: Scalar.INSTANT}.get(of.scalar, of.scalar)
-    if scalar is Scalar.DECIMAL and of.precision and of.precision <= (15 if of.scale else 18):
-        scalar = Scalar.DOUBLE if of.scale else Scalar.INT64
-    return Type(Scalar.TEXT if scalar in (Scalar.DECIMAL, Scalar.UINT64, Scalar.POINT) else scalar, of.cardinality)
 
 
 class Evidence:
@@ -67,16 +66,18 @@ class Evidence:
         self.declared = declared
         self.null_words: set[str] = set()
         self._options = _options(name)
-        if declared and declared.element != DATE:
+        if declared and declared.scalar not in TIMES:
             self._options = [Option(declared.element)]
         elif declared:
-            self._options = [each for each in _options("date") if each.type == DATE]
+            self._options = [each for each in _options("date") if each.type == INSTANT]
         self._confirmed: set[str] = {""}
         self._elements: Evidence | None = None
-        self._singles = False
+        self._singles = self._typed_times = False
 
     def see(self, cells: pa.Array) -> None:
         cells = plain(cells).drop_null()
+        if self._all_text and not self.declared and cells.type == pa.string():
+            cells = _as_arrays(cells)
         if self.declared and self.declared.many:
             elements = split_list(cells, Spelling(lists=ListSpelling(delimiter=self._delimiter))).values.flatten()
             self._see_singles(elements)
@@ -97,8 +98,9 @@ class Evidence:
         self._singles = True
         strings = are_strings(cells)
         times = of_kind(cells, Json.TIME).all() if cells.type == MIXED else is_time(cells.type)
+        self._typed_times |= bool(of_kind(cells, Json.TIME).any() if cells.type == MIXED else times)
         if times:
-            self._options = [replace(each, day="") for each in self._options if each.type == DATE][:1]
+            self._options = [replace(each, day="") for each in self._options if each.type == INSTANT][:1]
         elif not self._all_text and strings.any():
             self._options = [each for each in self._options if each.type.scalar in (Scalar.INSTANT, Scalar.UUID)]
         # A few cells rule out most options cheaply.
@@ -107,7 +109,7 @@ class Evidence:
             self._options = [fit for each in self._options if (fit := self._fit(each, some, texts))]
 
     def _fit(self, option: Option, cells: pa.Array, texts: pa.Array) -> Option | None:
-        if option.type == DATE and option.day != EPOCH and cells.type == MIXED:
+        if option.type == INSTANT and option.day != EPOCH and cells.type == MIXED:
             cells = cells.filter(~of_kind(cells, Json.TIME))
             texts = as_text(cells, Spelling())
             if not are_strings(cells).all():
@@ -132,13 +134,30 @@ class Evidence:
         if self._elements and not self._singles:
             found = self._elements.options()
             return [replace(each, type=replace(each.type, cardinality=Cardinality.LIST)) for each in found]
-        found = [each for each in self._options if each.some in self._confirmed and not self._elements]
+        found = [self._exact(each) for each in self._options if each.some in self._confirmed and not self._elements]
         cardinality = self.declared.cardinality if self.declared else Cardinality.SINGLE
         found = [
             *(found if self._singles else []),
             Option(self.declared if self.declared and not self._singles else TEXT),
         ]
         return [replace(each, type=replace(each.type, cardinality=cardinality)) for each in found]
+
+    def _exact(self, option: Option) -> Option:
+        """Times are all tried as instants. Those without a time of day are dates, unless a header says otherwise."""
+        scalar = self.declared.scalar if self.declared else Scalar.DATE
+        if option.type != INSTANT or (
+            scalar is Scalar.DATE and (option.patterns != (option.day,) or self._typed_times)
+        ):
+            return option
+        return replace(option, type=Type(scalar))
+
+
+def _as_arrays(texts: pa.Array) -> pa.Array:
+    """The cells as JSON arrays, if all that are not empty spell one."""
+    filled = texts.filter(pc.not_equal(texts, ""))
+    if not len(filled) or not pc.all(pc.starts_with(filled, "[")).as_py():
+        return texts
+    return arrays if of_kind(arrays := as_json(filled), Json.ARRAY).all() else texts
 
 
 def _most_digits(numbers: pa.Array) -> int:
@@ -154,7 +173,7 @@ def _patterns(day: str, texts: pa.Array) -> tuple[str, ...] | None:
         return None
     found = []
     for shape in shapes.to_pylist():
-        pattern = next((day + time for time in COMMON_TIMES if locate(parse_pattern(day + time), shape)), None)
+        pattern = next((day + time for time in _TIMES_OF_DAY if locate(parse_pattern(day + time), shape)), None)
         if pattern is None:
             return None
         found.append(pattern)

@@ -10,23 +10,17 @@ import sqlalchemy as sa
 
 from graph_assets.environment import expand
 from graph_assets.errors import ConfigError, Problem, did_you_mean
-from graph_assets.infer.columns import loadable
 from graph_assets.infer.model import Guess, Reference, Table
 from graph_assets.infer.scanning import scan, trusted_types
 from graph_assets.infer.store import Store
+from graph_assets.pipeline.writing import relative
 from graph_assets.plan.inputs.sql import SqlInput
 from graph_assets.sources import source_for
 from graph_assets.sources.sql.database import Database, servers_of
 from graph_assets.sources.sql.urls import vendor_of
 
 PASSWORD = "GRAPH_ASSETS_SQL_PASSWORD"
-_VENDORS = {
-    "postgres": "POSTGRESQL",
-    "mysql": "MYSQL",
-    "oracle": "ORACLE",
-    "sqlserver": "SQLSERVER",
-    "sqlite": "SQLITE",
-}
+_VENDORS = ("postgres", "mysql", "oracle", "sqlserver", "sqlite")
 # Where a URL can hold a password: after the user, as Oracle has it, as a SQL Server property, or in the query.
 _PASSWORDS = (
     (r"^((?!jdbc:)[\w+]+://[^:/@]*):([^@]+)(?=@)", r"\1"),
@@ -42,7 +36,7 @@ def database_tables(url: str, schema: str | None, out: Path, store: Store, guess
     if vendor not in _VENDORS:
         raise ConfigError(Problem("DATA", f"{vendor!r} is no known kind of database", did_you_mean(vendor, _VENDORS)))
     whole = SqlInput(vendor=vendor, urls=(url,), schema=schema)
-    block = _block(whole, guess)
+    settings = _connection(whole, out, guess)
     with Database(whole).connect() as connection:
         inspector = sa.inspect(connection)
         if schema and schema not in (schemas := inspector.get_schema_names()):
@@ -50,18 +44,19 @@ def database_tables(url: str, schema: str | None, out: Path, store: Store, guess
         whole = replace(whole, schema=schema or inspector.default_schema_name)
         columns, keys = inspector.get_multi_columns(schema), inspector.get_multi_pk_constraint(schema)
         foreign_keys = inspector.get_multi_foreign_keys(schema)
-    block |= {"schema": whole.schema} if whole.schema and (schema or vendor not in ("sqlite", "mysql")) else {}
-    tables = {name: Table(name, name, {**block, "table": name}) for _, name in sorted(columns, key=lambda at: at[1])}
+    settings |= {"schema": schema} if schema else {}
+    tables = {name: Table(name, name, {**settings, "table": name}, vendor) for name in sorted(at[1] for at in columns)}
     for name, table in tables.items():
         _read_columns(table, replace(whole, tables=(name,)), columns[schema, name], store, guess)
         table.key = tuple(keys[schema, name]["constrained_columns"])
         table.optional -= set(table.key)
+        table.declared = bool(table.key)
     for name, table in tables.items() if any(foreign_keys.values()) else ():
         table.references = []
         for each in foreign_keys[schema, name]:
             if each["referred_schema"] in (None, whole.schema) and (other := tables.get(each["referred_table"])):
                 to = tuple(each["referred_columns"]) or other.key
-                table.references.append(Reference(tuple(each["constrained_columns"]), other, to))
+                table.references.append(Reference(tuple(each["constrained_columns"]), (other,), to))
             else:
                 guess.note(table, f"its foreign key to {each['referred_table']!r} leaves the schema, and gives no edge")
         table.references.sort(key=lambda each: list(table.columns).index(each.columns[0]))
@@ -71,31 +66,26 @@ def database_tables(url: str, schema: str | None, out: Path, store: Store, guess
 def _read_columns(table: Table, input: SqlInput, declared: list[Any], store: Store, guess: Guess) -> None:
     """Rows are read only if the database does not tell every type, or a later guess needs them."""
     with source_for(input) as source:
-        known = trusted_types(source, input)
+        known = trusted_types(table, source)
     table.optional = {each["name"] for each in declared if each["nullable"]}
     if known and all(known.values()):
-        table.columns = {name: loadable(of) for name, of in known.items() if of}
+        table.columns = {name: of for name, of in known.items() if of}
         store.defer(table, partial(scan, table, input, store, guess))
     else:
         scan(table, input, store, guess)
 
 
-def _block(input: SqlInput, guess: Guess) -> dict[str, Any]:
-    """The connection as struct.json has it, with a variable in the place of any password."""
+def _connection(input: SqlInput, out: Path, guess: Guess) -> dict[str, Any]:
+    """Its settings, with a variable in the place of any password."""
     given, url = input.urls[0], servers_of(input)[0].url
-    block = {"type": "JDBC", "vendor": _VENDORS[input.vendor]}
     if input.vendor == "sqlite":
-        if not Path(url.database or "").is_file():
+        if not (file := Path(url.database or "")).is_file():
             raise ConfigError(Problem(url.database or "DATA", "there is no such SQLite file"))
-        return block | {"url": f"sqlite:///{Path(url.database or '').absolute()}"}
-    kept, password = without_password(given), ""
-    if kept != given:
-        password = f"${{{PASSWORD}}}"
-        guess.notes.append(f"the password is written nowhere: set {PASSWORD} before loading")
-    database = (
-        input.schema if input.vendor == "mysql" and input.schema else url.database or url.query.get("service_name")
-    )
-    return block | {"url": kept, "database": database or "none", "username": url.username or "", "password": password}
+        return {"url": f"sqlite:///{relative(str(file.absolute()), out)}"}
+    if (kept := without_password(given)) == given:
+        return {"url": given}
+    guess.note(None, f"the password is written nowhere: set {PASSWORD} before loading")
+    return {"url": kept, "password": f"${{{PASSWORD}}}"}
 
 
 def without_password(url: str) -> str:

@@ -1,39 +1,109 @@
-"""How a file is laid out: a text file's separator, title and header, and a workbook's sheets."""
+"""How a file is laid out: a text file's separator, comments, title and header, a JSON file's arrays, and sheets."""
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import replace
+from collections.abc import Collection, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
 
 from graph_assets.errors import LoadError
+from graph_assets.infer.first_row import NUMBER, Verdict, first_row_is, looks_like_columns
 from graph_assets.infer.names import free_names
+from graph_assets.pipeline.settings import WHITESPACE
 from graph_assets.plan.inputs.files import FileInput
 from graph_assets.plan.inputs.text import Header, Layout
 from graph_assets.sources import source_for
+from graph_assets.sources.files.compression import unpacked
+from graph_assets.sources.files.feed import is_utf8, transcoded
+from graph_assets.sources.files.header import Unreadable
+from graph_assets.sources.files.reshaping import arrays_of_objects
 
-_SEPARATORS = ",\t|;"
-_LINES = 50
+_SEPARATORS = ("::", ",", "\t", "|", ";")
+_COMMENT = re.compile(r"(#|%|//)(?![,;|])")
+_LINES = 200
 _LINE_LENGTH = 100_000  # Below the csv module's limit on a cell.
-_NUMBER, _YEAR = re.compile(r"-?[0-9][-0-9.,:/ ]*"), re.compile("[12][0-9]{3}")
 
 
-def text_layout(input: FileInput) -> Layout:
-    above, texts = zip(*_first_lines(input), strict=True)
-    splits = {each: [next(csv.reader([text], delimiter=each)) for text in texts] for each in _SEPARATORS}
-    separator = max(splits, key=lambda each: _regularity(splits[each]))
-    rows = [[cell.strip() for cell in row] for row in splits[separator]]
+@dataclass(frozen=True)
+class Reading:
+    """One table of a file."""
+
+    settings: dict[str, Any] = field(default_factory=dict)  # For its struct.
+    names: tuple[str, ...] = ()  # Of a text file's columns.
+    numbered: bool = False  # Those are our own.
+    note: str = field(default="", compare=False)
+
+
+def text_reading(input: FileInput, tables: Collection[str]) -> Reading:
+    """`tables` are the names of the files around, which a header may mention."""
+    lines = _first_lines(input)
+    comments = list(takewhile(lambda line: _is_comment(line[1]), lines[:-1]))
+    above, texts = zip(*lines[len(comments) :], strict=True)
+    separator = _separator(texts, tables)
+    rows = [_cells(text, separator) for text in texts]
     top = _header_row(rows)
     names = rows[top]
     while len(names) > 1 and not any(any(row[len(names) - 1 :]) for row in rows[top:]):
         names = names[:-1]  # A spare separator ends each line.
-    layout = Layout(delimiter=separator, title_rows=above[top] if top else 0)
-    if _NUMBER.fullmatch(names[0]) or any(_NUMBER.fullmatch(each) and not _YEAR.fullmatch(each) for each in names):
-        return replace(layout, header=Header.NONE, names=tuple(f"column_{n}" for n in range(1, len(names) + 1)))
+    settings: dict[str, Any] = {"separator": separator}
+    marks = {found[1] for _, text in comments if (found := _COMMENT.match(text))}
+    if (
+        len(marks) == 1
+        and not top
+        and not any(text.startswith(tuple(marks)) and not _is_comment(text) for text in texts)
+    ):
+        settings["comment"] = marks.pop()
+    elif top or comments:
+        settings["title_rows"] = above[top]
+    verdict = first_row_is(names, rows[top + 1 :], tables)
+    if verdict in (Verdict.DATA, Verdict.PROBABLY_DATA):
+        return _without_header(settings, len(names), comments[-1][1] if comments else "", verdict)
     own = tuple(free_names(name or f"column_{n}" for n, name in enumerate(names, 1)))
-    # A header that cannot be used as it is becomes a title, and the mapping names the columns.
-    return replace(layout, names=own, title_rows=layout.title_rows if own == tuple(names) else above[top] + 1)
+    if own != tuple(names):  # A header that cannot be used as it is becomes a title.
+        settings |= {"title_rows": above[top] + 1, "header": list(own)}
+    unsure = "its first row is taken for the header. If that is data, name the columns in `header`"
+    titled = f"it is read from line {above[top] + 1} on, below what looks like a title"
+    return Reading(settings, own, note=unsure if verdict is Verdict.PROBABLY_HEADER else titled if top else "")
+
+
+def _without_header(settings: dict[str, Any], width: int, comment: str, verdict: Verdict) -> Reading:
+    """SNAP and others name the columns in the last comment."""
+    names = _cells(comment.lstrip("#%/ "), settings["separator"]) if comment else []
+    if len(names) == width > 1 and all(names) and first_row_is(names, [], ()) is Verdict.HEADER:
+        return Reading(settings | {"header": free_names(names)}, tuple(free_names(names)))
+    names = [f"column_{n}" for n in range(1, width + 1)]
+    unsure = "its first row is taken for data, for it looks like the others. If it is a header, remove `header`"
+    note = "it has no header, so `header` names its columns" if verdict is Verdict.DATA else unsure
+    return Reading(settings | {"header": names}, tuple(names), numbered=True, note=note)
+
+
+def _is_comment(text: str) -> bool:
+    """Not a row that happens to start with the mark, such as `#a0522d,7`."""
+    if not (found := _COMMENT.match(text)):
+        return False
+    cells = re.split("[,;|\t]", text[found.end() :])
+    return not cells[0][:1].strip() or not any(NUMBER.fullmatch(each.strip()) for each in cells[1:])
+
+
+def _cells(text: str, separator: str) -> list[str]:
+    if separator == WHITESPACE:
+        return text.split()
+    cells = text.split(separator) if len(separator) > 1 else next(csv.reader([text], delimiter=separator), [])
+    return [each.strip() for each in cells]
+
+
+def _separator(texts: Collection[str], tables: Collection[str]) -> str:
+    splits = {each: [_cells(text, each) for text in texts] for each in (*_SEPARATORS, WHITESPACE)}
+    best = max(_SEPARATORS, key=lambda each: (_regularity(splits[each])[0], each == "::", _regularity(splits[each])))
+    if not _regularity(splits[best])[0]:
+        best = max(_SEPARATORS[1:], key=lambda each: _regularity(splits[each]))
+    count, spaced = _regularity(splits[WHITESPACE])[0], splits[WHITESPACE]
+    is_spaced = count > max(_regularity(splits[best])[0], 0.9 * len(texts)) and looks_like_columns(spaced, tables)
+    return WHITESPACE if is_spaced else best
 
 
 def _first_lines(input: FileInput) -> list[tuple[int, str]]:
@@ -61,36 +131,44 @@ def _regularity(rows: list[list[str]]) -> tuple[int, int, int]:
 
 
 def _header_row(rows: list[list[str]]) -> int:
-    """The first row that is no title and no comment."""
+    """The first row that is no title."""
     width = _usual_width(rows)[1]
     for index, row in enumerate(rows if width > 1 else ()):
-        lone = bool(row[0]) and not any(row[1:])
-        if any(row) and not lone and 2 * len(row) > width and not row[0].startswith(("# ", "//")):
+        lone = bool(row) and bool(row[0]) and not any(row[1:]) and not NUMBER.fullmatch(row[0])
+        if any(row) and not lone and 2 * len(row) > width:
             return index
     return 0
 
 
-def sheet_layouts(input: FileInput) -> Iterator[Layout]:
+def json_readings(input: FileInput) -> list[Reading]:
+    """A file that is one object has a table in each of its arrays of objects."""
+    with suppress(Unreadable, OSError), Path(input.paths[0]).open("rb") as file:
+        pieces = unpacked(file, input.compression)
+        if arrays := arrays_of_objects(pieces if is_utf8(input.encoding) else transcoded(pieces, input.encoding)):
+            return [Reading({"records": name}) for name in arrays if name and "." not in name]
+    return [Reading()]
+
+
+def sheet_readings(input: FileInput) -> Iterator[Reading]:
     """One for each visible sheet, which it names if there are several."""
     import openpyxl
 
-    first = _below_title(input)  # The source's own message is the best for a workbook that cannot be read.
+    first = _below_title(input, None)  # The source's own message is the best for a workbook that cannot be read.
     with closing(openpyxl.load_workbook(input.paths[0], read_only=True)) as book:
         titles = [each.title for each in book.worksheets if each.sheet_state == "visible"]
-    if len(titles) < 2:
-        yield first
-    else:
-        yield from (_below_title(replace(input, layout=replace(input.layout, sheet=title))) for title in titles)
+    yield from [first] if len(titles) < 2 else (_below_title(input, title) for title in titles)
 
 
-def _below_title(input: FileInput) -> Layout:
+def _below_title(input: FileInput, sheet: str | None) -> Reading:
     """The source refuses a sheet that starts with a title, and says where its header is."""
+    settings: dict[str, Any] = {"sheet": sheet} if sheet else {}
     try:
-        with source_for(input) as source:
+        with source_for(replace(input, layout=replace(input.layout, sheet=sheet))) as source:
             source.columns()
     except LoadError as error:
         if found := re.search(r"title_rows: ([0-9]+) in pipeline\.yaml$", str(error)):
-            return replace(input.layout, title_rows=int(found[1]))
-        if input.layout.sheet is None and "no header" not in str(error):
+            note = f"it is read from row {int(found[1]) + 1} on, below what looks like a title"
+            return Reading(settings | {"title_rows": int(found[1])}, note=note)
+        if sheet is None and "no header" not in str(error):
             raise
-    return input.layout
+    return Reading(settings)

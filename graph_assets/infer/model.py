@@ -11,22 +11,39 @@ class Reference:
     """Columns that name a row of another table: a foreign key, declared or guessed."""
 
     columns: tuple[str, ...]
-    table: "Table"
+    tables: tuple["Table", ...]  # Several if their keys never meet, so that a value tells which.
     to: tuple[str, ...]
-    missing: int = 0  # The rows that name one which is not there.
 
 
 @dataclass(eq=False)
 class Table:
     name: str
     place: str  # For messages.
-    input: dict[str, Any]  # Its block in struct.json,
-    settings: dict[str, Any] = field(default_factory=dict)  # and in pipeline.yaml.
+    settings: dict[str, Any]  # Its struct's keys that say how to read it.
+    kind: str = "csv"  # As `Input.kind`.
     columns: dict[str, Type] = field(default_factory=dict)
-    nulls: list[str] = field(default_factory=list)  # What stands for no value, besides an empty cell.
+    own_types: dict[str, Type] = field(default_factory=dict)  # Of the columns that are not text unless declared.
+    expressions: dict[str, str] = field(default_factory=dict)  # For the columns that a type alone cannot read.
     optional: set[str] = field(default_factory=set)  # The columns that may have no value.
+    whole: set[str] = field(default_factory=set)  # Doubles without fractions, as pandas writes integers with gaps.
+    subjects: set[str] = field(default_factory=set)  # What a column that names its rows may be `names.about`.
+    numbered: bool = False  # It has no header, so the names of its columns say nothing.
     key: tuple[str, ...] = ()
+    declared: bool = False  # A database vouches for its key.
+    ends: tuple[str, ...] = ()  # The two columns that look like the source and the target of an edge.
     references: list[Reference] | None = None  # None: the input declares none, so they are to be guessed.
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Picks the rows whose cell in a column is one of `texts`, or without those, is not empty."""
+
+    column: str
+    texts: tuple[str, ...] | None
+    sql: str  # The same, for `where`.
+
+
+Only = tuple[Condition, ...]
 
 
 @dataclass(frozen=True)
@@ -34,7 +51,7 @@ class End:
     """How an edge names a vertex."""
 
     columns: tuple[str, ...]
-    vertices: tuple["Element", ...]  # Of one label, unless the vertex's id tells which.
+    vertices: tuple["Element", ...]  # Of one label, unless the vertex's key tells which.
     by: str | None = None  # The vertex's column that they hold, if not its key.
 
     @property
@@ -50,23 +67,30 @@ class Element:
     label: str
     table: Table
     properties: dict[str, str]  # By column: its property's name.
-    key: tuple[str, ...] = ()  # The columns of a vertex's primary key, or those that tell parallel edges apart.
-    id: str | None = None  # The column of a vertex's custom id.
+    key: tuple[str, ...] = ()  # The columns of a vertex's key, or those that tell parallel edges apart.
     ends: tuple[End, ...] = ()
-    # It takes only the rows with one of these values in this column, or with any value at all.
-    only: tuple[str, tuple[str, ...] | None] | None = None
+    only: Only = ()
+    label_from: str | None = None  # An expression that gives each row's label. `label` then names only the mapping.
+    spare: bool = False  # It is for labels that no row has yet.
+    extra_labels: tuple[str, ...] = ()
+    implied: bool = False  # No table lists these vertices: they are the values of an edge's column.
 
 
 @dataclass
 class Guess:
     elements: list[Element] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # What the user should check.
-    rejects: int = 0  # The most rows that a load is expected to reject.
+    notes: list[tuple[Table | None, str]] = field(default_factory=list)  # What the user should check.
+    rejects: int = 0  # Rows that a load is expected to reject.
 
-    def note(self, table: Table, text: str) -> None:
-        self.notes.append(f"{table.place}: {text}")
+    def note(self, table: Table | None, text: str) -> None:
+        if (table, text) not in self.notes:
+            self.notes.append((table, text))
 
     def expect_rejects(self, table: Table, count: int, why: str) -> None:
         if count:
             self.rejects += count
             self.note(table, f"{count:,} of its rows will be rejected: {why}")
+
+    @property
+    def checks(self) -> list[str]:
+        return [f"{table.place}: {text}" if table else text for table, text in self.notes]

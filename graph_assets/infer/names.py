@@ -6,6 +6,9 @@ from collections.abc import Collection, Iterable
 ID_WORDS = frozenset(("id", "key", "code", "uuid", "guid", "pk", "fk", "ref", "no", "nr", "num", "number"))
 SOURCE_WORDS = frozenset(("from", "source", "src", "origin"))
 TARGET_WORDS = frozenset(("to", "target", "dst", "dest", "destination"))
+POINTING_WORDS = frozenset(("id", "key", "fk", "ref", "uuid"))
+_NODE_WORDS = frozenset(("node", "nodes", "nodelist", "vertex", "vertices", "vertexes"))
+_AMOUNT_WORDS = frozenset("count qty quantity amount total sum size length level rank age year n".split())  # noqa: SIM905
 _PLURALS = (("people", "person"), ("children", "child"), ("(?<![su])s", ""))
 _TIME_WORDS = re.compile("date|time|day$|^at$|^on$|^ts$|^dob$|^since$|^created$|^updated$|^modified$")
 
@@ -28,13 +31,45 @@ def _singular(word: str) -> str:
 
 def place_of(name: str, within: str) -> int | None:
     """At which word of `within` the name is mentioned, however either is cut into words."""
-    wanted, found = "".join(stem(name)), stem(within)
+    wanted, found = about(name), stem(within)
     spans = ((start, stop) for start in range(len(found)) for stop in range(start + 1, len(found) + 1))
     return next((start for start, stop in spans if "".join(found[start:stop]) == wanted), None)
 
 
 def same_thing(one: str, other: str) -> bool:
-    return bool(stem(one)) and "".join(stem(one)) == "".join(stem(other))
+    return about(one) == about(other) != ""
+
+
+def about(name: str) -> str:
+    return "".join(stem(name))
+
+
+def endings(name: str) -> set[str]:
+    """What a name is about without each of its prefixes: `order` is one for "raw_orders"."""
+    return {"".join(stem(name)[at:]) for at in range(len(stem(name)))}
+
+
+def resembles(column: str, table: str) -> bool:
+    """Whether a word of the column starts the table's name, as in shipVia and shippers."""
+    return any(len(word) > 3 and about(table).startswith(word) for word in stem(column))
+
+
+def is_any_thing(name: str) -> bool:
+    """Whether it is named like "node" or "vertex_id"."""
+    rest = set(words(name)) - ID_WORDS
+    return bool(rest) and rest <= _NODE_WORDS
+
+
+def lists_nodes(table: str) -> bool:
+    return bool(_NODE_WORDS & set(words(table)))
+
+
+def is_amount(column: str) -> bool:
+    """Whether it is named like "order_count", "num_orders" or "orders"."""
+    found = words(column)
+    return bool(_AMOUNT_WORDS & set(found)) or (
+        bool(found) and found[-1].endswith("s") and not found[-1].endswith("ss")
+    )
 
 
 def suggests_time(name: str) -> bool:
@@ -43,7 +78,7 @@ def suggests_time(name: str) -> bool:
 
 def legal(name: str) -> str:
     """As a label or a property may be named."""
-    return name.lstrip("~ ").strip() or "unnamed"
+    return name.lstrip("~* ").strip() or "unnamed"
 
 
 def free_name(name: str, taken: Collection[str]) -> str:

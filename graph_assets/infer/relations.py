@@ -1,188 +1,178 @@
 """Plain tables as a graph: rows are vertices, references are edges, and a join table is an edge label."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from graph_assets.infer import names
-from graph_assets.infer.keys import KEY_TYPES, check_lengths, guess_key, guess_references, is_own_id, sort_key
-from graph_assets.infer.model import Element, End, Guess, Reference, Table
+from graph_assets.infer.columns import LONG
+from graph_assets.infer.edge_lists import find_ends, implied_label, name_columns
+from graph_assets.infer.exports import end_among
+from graph_assets.infer.joins import Pair, find_joins
+from graph_assets.infer.keys import edge_key, guess_key, has_own_id
+from graph_assets.infer.labels import LabelColumn, by_label
+from graph_assets.infer.model import Condition, Element, End, Guess, Reference, Table
 from graph_assets.infer.store import Store
+from graph_assets.pipeline.writing import sql_name, sql_text
 from graph_assets.plan.schema import TEXT, Kind
+
+_AGE = ("start_id", "start_vertex_type", "end_id", "end_vertex_type")  # The edge files of Apache AGE.
+_LABEL_COLUMN = re.compile(r"(rel|relation|relationship|edge)(type|label)|rel|relation|relationship|predicate")
+_MOST_TYPES = 100
 
 
 def related_elements(tables: list[Table], store: Store, guess: Guess) -> list[Element]:
-    declared = {table for table in tables if table.key}
-    for table in (each for each in tables if each not in declared):
-        table.key = guess_key(table, store)
-    joins = _find_joins(tables, store, guess)
-    lists = [each for each in tables if each not in joins and _is_edge_list(each)]
-    vertices: dict[Table, Element] = {}
-    taken = [each.label for each in guess.elements]
-    for table in (each for each in tables if each not in joins and each not in lists):
+    typed = [each for each in tables if set(_AGE) <= each.columns.keys()]
+    tables = [each for each in tables if each not in typed]
+    for table in tables:
+        # person_likes_post is not about posts if there is a table of those.
+        others = {names.about(each.name) for each in tables} - {names.about(table.name)}
+        table.subjects = names.endings(table.name) - others
+    for table in tables:
+        table.ends = find_ends(table, store)
+        if table.ends and table.numbered:
+            name_columns(table, store)
+        table.key = table.key or guess_key(table, tables, store)
+    joins = find_joins(tables, store, guess)
+    graph = _Graph([each.label for each in guess.elements], store, guess)
+    for table in (each for each in tables if each not in joins):
+        graph.add_vertices(table)
+    for table in typed:
+        graph.add_typed_edges(table)
+    for table, pair in joins.items():
+        graph.add_join(table, pair)
+    for vertex in graph.vertices.values():
+        graph.add_foreign_keys(vertex)
+    return graph.elements()
+
+
+class _Graph:
+    def __init__(self, taken: list[str], store: Store, guess: Guess) -> None:
+        self._taken, self._store, self._guess = taken, store, guess
+        self.vertices: dict[Table, Element] = {}
+        self._implied: list[Element] = []
+        self._edges: list[Element] = []
+        self._unnamed: list[Element] = []  # The edges whose label is ours to choose.
+
+    def elements(self) -> list[Element]:
+        """person_likes_post is labelled "likes", unless another would be too."""
+        verbs = [_verb(each) for each in self._unnamed]
+        for edge, verb in zip(self._unnamed, verbs, strict=True):
+            edge.label = self._claim(verb if verbs.count(verb) == 1 else edge.label)
+        return [*self.vertices.values(), *self._implied, *self._edges]
+
+    def _claim(self, label: str) -> str:
+        self._taken.append(names.free_name(names.legal(label), self._taken))
+        return self._taken[-1]
+
+    def add_vertices(self, table: Table) -> None:
         if not table.key:
-            guess.note(table, "left out, for no columns tell its rows apart")
-            continue
-        taken.append(names.free_name(names.legal(table.name), taken))
-        vertices[table] = Element(Kind.VERTEX, taken[-1], table, _properties(table), table.key)
-        if table not in declared and not _has_own_id(table):
-            guess.note(table, f"no column named like an id is unique, so its key is {', '.join(table.key)}")
-        if table not in declared and (repeats := store.filled(table) - store.distinct(table, table.key)):
-            guess.note(table, f"{repeats:,} of its rows repeat an earlier one exactly, and add nothing")
-    edges = [edge for table, pair in joins.items() for edge in _join(table, pair, vertices, store, guess)]
-    edges += [edge for vertex in vertices.values() for edge in _foreign_keys(vertex, vertices, guess)]
-    more = list(_edge_lists(lists, names.free_name("node", taken), store, guess))
-    _name_edges([*edges, *(each for each in more if each.ends)], taken)
-    return [*vertices.values(), *edges, *more]
+            self._guess.note(table, "left out, for no short columns that are never empty tell its rows apart")
+            return
+        _as_integers(table, table.key)
+        self.vertices[table] = Element(Kind.VERTEX, self._claim(table.name), table, _properties(table), table.key)
+        if not table.declared and not has_own_id(table):
+            self._guess.note(table, f"its key is taken to be {', '.join(table.key)}")
+
+    def add_foreign_keys(self, vertex: Element) -> None:
+        table, source = vertex.table, End(vertex.key, (vertex,))
+        for reference in table.references or ():
+            if target := self._end(table, reference):
+                own = re.sub(r"(?:[-_. ]+(?i:id|key|fk|code|ref)|(?<=[a-z])I[dD])$", "", reference.columns[0])
+                is_telling = len(reference.columns) == 1 and names.stem(own) and not table.numbered
+                label = f"{vertex.label}_{own if is_telling else target.labels[0]}"
+                self._unnamed.append(Element(Kind.EDGE, label, table, {}, ends=(source, target)))
+                self._edges.append(self._unnamed[-1])
+
+    def add_join(self, table: Table, pair: Pair) -> None:
+        siblings = [each for each in self.vertices if each.settings.get("path") == table.settings.get("path")]
+        is_node_link = "records" in table.settings and any(names.lists_nodes(each.name) for each in siblings)
+        if is_node_link and not all(each.tables for each in pair):
+            why = "its ends are no keys of the nodes. If they are places in the list, give each node that as its id"
+            self._guess.note(table, f"left out, for {why}")
+            return
+        source, target = (self._end(table, each) if each.tables else self._implied_end(table, each) for each in pair)
+        if not source or not target:
+            return
+        for other in (each for each in table.references or () if each not in pair):
+            names_too = f"{', '.join(other.columns)} names a row of {other.tables[0].name} too"
+            self._guess.note(table, f"{names_too}, but stays a property, for an edge has two ends")
+        label = next((each for each in table.columns if self._holds_labels(table, each, source, target)), None)
+        without = [*source.columns, *target.columns, label or ""]
+        whole = Element(Kind.EDGE, names.legal(table.name), table, _properties(table, without), ends=(source, target))
+        self._unnamed += [] if label else [whole]
+        for edge in by_label(whole, LabelColumn.plain(label), self._store, self._guess) if label else [whole]:
+            edge.ends = tuple(self._narrowed(edge, each) for each in edge.ends)
+            self._add(edge)
+
+    def add_typed_edges(self, table: Table) -> None:
+        """Each row names the labels of its two vertices, which are in files of about those names."""
+        label = self._claim(table.name)
+        for types in self._store.combinations(table, _AGE[1::2], _MOST_TYPES):
+            only = tuple(Condition(c, (of,), f"{c} = {sql_text(of)}") for c, of in zip(_AGE[1::2], types, strict=True))
+            edge = Element(Kind.EDGE, label, table, _properties(table, _AGE), only=only)
+            edge.ends = tuple(self._typed_end(edge, column, of) for column, of in zip(_AGE[::2], types, strict=True))
+            if all(end.vertices for end in edge.ends):
+                self._add(edge)
+            else:
+                self._guess.note(table, f"its edges from {' to '.join(types)} are left out, for want of their vertices")
+
+    def _add(self, edge: Element) -> None:
+        edge.key = edge_key(edge, self._store)
+        self._edges.append(edge)
+
+    def _typed_end(self, edge: Element, column: str, label: str) -> End:
+        simple = [each for each in self.vertices.values() if len(each.key) == 1]
+        named = [each for each in simple if names.about(label) in each.table.subjects]
+        found = end_among(edge, column, named or simple, self._store).vertices
+        if len(found) == 1 and label and (names.legal(label) not in self._taken or found[0].label == label):
+            self._taken.append(names.legal(label))
+            found[0].label = names.legal(label)
+        return End((column,), found if len(found) == 1 else ())
+
+    def _holds_labels(self, table: Table, column: str, *ends: End) -> bool:
+        is_named = _LABEL_COLUMN.fullmatch("".join(names.words(column))) and table.columns[column] == TEXT
+        return bool(is_named) and not table.declared and all(column not in end.columns for end in ends)
+
+    def _narrowed(self, edge: Element, end: End) -> End:
+        found = end_among(edge, end.columns[0], list(end.vertices), self._store) if len(end.labels) > 1 else end
+        return found if found.vertices else end
+
+    def _end(self, table: Table, reference: Reference) -> End | None:
+        vertices = tuple(self.vertices[each] for each in reference.tables if each in self.vertices)
+        key = vertices[0].key if vertices else ()
+        _as_integers(table, reference.columns)
+        if sorted(reference.to) == sorted(key):
+            return End(tuple(reference.columns[reference.to.index(each)] for each in key), vertices)
+        if vertices and len(reference.to) == 1:
+            return End(reference.columns, vertices, by=reference.to[0])
+        columns, other = ", ".join(reference.columns), reference.tables[0].name
+        self._guess.note(table, f"its reference {columns} gives no edge, for it is not to the key of {other}")
+        return None
+
+    def _implied_end(self, table: Table, reference: Reference) -> End:
+        """Edge lists share the vertices of one name."""
+        [column] = reference.columns
+        _as_integers(table, [column])
+        label = names.free_name(implied_label(table, column), self._taken)
+        only = (Condition(column, None, f"{sql_name(column)} is not null"),) if column in table.optional else ()
+        self._implied.append(Element(Kind.VERTEX, label, table, {column: "id"}, (column,), only=only, implied=True))
+        self._guess.note(
+            table, f"each value of {column!r} becomes a {label} vertex, for no table is known to list them"
+        )
+        return End((column,), (self._implied[-1],))
+
+
+def _as_integers(table: Table, columns: Sequence[str]) -> None:
+    table.columns |= dict.fromkeys(table.whole & set(columns), LONG)
 
 
 def _properties(table: Table, without: Sequence[str] = ()) -> dict[str, str]:
     columns = [each for each in table.columns if each not in without]
-    return dict(zip(columns, names.free_names(map(names.legal, columns)), strict=True))
+    wanted = (names.legal(each.replace(".", "_") if table.kind == "json" else each) for each in columns)
+    return dict(zip(columns, names.free_names(wanted), strict=True))
 
 
-def _named_ends(columns: Sequence[str]) -> tuple[str, str] | None:
-    """The columns that are named like "from" and "to"."""
-    source, target = (
-        next((each for each in columns if side & set(names.words(each))), None)
-        for side in (names.SOURCE_WORDS, names.TARGET_WORDS)
-    )
-    return (source, target) if source and target and source != target else None
-
-
-def _find_joins(tables: list[Table], store: Store, guess: Guess) -> dict[Table, tuple[Reference, Reference]]:
-    """Also gives every table its references. One that is found to be a join is no target for the others."""
-    guessed = [each for each in tables if each.references is None]
-    referred = {reference.table for each in tables for reference in each.references or ()}
-    joins: dict[Table, tuple[Reference, Reference]] = {}
-    for table in sorted(tables, key=lambda each: (_has_own_id(each), len(each.columns))):
-        if table in guessed:
-            table.references = guess_references(table, _targets(tables, joins), store, Guess())
-        if table not in referred and (pair := _pair(table, declared=table not in guessed)):
-            joins[table] = pair
-    for table in guessed:
-        table.references = guess_references(table, _targets(tables, joins), store, guess)
-    return {table: pair for table in tables if table in joins and (pair := _pair(table, declared=table not in guessed))}
-
-
-def _targets(tables: list[Table], joins: dict[Table, tuple[Reference, Reference]]) -> list[Table]:
-    return [each for each in tables if each not in joins and (_has_own_id(each) or not _named_ends(list(each.columns)))]
-
-
-def _has_own_id(table: Table) -> bool:
-    return len(table.key) == 1 and is_own_id(table.key[0], table)
-
-
-def _pair(table: Table, *, declared: bool) -> tuple[Reference, Reference] | None:
-    """The two references that a table joins, if that is all it does."""
-    found = table.references or []
-    if len(found) < 2 or (declared and len(found) > 2):
-        return None
-    first, second = found[:2]
-    references = {each.columns[0]: each for each in reversed(found)}
-    if ends := _named_ends([each for each in table.columns if each in references]):
-        first, second = references[ends[0]], references[ends[1]]
-    joined = {*first.columns, *second.columns}
-    bare = not set(table.columns) - joined - set(table.key) and not joined & table.optional
-    if declared:
-        return (first, second) if joined <= set(table.key) or not table.key or bare else None
-    order = list(table.columns)
-    own = _has_own_id(table) or (len(table.key) == 1 and order.index(table.key[0]) < min(map(order.index, joined)))
-    generic = bool(table.key) and not names.stem(table.key[0])
-    return (first, second) if not own or (generic and (ends or bare)) else None
-
-
-def _end(table: Table, reference: Reference, vertices: dict[Table, Element], guess: Guess) -> End | None:
-    vertex = vertices.get(reference.table)
-    columns = ", ".join(reference.columns)
-    guess.expect_rejects(table, reference.missing, f"their {columns} is not in {reference.table.name}")
-    if vertex and sorted(reference.to) == sorted(vertex.key):
-        return End(tuple(reference.columns[reference.to.index(each)] for each in vertex.key), (vertex,))
-    if vertex and len(reference.to) == len(vertex.key) == 1:
-        return End(reference.columns, (vertex,), by=reference.to[0])
-    guess.note(table, f"its reference {columns} gives no edge, for it is not to the key of {reference.table.name}")
-    return None
-
-
-def _can_meet(table: Table, source: End, target: End, guess: Guess) -> bool:
-    """A column of a joint key must be renamed to that key's, and cannot have two names."""
-    wanted = {
-        (a, b)
-        for end in (source, target)
-        if len(end.columns) > 1
-        for a, b in zip(end.columns, end.vertices[0].key, strict=True)
-    }
-    if len(wanted) > len(dict(wanted)):
-        guess.note(table, f"its reference {', '.join(target.columns)} gives no edge, for two keys share a column")
-    return len(wanted) == len(dict(wanted))
-
-
-def _join(
-    table: Table, pair: tuple[Reference, Reference], vertices: dict[Table, Element], store: Store, guess: Guess
-) -> Iterator[Element]:
-    source, target = (_end(table, each, vertices, guess) for each in pair)
-    if source and target and _can_meet(table, source, target, guess):
-        yield _edge(table, source, target, store, guess)
-
-
-def _edge(table: Table, source: End, target: End, store: Store, guess: Guess) -> Element:
-    ends = [*source.columns, *target.columns]
-    properties = _properties(table, ends)
-    if table.input["type"] == "JDBC" and table.key:
-        key = tuple(each for each in table.key if each not in ends)
-    else:
-        key = sort_key(table, ends, list(properties), store, guess)
-    if table.optional & set(ends) and (lacking := store.filled(table) - store.filled(table, ends)):
-        guess.rejects += lacking
-        guess.note(table, f"{lacking:,} of its rows lack an endpoint, and will be skipped or rejected")
-    return Element(Kind.EDGE, names.legal(table.name), table, properties, key, ends=(source, target))
-
-
-def _foreign_keys(vertex: Element, vertices: dict[Table, Element], guess: Guess) -> Iterator[Element]:
-    table, source = vertex.table, End(vertex.key, (vertex,))
-    for reference in table.references or ():
-        if (target := _end(table, reference, vertices, guess)) and _can_meet(table, source, target, guess):
-            own = re.sub(r"(?:[-_. ]+(?i:id|key|fk|code|ref)|(?<=[a-z])I[dD])$", "", reference.columns[0])
-            role = own if len(reference.columns) == 1 and names.stem(own) else reference.table.name
-            optional = [each for each in reference.columns if each in table.optional]
-            only = (optional[-1], None) if optional else None
-            yield Element(Kind.EDGE, f"{vertex.label}_{role}".strip(), table, {}, ends=(source, target), only=only)
-
-
-def _is_edge_list(table: Table) -> bool:
-    """Whether it has a "from" and a "to" whose vertices are in no table."""
-    ends = _named_ends(list(table.columns))
-    if not ends or table.references or (_has_own_id(table) and names.stem(table.key[0])):
-        return False
-    sides = names.SOURCE_WORDS | names.TARGET_WORDS | names.ID_WORDS | {"node", "vertex"}
-    return all(set(names.words(each)) <= sides and table.columns[each] in KEY_TYPES for each in ends)
-
-
-def _edge_lists(tables: list[Table], label: str, store: Store, guess: Guess) -> Iterator[Element]:
-    """They share their vertices, whose key therefore has one type."""
-    ends = {table: _named_ends(list(table.columns)) or () for table in tables}
-    alike = len({table.columns[each] for table, columns in ends.items() for each in columns}) == 1
-    for table, columns in ends.items():
-        table.columns |= {} if alike else dict.fromkeys(columns, TEXT)
-        yield from _edge_list(table, columns, label, store, guess)
-
-
-def _edge_list(table: Table, columns: Sequence[str], label: str, store: Store, guess: Guess) -> Iterator[Element]:
-    for column in columns:
-        check_lengths(table, column, store, guess)
-    source, target = (Element(Kind.VERTEX, label, table, {each: "id"}, (each,)) for each in columns)
-    guess.note(table, f"no table holds what {' and '.join(columns)} name, so each value becomes a vertex")
-    yield from (source, target, _edge(table, End(source.key, (source,)), End(target.key, (target,)), store, guess))
-
-
-def _name_edges(edges: list[Element], taken: list[str]) -> None:
-    """person_likes_post becomes "likes", unless another would too."""
-
-    def verb(edge: Element) -> str:
-        source, target = (re.escape(end.labels[0]) for end in edge.ends)
-        found = re.fullmatch(f"{source}[-_](.+)[-_]{target}", edge.label, re.IGNORECASE)
-        return names.legal(found[1]) if found and edge.label == edge.table.name else edge.label
-
-    verbs = [verb(each) for each in edges]
-    for edge, short in zip(edges, verbs, strict=True):
-        edge.label = names.free_name(short if verbs.count(short) == 1 else edge.label, taken)
-        taken.append(edge.label)
+def _verb(edge: Element) -> str:
+    source, target = (re.escape(end.labels[0]) for end in edge.ends)
+    found = re.fullmatch(f"{source}[-_](.+)[-_]{target}", edge.label, re.IGNORECASE)
+    return found[1] if found and edge.label == edge.table.name else edge.label

@@ -94,7 +94,7 @@ def _written(key: str) -> str:
 def _applied(struct: Struct, settings: StructSettings, folder: Path, schema: Schema) -> Struct:
     return replace(
         struct,
-        input=_input(struct.input, settings, folder),
+        input=with_reading_options(struct.input, settings, folder),
         kinds=_kinds(struct, settings),
         max_removed=struct.max_removed if settings.max_removed is None else settings.max_removed,
         spelling=_spelling(struct.spelling, settings),
@@ -120,7 +120,7 @@ def _changed(original: Any, **changes: Any) -> Any:
     return replace(original, **{key: value for key, value in changes.items() if value is not None})
 
 
-def _input(input: Input, settings: StructSettings, folder: Path) -> Input:
+def with_reading_options(input: Input, settings: StructSettings, folder: Path) -> Input:
     if settings.frame:
         return FrameInput(asset=tuple(settings.frame.split("/")))
     if isinstance(input, FileInput):

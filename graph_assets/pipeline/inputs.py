@@ -4,8 +4,9 @@ import glob
 import re
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
+from typing import Any
 
-from graph_assets.pipeline.applying import located
+from graph_assets.pipeline.applying import located, with_reading_options
 from graph_assets.pipeline.settings import StructSettings
 from graph_assets.plan.inputs import Input
 from graph_assets.plan.inputs.files import Compression, FileInput, without_query
@@ -18,13 +19,13 @@ from graph_assets.plan.plan import Address
 from graph_assets.plan.schema import Kind
 
 _INPUT_KEYS = ("path", "table", "query", "topic", "frame", "graph")
-_FORMATS = {".csv": Format.DELIMITED, ".tsv": Format.DELIMITED, ".txt": Format.DELIMITED, ".xlsx": Format.XLSX}
-_FORMATS |= dict.fromkeys((".json", ".jsonl", ".ndjson"), Format.JSON) | {
+FORMATS = {".csv": Format.DELIMITED, ".tsv": Format.DELIMITED, ".txt": Format.DELIMITED, ".xlsx": Format.XLSX}
+FORMATS |= dict.fromkeys((".json", ".jsonl", ".ndjson"), Format.JSON) | {
     ".parquet": Format.PARQUET,
     ".orc": Format.ORC,
 }
-_COMPRESSIONS = {".gz": "gzip", ".lz4": "lz4_framed", ".sz": "snappy_framed", ".zst": "zstd"}
-_COMPRESSIONS |= {f".{each}": each.value for each in Compression}
+COMPRESSIONS = {".gz": "gzip", ".lz4": "lz4_framed", ".sz": "snappy_framed", ".zst": "zstd"}
+COMPRESSIONS |= {f".{each}": each.value for each in Compression}
 _PATTERN = re.compile(r"[*?]|\[.+\]|\{[^{}]*%[^{}]*\}")
 _RELATIVE_SQLITE = re.compile(r"(sqlite:///|jdbc:sqlite:)(?!/|:memory:|file:|\$\{)(.+)")
 
@@ -50,6 +51,14 @@ def native_input(own: StructSettings, settings: StructSettings, folder: Path) ->
             kind = Kind.VERTEX if graph.vertex else Kind.EDGE
             return GraphInput(address=address, elements=kind, labels=(str(graph.vertex or graph.edge),))
     return _sql(keys[0], settings, folder)
+
+
+def file_input(given: dict[str, Any]) -> FileInput:
+    """The input of a struct with these settings, whose paths are absolute."""
+    settings = StructSettings.model_validate(given)
+    input = with_reading_options(native_input(settings, settings, Path()), settings, Path())
+    assert isinstance(input, FileInput)
+    return input
 
 
 def is_one_file(path: str) -> bool:
@@ -78,7 +87,7 @@ def _sql(key: str, settings: StructSettings, folder: Path) -> SqlInput:
 def _files(paths: tuple[str, ...], settings: StructSettings, folder: Path) -> FileInput:
     names = [name for path in paths for name in _examples(path)]
     endings = {suffixes for name in names if (suffixes := _telling(name)) != (None, None)}
-    formats = {_FORMATS[format] for format, _ in endings if format}
+    formats = {FORMATS[format] for format, _ in endings if format}
     compressions = {compression for _, compression in endings}
     for key, found in (("format", formats), ("compression", compressions)):
         if len(found) > 1 and getattr(settings, key) is None:
@@ -104,9 +113,9 @@ def _suffixes(path: str) -> list[str]:
 def _telling(path: str) -> tuple[str | None, str | None]:
     """The suffix that tells the format, and the compression."""
     *_, inner, outer = ["", "", *_suffixes(path)]
-    if outer in _COMPRESSIONS:
-        return inner if inner in _FORMATS else None, _COMPRESSIONS[outer]
-    return outer if outer in _FORMATS else None, None
+    if outer in COMPRESSIONS:
+        return inner if inner in FORMATS else None, COMPRESSIONS[outer]
+    return outer if outer in FORMATS else None, None
 
 
 def _layout(settings: StructSettings, format: Format) -> Layout:
@@ -119,5 +128,6 @@ def _layout(settings: StructSettings, format: Format) -> Layout:
         header=Header.SHARED if settings.header else Header.EACH,
         names=settings.header if format in (Format.DELIMITED, Format.XLSX) else None,
         records=settings.records,
+        stated_comments=bool(settings.comment),
         skipped_line=settings.comment and f"{re.escape(settings.comment)}.*",
     )

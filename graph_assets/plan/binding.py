@@ -66,7 +66,7 @@ class Endpoint:
     key: Key
     by_alias: bool = False
     among: tuple[str, ...] = ()  # Without a `label`: the labels to look in, in place of the graph-wide ones.
-    any_label: bool = False  # Without a `label`: look in every label whose key the value can be.
+    any_label: bool = False  # Without a `label`: look in every label, or each of `among`, whose key the value can be.
 
 
 class Operation(IntEnum):

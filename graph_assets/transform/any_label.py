@@ -29,7 +29,7 @@ def by_candidates(
         yield binding, cells, where
         return
     end: Endpoint = getattr(binding, side)
-    text, fitting = _spellings(end.key, cells, schema, spelling)
+    text, fitting = _spellings(end, cells, schema, spelling)
     column = Column(f"~any {side}", tuple(name for part in end.key.parts for name in columns_of(part.value)))
     cells = cells.append_column(column.name, text)
     codes, count = groups.number([pa.array(each) for each in (*fitting.values(), np.zeros(len(cells), bool))])
@@ -40,10 +40,13 @@ def by_candidates(
         yield from by_candidates(narrowed, cells.take(rows), where.take(rows), schema, spelling)
 
 
-def _spellings(key: Key, cells: pa.Table, schema: Schema, spelling: Spelling) -> tuple[pa.Array, dict[str, np.ndarray]]:
+def _spellings(
+    end: Endpoint, cells: pa.Table, schema: Schema, spelling: Spelling
+) -> tuple[pa.Array, dict[str, np.ndarray]]:
     """Each row's key as stored text, and for each label the rows whose value has that text in its key's types."""
-    given = [evaluate(part.value, cells, spelling) for part in key.parts]
+    given = [evaluate(part.value, cells, spelling) for part in end.key.parts]
     labels = [each for each in schema.of_kind(Kind.VERTEX) if len(each.key_types) == len(given)]
+    labels = [each for each in labels if each.name in end.among or not end.among]
     texts: dict[tuple[Type, ...], pa.Array] = {}
     for types in sorted({each.key_types for each in labels}, key=lambda types: (-types.count(TEXT), str(types))):
         parts = [convert(cell, of, spelling).values for cell, of in zip(given, types, strict=True)]

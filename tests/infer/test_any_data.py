@@ -13,8 +13,10 @@ from graph_assets.infer import infer
 from tests.support import load, write
 
 NAMES = ["id", "ID", "name", "from", "to", "port_id", "ship", "day", "", "~id", "~label", "~from", "~to", "n:int", "港"]
+NAMES += ["relation", "user_id", "rating", "a.b", "true", "${x}", "_id", "_labels", ":ID", ":LABEL"]
 KINDS = [
     ["1", "2", "3"],
+    ["1.0", "2.0", ""],
     ["a", "b", " c"],
     ["1", "", "NULL", "2"],
     ["1.5", "2,5", "007"],
@@ -37,7 +39,7 @@ def files(draw):
 @pytest.mark.slow
 @settings(max_examples=250)
 @given(tables=st.dictionaries(st.sampled_from(["port", "ship", "port_ship"]), files(), min_size=1))
-def test_whatever_is_inferred_loads_with_no_reject_unforetold(workdir, tables):
+def test_whatever_is_inferred_loads_and_rejects_rows_only_as_foretold(workdir, tables):
     folder = Path(tempfile.mkdtemp(dir=workdir))
     write({name + suffix: text for name, (suffix, text) in tables.items()}, folder / "data")
     try:
@@ -45,4 +47,4 @@ def test_whatever_is_inferred_loads_with_no_reject_unforetold(workdir, tables):
     except ConfigError:
         return
     report = load("-f", folder / "out/pipeline.yaml", "--target", folder / "graph")
-    assert guess.rejects or not report["rejected"]
+    assert bool(guess.rejects) == bool(report["rejected"])

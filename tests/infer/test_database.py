@@ -31,7 +31,8 @@ INSERT INTO log VALUES ('ahoy', 1), ('avast', 1)
 def check_shop(result):
     assert len(result.vertices) == 7
     assert result.vertices["ship/2"] == {"id": 2}
-    assert result.vertices["ship/1"].items() >= {"built": "2021-03-04T00:00:00.000Z", "price": 12.5}.items()
+    assert result.vertices["ship/1"].items() >= {"built": "2021-03-04"}.items()
+    assert float(result.vertices["ship/1"]["price"]) == 12.5
     assert result.links() == [
         ("berth_port", "berth/007/1", "port/007"),
         ("calls", "ship/1", "port/007"),

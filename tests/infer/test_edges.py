@@ -1,7 +1,8 @@
+from pathlib import Path
+
 import pytest
 
 from tests.infer.running import inferred
-from tests.support import cli
 
 pytestmark = pytest.mark.usefixtures("workdir")
 PEOPLE = "id,name,age,company_id,manager_id\n1,Ann,2,1,\n2,Bo,1,,1\n"
@@ -41,7 +42,7 @@ def test_parallel_edges_are_all_kept():
 def test_an_edge_list_alone_makes_its_vertices():
     result = inferred({"links.csv": "source,target,weight\n1,2,0.5\n2,x,1\n2,x,1\n"})
     assert result.links() == [("links", "node/1", "node/2"), ("links", "node/2", "node/x")]
-    assert "1 of its rows repeat an earlier edge" in result.said
+    assert "1 of its rows repeat an earlier links edge" in result.said
 
 
 def test_edge_lists_share_their_vertices():
@@ -51,63 +52,109 @@ def test_edge_lists_share_their_vertices():
 
 def test_missing_endpoints_are_foretold():
     files = {"port.csv": "id\n1\n2\n", "ship.csv": "name,port_id\nAda,1\nBea,2\nCy,9\n"}
-    assert "1 of its rows will be rejected: their port_id is not in port" in inferred(files, rejected=1).said
-
-
-def test_ids_that_cannot_load_are_foretold():
-    said = inferred(
-        {"a.jsonl": [{"~id": "x" * 129}, {"~id": None}, {"~id": "a", "": 1}, {"~id": "a"}]}, rejected=2
-    ).said
-    assert all(words in said for words in ("over 128 bytes", "1 of its rows lack an id", "1 of its rows repeat an id"))
+    assert "rejected: they give no ship_port edge, for their port_id names no port" in inferred(files, rejected=1).said
 
 
 def test_a_joint_key_where_no_column_is_unique():
     assert len(inferred({"tide.csv": "quay,hour,height\na,1,5\na,2,5\nb,1,5\n"}).vertices) == 3
 
 
-def test_neo4j_admin_headers():
-    result = inferred(
-        {
-            "nodes_header.csv": "code:ID(Place),size:int,tags:string[],skip:IGNORE,:LABEL\n",
-            "nodes_part1.csv": "007,4,a;b,x,Port\n1,,,x,Buoy;Light\n",
-            "ships.csv": ":ID(Ship),built:date,zip\n1,2021-03-04,12\n",
-            "calls.csv": ":START_ID(Ship),:END_ID(Place),:TYPE,days:int\n1,007,CALLS,2\n1,1,PASSES,\n",
-        }
-    )
-    assert result.vertices == {
-        "Port/007": {"code": "007", "size": 4, "tags": ["a", "b"]},
-        "Buoy/1": {"code": "1", "labels": "Buoy;Light"},
-        "ships/1": {"built": "2021-03-04T00:00:00.000Z", "zip": "12"},
+def table(header, rows):
+    return "\n".join([header, *(",".join(map(str, row)) for row in rows)]).strip() + "\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1 2\n1  3\n 2 3 \n",
+        "1::2\n1::3\n2::3\n",
+        "# Directed graph, saved by hand\n# Nodes: 3 Edges: 3\n# FromNodeId\tToNodeId\n1\t2\n1\t3\n2\t3\n",
+        "% sym unweighted\n% 3 3 3\n1 2 1 1082040961\n1 3 1 1082040962\n2 3 1 1082040963\n",
+        "1082040961 1 2\n1082040962 1 3\n1082040963 2 3\n",
+        "time,source,target\n5,1,2\n6,1,3\n7,2,3\n",
+        "sent,src_id,dst_id\n2021-03-04,1,2\n2021-03-05,1,3\n2021-03-06,2,3\n",
+        "id,node1,node2\n7,1,2\n8,1,3\n9,2,3\n",
+        "source target\n1 2\n1 3\n2 3\n",
+    ],
+)
+def test_edge_lists(text):
+    result = inferred({"links.txt": text})
+    assert result.links() == [("links", f"node/{a}", f"node/{b}") for a, b in ("12", "13", "23")]
+    assert "warning" not in result.report["output"]
+
+
+def test_triples_without_a_header():
+    result = inferred({"train.tsv": "ann\tknows\tbo\nbo\tlikes\tcy\n"})
+    assert result.links() == [("knows", "node/ann", "node/bo"), ("likes", "node/bo", "node/cy")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "userId,itemId,rating,timestamp\n1,1,4.5,964982703\n1,2,3,964982704\n2,1,5,964982705\n",
+        "user,item,stars\n1,1,4\n1,2,3\n2,1,5\n",
+        "1::1::4::964982703\n1::2::3::964982704\n2::1::5::964982705\n",
+    ],
+)
+def test_ratings_join_two_kinds_of_thing(text):
+    assert inferred({"u.dat": text}).links() == [("u", f"user/{a}", f"item/{b}") for a, b in ("11", "12", "21")]
+
+
+@pytest.mark.parametrize("header", ["id,valid_from,valid_to", "id,start,end", "id,price_from,price_to"])
+def test_a_range_is_no_edge(header):
+    assert inferred({"offer.csv": table(header, [(1, 2, 3), (2, 3, 4)])}).edges == []
+
+
+def test_tables_whose_ids_only_share_a_range_are_not_joined():
+    ports = [(n, f"port {n}") for n in range(1, 300) if n % 3]
+    lines = [(n, f"line {n}") for n in range(1, 200) if n % 7]
+    routes = [(f"r{n % 2}", lines[n % 150][0], ports[n % 90][0], ports[(n * 7 + 3) % 170][0]) for n in range(400)]
+    result = inferred({"ports.dat": table("", ports), "lines.dat": table("", lines), "routes.dat": table("", routes)})
+    assert {(label, a.split("/")[0], b.split("/")[0]) for label, a, b in result.links()} == {
+        ("routes", "ports", "ports")
     }
-    assert result.edges == [("CALLS", "ships/1", "Port/007", {"days": 2}), ("PASSES", "ships/1", "Buoy/1", {})]
+    assert "column_2 names a row of lines too" in result.said
 
 
-GREMLIN = {
-    "nodes.csv": "~id,~label,name:String,docks:Int(single)\n1,port,Arn,4\n2,land,Norland,\n3,sea,Grey,\n",
-    "edges.csv": "~id,~from,~to,~label\ne1,2,1,contains\ne2,3,1,contains\ne3,1,1,route\ne4,1,1,route\n",
-}
+def test_where_the_data_cannot_decide_the_edge_is_left_out():
+    result = inferred({"airport.csv": "id,name\n1,Arn\n2,Bel\n", "plane.csv": "code,airline_id\nA,1\nB,2\nC,2\n"})
+    assert result.edges == []
+    assert "'airline_id' is not linked" in result.said
+    assert "# Check: 'airline_id' is not linked" in Path("out/pipeline.yaml").read_text()
 
 
-def test_gremlin_headers_with_a_label_that_joins_several():
-    result = inferred(GREMLIN)
-    assert result.vertices["port/1"] == {"name": "Arn", "docks": 4}
-    assert (
-        result.links()
-        == [("contains", "land/2", "port/1"), ("contains", "sea/3", "port/1")] + [("route", "port/1", "port/1")] * 2
-    )
+def test_a_name_that_only_resembles_its_table():
+    files = {"shippers.csv": "shipperID\n1\n2\n", "regions.csv": "regionID\n1\n2\n"}
+    result = inferred({**files, "orders.csv": "orderID,shipVia,region_count\n7,2,1\n8,1,2\n"})
+    assert result.links() == [
+        ("orders_shipVia", "orders/7", "shippers/2"),
+        ("orders_shipVia", "orders/8", "shippers/1"),
+    ]
 
 
-def test_a_label_that_turns_up_later_is_rejected_and_not_lost(workdir):
-    inferred(GREMLIN)
-    (workdir / "data/nodes.csv").write_text(GREMLIN["nodes.csv"] + "4,reef,Teeth,\n")
-    assert cli("load", "-f", "out/pipeline.yaml").exit_code == 1
-    assert "'reef' is in no entry of `rows`" in cli("rejects", "-f", "out/pipeline.yaml").output
+def test_keys_that_pandas_wrote_as_floats():
+    result = inferred({"port.csv": "id\n1\n2\n", "ship.csv": "id,port_id,tons\n1,2.0,5.0\n2,,6.0\n"})
+    assert result.links() == [("ship_port", "ship/1", "port/2")]
+    assert [type(each) for each in result.vertices["ship/1"].values()] == [int, int, float]
 
 
-def test_our_own_neo4j_export_reads_back(workdir, monkeypatch):
-    first = inferred({"box.jsonl": '{"name": "a", "tags": ["x;y", "z"], "next": "b"}\n{"name": "b", "next": "a"}'})
-    assert cli("export", "--format", "neo4j", "--out", "csv").exit_code == 0
-    monkeypatch.setenv("GRAPH_ASSETS_TARGET", str(workdir / "second"))
-    second = inferred("csv", "--force")
-    assert list(second.vertices.values()) == list(first.vertices.values())
-    assert len(second.edges) == len(first.edges) == 2
+def test_a_reference_to_a_second_id():
+    books = "book_id,shop_book_id\n1,2\n2,1\n"
+    result = inferred({"books.csv": books, "copy.csv": "id,shop_book_id\n7,2\n8,2\n"})
+    assert result.links() == [("copy_shop_book", f"copy/{n}", "books/1") for n in (7, 8)]
+
+
+def test_a_node_id_beats_a_name():
+    assert list(inferred({"entities.csv": "name,node_id\nKeel,10\nMast,11\n"}).vertices) == [
+        "entities/10",
+        "entities/11",
+    ]
+
+
+def test_a_second_id_that_mostly_equals_the_key_is_no_reference():
+    assert inferred({"people.csv": "id,siteID\nann,ann\nbo,bo\ncy,cy\ndi,\n"}).edges == []
+
+
+def test_a_year_is_no_vertex():
+    result = inferred({"seasons.csv": "yearID,teamID,wins\n1999,a,1\n1999,b,1\n2000,a,1\n"})
+    assert list(result.vertices) == ["seasons/1999/a", "seasons/1999/b", "seasons/2000/a"]

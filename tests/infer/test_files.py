@@ -57,8 +57,37 @@ def test_each_sheet_is_a_table():
     assert inferred("fleet.xlsx").links() == [("ship_port", "ship/Ada", "port/2")]
 
 
-def test_a_file_without_a_header():
-    assert len(inferred({"a.csv": "1,Arn\n2,Bel\n"}).vertices) == 2
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,Arn\n2,Bel\n3,Cor\n",
+        "Arn,north\nBel,north\nCor,south\n",
+        "Aruba,AW\nBelize,BZ\nChile,CL\n",
+        "Arn,Anna Alder\nBel,Bo Birch\nCor,Cy Cedar\n",
+        "ann,ann@example.org\nBo,-\nCy,none\n",
+    ],
+)
+def test_a_file_without_a_header_keeps_its_first_row(text):
+    assert len(inferred({"a.csv": text}).vertices) == 3
+
+
+@pytest.mark.parametrize(
+    "text", ["harbour,shore\nArn,North\nBel,South\n", "ID,ISO\nAW,ABW\nBZ,BLZ\n", "Name\nAn A\nBo B\n"]
+)
+def test_a_header_above_nothing_but_text(text):
+    assert len(inferred({"a.csv": text}).vertices) == 2
+
+
+def test_the_result_is_one_short_file():
+    inferred({"port.csv": "id;name\n1;Arn\n", "ship.csv": "name;built;port_id\nAda;2021-03-04;1\n"})
+    assert Path("out/pipeline.yaml").read_text() == (
+        'defaults:\n  separator: ";"\n  kind: snapshot\nstructs:\n'
+        "  port:\n    path: ../data/port.csv\n    columns: {id: int}\n"
+        "    vertices:\n      - {label: port, key: id, properties: [name]}\n"
+        "  ship:\n    path: ../data/ship.csv\n    columns: {built: date, port_id: int}\n"
+        "    vertices:\n      - {label: ship, key: name, properties: [built, port_id]}\n"
+        "    edges:\n      - {label: ship_port, from: {ship: name}, to: {port: port_id}}\n"
+    )
 
 
 def test_awkward_names_stay_text():

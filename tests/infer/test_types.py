@@ -39,7 +39,7 @@ def test_only_what_reads_back_the_same_gets_a_type():
             ["2021-03-04", "2021-03-04T05:06:07.5+01:00"],
             ["2021-03-04T00:00:00.000Z", "2021-03-04T04:06:07.500Z"],
         ),
-        "due": (["01/02/2021", "13/02/2021"], ["2021-02-01T00:00:00.000Z", "2021-02-13T00:00:00.000Z"]),
+        "due": (["01/02/2021", "13/02/2021"], ["2021-02-01", "2021-02-13"]),
         "created_at": (["1600000000123", "-86400000"], ["2020-09-13T12:26:40.123Z", "1969-12-31T00:00:00.000Z"]),
         "serial": (["1600000000123", "20210304"], [1600000000123, 20210304]),
     }
@@ -74,7 +74,7 @@ def test_json_keeps_its_own_types():
     )
     assert inferred({"box.jsonl": lines}).vertices == {
         "box/1": {"id": 1, "zip": "12", "sizes": [1, 2], "odd": "1"},
-        "box/2": {"id": 2, "on": "2021-03-04T00:00:00.000Z", "odd": "[1]", "more": '{"a": 1}'},
+        "box/2": {"id": 2, "on": "2021-03-04", "odd": "[1]", "more_a": 1},
     }
 
 
@@ -90,7 +90,7 @@ def test_parquet_keeps_its_own_types():
     Path("data/box").mkdir(parents=True)
     pq.write_table(pa.table(columns), "data/box/part-00000.snappy.parquet")
     assert inferred("data").vertices == {
-        "box/007": {"id": "007", "day": "2021-03-04T00:00:00.000Z", "price": 1.25, "exact": str(exact), "tags": ["a|b"]}
+        "box/007": {"id": "007", "day": "2021-03-04", "price": "1.25", "exact": str(exact), "tags": ["a|b"]}
     }
 
 
@@ -105,7 +105,15 @@ def test_a_workbook_with_dates_among_null_words():
     }
 
 
-def test_a_name_with_two_types_is_renamed():
-    result = inferred({"a.csv": "id\n1\n", "b.csv": "id\n2\n", "c.csv": "id\nx\n"})
-    assert result.vertices["c/x"] == {"c_id": "x"}
-    assert "'id' becomes 'c_id'" in result.said
+def test_an_object_that_is_no_record_stays_json():
+    rows = [{"id": 1, "odd": {"a": 1}, "counts": {f"k{n}": n for n in range(201)}}, {"id": 2, "odd": 5}]
+    assert inferred({"box.json": rows}).vertices["box/1"].keys() == {"id", "odd", "counts"}
+
+
+def test_json_arrays_in_text_are_lists():
+    assert values_of({"sizes": ["[1, 2]", "", "[]"]}, ";")[1] == {"sizes": [[1, 2], None, []]}
+
+
+def test_null_and_backslash_n_are_no_value_also_without_a_typed_column():
+    result = inferred({"port.csv": "name,coast,land\nArn,\\N,NULL\nBel,south,NA\n"})
+    assert result.vertices == {"port/Arn": {"name": "Arn"}, "port/Bel": {"name": "Bel", "coast": "south", "land": "NA"}}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from graph_assets.dialects.native.blocks import ALL, Block, EdgeBlock
+from graph_assets.dialects.native.blocks import ALL, OR, Block, EdgeBlock
 from graph_assets.plan.mapping import Strategy, WriteRule
 from graph_assets.plan.schema import Index, Kind, Schema
 from graph_assets.plan.spelling import Spelling, TimeSpelling
@@ -40,7 +40,7 @@ def write_rule(block: Block) -> WriteRule:
 
 def endpoint_labels(block: Block) -> tuple[str, ...] | None:
     names = (*block.source, *block.target) if isinstance(block, EdgeBlock) else (ALL,)
-    return None if ALL in names else tuple(dict.fromkeys(names))
+    return None if ALL in names else tuple(dict.fromkeys(each for name in names for each in name.split(OR)))
 
 
 def mapping_names(blocks: Sequence[Block]) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
-from graph_assets.dialects.native.blocks import ALL, Block, EdgeBlock, VertexBlock, parse_type
+from graph_assets.dialects.native.blocks import ALL, OR, Block, EdgeBlock, VertexBlock, parse_type
 from graph_assets.dialects.native.reader import Reader
 from graph_assets.dialects.native.sandbox import Refused
 from graph_assets.dialects.native.terms import BOOLEAN, ITEM, Cell, Constant, Scope, Term, as_in
@@ -112,8 +112,13 @@ class _Binding:
         if isinstance(block, VertexBlock):
             return replace(label, extra_labels=block.extra_labels)
         assert isinstance(block, EdgeBlock)
-        source, target = (None if ALL in end else next(iter(end)) for end in (block.source, block.target))
+        source, target = (self._one_label(next(iter(end))) for end in (block.source, block.target))
         return replace(label, source=source, target=target, by_endpoints=True)
+
+    def _one_label(self, written: str) -> str | None:
+        """None where an endpoint may have several."""
+        is_known = written in (self._binder.labels or ()) or self._schema.label(Kind.VERTEX, written)
+        return None if written == ALL or (OR in written and not is_known) else written
 
     def _problem(self, steps: Steps, message: str, fix: str = "") -> None:
         self._problems.append(Problem(self._table.place(steps), message, fix))
@@ -199,9 +204,14 @@ class _Binding:
         steps = (*self._binder.at, side)
         label = self._schema.label(Kind.VERTEX, name)
         types: tuple[Type, ...] = ()
-        if name == ALL:
+        one = self._one_label(name)
+        among = () if one or name == ALL else tuple(name.split(OR))
+        if one is None:
+            for each in among:
+                if not self._schema.label(Kind.VERTEX, each):
+                    self._check_label(steps, each)
             if by or self._mapping.endpoints.missing in (MissingEndpoint.CREATE, MissingEndpoint.KEEP):
-                self._problem(steps, f"the struct's `endpoints` need a label here, not {ALL!r}", "Name the label.")
+                self._problem(steps, f"the struct's `endpoints` need one label here, not {name!r}", "Name the label.")
         elif label is None:
             self._check_label(steps, name)
         elif not by and len(values) != len(label.key_types):
@@ -218,7 +228,7 @@ class _Binding:
                 term = replace(term, type=types[number], declared=False)  # Converted once, to the key's type.
             # The parts are matched by position, so they must not be named like the key's.
             parts.append(Field(f"~{side}", self._column(term, self._ends), term.type if term else TEXT))
-        return Endpoint(None if name == ALL else name, Key(tuple(parts)), any_label=name == ALL)
+        return Endpoint(one, Key(tuple(parts)), among=among, any_label=one is None)
 
     def _check_label(self, steps: Steps, name: str) -> None:
         if (own := self._binder.labels) is None or name in own:

@@ -11,6 +11,7 @@ from graph_assets.errors import did_you_mean
 from graph_assets.plan.schema import Cardinality, Scalar, Type
 
 ALL = "*"  # As `properties`, every column. As an endpoint's label, any label.
+OR = "|"  # Between the labels that an endpoint may have.
 MAX_DIMENSIONS = 4096  # What Neo4j's vector index takes.
 
 _SCALARS = {each.value: each for each in Scalar} | {"int": Scalar.INT64}
@@ -154,5 +155,7 @@ class VertexBlock(Block):
 class EdgeBlock(Block):
     """Makes an edge of each row."""
 
-    source: End = Field(alias="from", description='{Label: value}, {Label: [value, ...]} or {"*": value}.')
+    source: End = Field(
+        alias="from", description='{Label: value}, {Label: [value, ...]}, {A|B: value} or {"*": value}.'
+    )
     target: End = Field(alias="to", description="As `from`.")

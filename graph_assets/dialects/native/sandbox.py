@@ -75,6 +75,13 @@ def _rows(query: str, *parameters: str) -> list[tuple]:
 
 
 @cache
+def reserved_words() -> frozenset[str]:
+    """Those that an expression cannot use as a column's name without quotes."""
+    query = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category IN ('reserved', 'type_function')"
+    return frozenset(word for (word,) in _rows(query))
+
+
+@cache
 def parse(text: str) -> Parsed:
     """Raises Refused."""
     if len(text) > MAX_LENGTH:

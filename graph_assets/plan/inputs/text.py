@@ -42,6 +42,7 @@ class Layout:
     names: tuple[str, ...] | None = None
     ragged: Ragged = Ragged.PAD
     skipped_line: str | None = None  # An RE2 pattern for whole lines. Empty lines are always skipped.
+    stated_comments: bool = False  # The user chose `skipped_line`, so the lines that it skips need no warning.
     title_rows: int | None = None  # Lines above the header. None: there are none, and one that seems so is an error.
     sheet: str | None = None
     records: str | None = None  # In a JSON file that is one object: the dotted path of the array that has the rows.

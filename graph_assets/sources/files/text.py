@@ -64,7 +64,7 @@ class TextFile(ExitStack):
         self._first, self._stop = input.skip, ENDLESS if input.limit is None else input.skip + input.limit
         self._head = Head()
         self._warnings: list[str] = []
-        self._told_of_comments = False
+        self._told_of_comments = input.layout.stated_comments
 
     def names(self) -> tuple[str, ...]:
         self._start()

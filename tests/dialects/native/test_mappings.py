@@ -127,3 +127,9 @@ def test_a_key_of_several_parts():
 def test_a_key_that_no_json_row_has_is_pointed_out():
     report = run({"a.jsonl": '{"id": 1, "colour": "red"}'}, vertices=[{**BIN, "properties": ["colur"]}])
     assert "none has 'colur'. Did you mean 'colour'?" in " ".join(report["output"].split())
+
+
+def test_an_endpoint_among_some_labels():
+    files = {"a.csv": "id,type,next\n1,Bin,2\n2,Box,\n2,Bag,\n"}
+    edge = {"label": "FEEDS", "from": {"Bin": "id"}, "to": {"Bin|Box": "next"}}
+    assert "Bin/1 FEEDS Box/2" in loaded(files, vertices=[{"label": {"value": "type"}, "key": "id"}], edges=[edge])
