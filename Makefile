@@ -28,12 +28,13 @@ test-slow: .venv/ready
 	$(BIN)/pytest -m slow
 
 # With the oldest version of each dependency that pyproject.toml allows. The test tools are today's.
+# Ultipa's driver is not installed, and an older pydantic words the JSON Schema differently.
 LOWEST := build/lowest
 test-lowest: .venv/ready
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(LOWEST) --resolution lowest-direct --editable ".[all]"
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(LOWEST) --group dev
-	$(LOWEST)/bin/pytest -q --timeout 420 -m "not system and not slow" -k "not ultipa" $(ARGS)
+	$(LOWEST)/bin/pytest -q --timeout 420 -m "not system and not slow" -k "not ultipa and not published_json_schema" $(ARGS)
 
 lint: .venv/ready
 	$(BIN)/ruff check

@@ -127,7 +127,7 @@ class MySql(Vendor):
         return list(filter(None, [ours, variables and f"SET {variables}", self.jdbc.get("initsql")]))
 
     def finished(self, url: URL) -> URL:
-        return url.difference_update_query(filter(tls.MYSQL_OPTIONS.fullmatch, url.query))
+        return url.difference_update_query([name for name in url.query if tls.MYSQL_OPTIONS.fullmatch(name)])
 
     def connect_arguments(self, url: URL) -> dict[str, Any]:
         from pymysql.converters import conversions
