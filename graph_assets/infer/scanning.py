@@ -1,12 +1,12 @@
 """One pass over a table's rows, which settles its column types and the settings that they need."""
 
-import re
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graph_assets.dialects.native import ISO_PATTERN
 from graph_assets.infer.columns import DOUBLE, EPOCH, LONG, SURE_NULLS, TIMES, Evidence, Option
 from graph_assets.infer.model import Guess, Table
 from graph_assets.infer.store import Store
@@ -28,7 +28,6 @@ _UNTYPED = ("csv", "xlsx")
 _MOST_MEMBERS, _DEEPEST = 200, 3  # Beyond these, a JSON object is kept as its text.
 # A table's date formats apply to all its columns, so it cannot have two that read one text differently.
 _RIVALS = ({"dd/MM/yyyy", "MM/dd/yyyy"}, {"dd-MM-yyyy", "MM-dd-yyyy"}, {"yyyyMMdd", EPOCH})
-_ISO = re.compile(r"yyyy-MM-dd(('T'| )HH:mm(:ss(\.S+)?)?Z?)?")  # What is read without a `date_format`.
 
 
 def scan(table: Table, input: Input, store: Store, guess: Guess, declared: Mapping[str, Type] | None = None) -> None:
@@ -143,7 +142,7 @@ def _settle(table: Table, chosen: dict[str, Option]) -> None:
         table.settings["decimal_mark"] = ","
     dates = [each for each in chosen.values() if each.type.scalar in TIMES]
     formats = [pattern for each in dates for pattern in ((EPOCH,) if each.day == EPOCH else each.patterns)]
-    if not all(map(_ISO.fullmatch, formats)):
+    if not all(map(ISO_PATTERN.fullmatch, formats)):
         table.settings["date_format"] = one_or_all(list(dict.fromkeys(formats)))
     if any(each.type.scalar is Scalar.INSTANT and not all("Z" in one for one in each.patterns) for each in dates):
         table.settings["time_zone"] = "UTC"

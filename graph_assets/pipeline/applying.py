@@ -8,7 +8,14 @@ from typing import Any
 from graph_assets.dialects.validation import place_of
 from graph_assets.errors import ConfigError, Problem, did_you_mean
 from graph_assets.pipeline.fit import misfits, shard_obstacles
-from graph_assets.pipeline.settings import TIMESTAMP, WHITESPACE, PipelineSettings, RuleSettings, StructSettings
+from graph_assets.pipeline.settings import (
+    SECONDS,
+    TIMESTAMP,
+    WHITESPACE,
+    PipelineSettings,
+    RuleSettings,
+    StructSettings,
+)
 from graph_assets.plan.inputs import Input
 from graph_assets.plan.inputs.files import FileInput
 from graph_assets.plan.inputs.frame import FrameInput
@@ -18,7 +25,7 @@ from graph_assets.plan.inputs.text import Format, Layout
 from graph_assets.plan.mapping import Mapping, RowFilter, Rule
 from graph_assets.plan.plan import InputKind, Plan, Struct
 from graph_assets.plan.schema import TEXT, Kind, Schema
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.spelling import EpochUnit, Spelling
 
 
 def apply_settings(
@@ -158,8 +165,9 @@ def _layout(layout: Layout, settings: StructSettings) -> Layout:
 def _spelling(spelling: Spelling, settings: StructSettings) -> Spelling:
     times = _changed(spelling.times, zone=settings.time_zone)
     if formats := settings.date_format:
-        patterns = tuple(each for each in formats if each != TIMESTAMP)
-        times = replace(times, patterns=patterns, epoch_text=times.epoch_text or TIMESTAMP in formats)
+        patterns = tuple(each for each in formats if each not in (TIMESTAMP, SECONDS))
+        times = replace(times, patterns=patterns, epoch_text=times.epoch_text or len(patterns) < len(formats))
+        times = replace(times, epoch_unit=EpochUnit.SECONDS) if SECONDS in formats else times
     return _changed(spelling, times=times, decimal_mark=settings.decimal_mark)
 
 

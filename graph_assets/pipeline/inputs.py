@@ -129,5 +129,5 @@ def _layout(settings: StructSettings, format: Format) -> Layout:
         names=settings.header if format in (Format.DELIMITED, Format.XLSX) else None,
         records=settings.records,
         stated_comments=bool(settings.comment),
-        skipped_line=settings.comment and f"{re.escape(settings.comment)}.*",
+        skipped_line=f"({'|'.join(map(re.escape, settings.comment))}).*" if settings.comment else None,
     )

@@ -63,12 +63,13 @@ def _stray_keys(settings: PipelineSettings, lines: Lines) -> Iterator[Problem]:
 
 
 def _rival_keys(settings: PipelineSettings, lines: Lines) -> Iterator[Problem]:
-    known: dict[tuple[str, str], tuple[str, ...]] = {}
+    known: dict[tuple[str, str], str] = {}
     for id, own in settings.structs.items():
         for section in ("vertices", "edges"):
             for number, block in enumerate(getattr(own, section)):
-                if (label := block.fixed_label) and (key := known.setdefault((section, label), block.key)) != block.key:
-                    message = f"an earlier mapping of {label} has " + (f"the key {', '.join(key)}" if key else "no key")
+                label = block.fixed_label
+                if label and known.setdefault((section, label), block.identity) != block.identity:
+                    message = f"an earlier mapping of {label} has {known[section, label]}"
                     fix = "Give them the same `key`. `properties` can fill it from a column of another name."
                     yield Problem(lines.place(("structs", id, section, number, "key")), message, fix)
 

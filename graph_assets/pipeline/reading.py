@@ -58,6 +58,18 @@ def read_pipeline(
         file, written = None, {}
     data = _merged(written, settings) if isinstance(written, dict) else written
     lines = Lines(str(file), text) if file else Lines("settings")
+    return _pipeline(data, folder, file, mapping, lines, schema, parameters)
+
+
+def _pipeline(
+    data: Any,
+    folder: Path,
+    file: Path | None,
+    mapping: Path | None,
+    lines: Lines,
+    schema: str | Path | None,
+    parameters: Mapping[str, str] | None,
+) -> Pipeline:
     with lines.numbering():
         checked = (
             validate(PipelineSettings, _expanded(data), lines.file) if data else PipelineSettings.model_construct()
@@ -77,6 +89,11 @@ def read_pipeline(
     target = Address(located(checked.target.url, folder), checked.target.options) if checked.target else None
     title = checked.name or (folder if checked.native else folder_of_mapping).name
     return Pipeline(plan, target, structs, short_name=title, needs=checked.needs)
+
+
+def pipeline_of(settings: dict[str, Any], folder: Path) -> Pipeline:
+    """The native pipeline that these settings would be in `folder`, whatever files are there."""
+    return _pipeline(settings, folder, None, None, Lines("settings"), None, None)
 
 
 def _plan_in_file(

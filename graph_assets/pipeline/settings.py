@@ -18,6 +18,7 @@ from graph_assets.plan.plan import InputKind
 
 WHITESPACE = "whitespace"  # As a separator: any run of spaces and tabs.
 TIMESTAMP = "timestamp"  # In place of a date pattern: epoch milliseconds.
+SECONDS = "seconds"  # And epoch seconds.
 
 
 def _zone(name: str) -> str:
@@ -41,8 +42,10 @@ def _clock_zone(name: str) -> str:
 def _date_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
     from graph_assets.transform.values import check_pattern
 
+    if TIMESTAMP in patterns and SECONDS in patterns:
+        raise ValueError(f"a number cannot be both {TIMESTAMP} and {SECONDS}", "Keep one of them.")
     for pattern in patterns:
-        if pattern != TIMESTAMP and (reason := check_pattern(pattern)):
+        if pattern not in (TIMESTAMP, SECONDS) and (reason := check_pattern(pattern)):
             raise ValueError(reason)
     return patterns
 
@@ -243,7 +246,7 @@ class NativeSettings(Settings):
         None, min_length=1, description="Column names, for a file that has none."
     )
     quote: str = Field('"', max_length=1, description="Encloses cells. Empty for a file whose quotes are plain text.")
-    comment: Text | None = Field(None, description="Lines that start with it are skipped.")
+    comment: Texts | None = Field(None, description="Lines that start with one of these are skipped.")
     records: Text | None = Field(None, description="In a JSON file that is one object: the array that has the rows.")
     table: Text | None = Field(None, description="A table or view of the database at `url`.")
     query: Text | None = Field(None, description="A query on the database at `url`.")
@@ -279,7 +282,7 @@ class StructSettings(NativeSettings):
 
     decimal_mark: Literal[".", ","] | None = None
     date_format: Annotated[Texts, AfterValidator(_date_patterns)] | None = Field(
-        None, min_length=1, description="Joda-Time patterns, tried in order, or `timestamp`."
+        None, min_length=1, description="Joda-Time patterns, tried in order, `timestamp` or `seconds`."
     )
     time_zone: Annotated[str, AfterValidator(_clock_zone)] | None = Field(
         None, description="Of times that are written without one."

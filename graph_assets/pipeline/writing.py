@@ -16,7 +16,7 @@ _WIDTH = 120
 _NEAR = 3  # Data that is at most this many folders up is taken to move with the pipeline.
 _OWN_KEYS = ("path", "table", "query", "topic", "header", "records", "sheet", "columns", "endpoints", "rules")
 _SECTIONS = ("vertices", "edges")
-_PLAIN = re.compile(r"(?!.*(?::$|: | #| $))[\w./(][\w./()*+'<>=|: -]*")  # Safe also between { and }.
+_PLAIN = re.compile(r"[\w./(][\w./()*+'<>=| -]*(?<! )")  # Safe also between { and }.
 _SQL_NAME = re.compile(r"[a-z_][a-z0-9_]*(\.[a-z_][a-z0-9_]*)*", re.IGNORECASE | re.ASCII)
 
 

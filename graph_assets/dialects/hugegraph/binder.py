@@ -31,7 +31,7 @@ class HugeGraphBinder:
 
 
 @dataclass(frozen=True)
-class _Stray:
+class Stray:
     """Stands for a column that is no property: a row that has a value in it is rejected."""
 
     reason: str
@@ -168,7 +168,7 @@ class _Draft:
                 fix = f'Rename it in field_mapping or list it in "ignored". {did_you_mean(name, self.label.types)}'
                 self._complain(message, fix.strip())
             else:
-                strays.append(PropertyBag(self._column(column), _Stray(f'{message}; list it in "ignored" to drop it')))
+                strays.append(PropertyBag(self._column(column), Stray(f'{message}; list it in "ignored" to drop it')))
         return tuple(strays)
 
     def _check_strategies(self) -> tuple[str, ...]:

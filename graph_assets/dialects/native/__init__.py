@@ -1,5 +1,6 @@
 """Native mappings: the `vertices` and `edges` of a struct in pipeline.yaml. docs/native.md is the reference."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,7 +18,8 @@ SPELLING = Spelling(
     whole_fractions=True,
     encoded_blobs=True,
 )
-_STRATEGIES = {
+ISO_PATTERN = re.compile(r"yyyy-MM-dd(('T'| )HH:mm(:ss(\.S+)?)?Z?)?")  # The date formats that SPELLING covers.
+STRATEGIES = {
     "last": Strategy.OVERRIDE,
     "first": Strategy.FIRST,
     "sum": Strategy.SUM,
@@ -35,7 +37,7 @@ def kind_of(block: Block) -> Kind:
 
 def write_rule(block: Block) -> WriteRule:
     """Never REPLACE, so that a null leaves alone what other rows and mappings wrote."""
-    return WriteRule(default=Strategy.OVERRIDE, strategies={name: _STRATEGIES[of] for name, of in block.merge.items()})
+    return WriteRule(default=Strategy.OVERRIDE, strategies={name: STRATEGIES[of] for name, of in block.merge.items()})
 
 
 def endpoint_labels(block: Block) -> tuple[str, ...] | None:

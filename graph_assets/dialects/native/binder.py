@@ -81,7 +81,7 @@ class _Binding:
         conditions = [self._condition(self._table.where, ("where",))]
         each = self._each()
         conditions.append(self._condition(block.where, (*at, "where")))
-        fields = self._fields()
+        fields, id = self._fields(), self._id()
         label_from = None if block.fixed_label else self._column(self._term(block.label["value"], (*at, "label")))
         source = target = None
         if isinstance(block, EdgeBlock):
@@ -92,10 +92,10 @@ class _Binding:
             raise ConfigError(*self._problems)
         table = self._table
         return Binding(
-            self._label(fields),
+            self._label(fields, id),
             # Until its types are known, a label is left to the rows, and so stays out of the graph's schema.
             label_from=label_from or (Column("") if self._provisional else None),
-            key=Key(tuple(fields[name] for name in block.key)) if block.key else None,
+            key=Key(tuple(fields[name] for name in block.key)) if block.key else Key((id,)) if id else None,
             source=source,
             target=target,
             properties=tuple(each for name, each in fields.items() if name not in block.key),
@@ -105,15 +105,17 @@ class _Binding:
             warnings=tuple(self._warnings),
         )
 
-    def _label(self, fields: dict[str, Field]) -> Label:
+    def _label(self, fields: dict[str, Field], id: Field | None) -> Label:
         block = self._block
         properties = tuple(Property(name, each.type, required=name in block.key) for name, each in fields.items())
-        label = Label(self._mapping.kind, block.fixed_label or self._mapping.name, properties, block.key)
+        label = Label(
+            self._mapping.kind, block.fixed_label or self._mapping.name, properties, block.key, id.type if id else None
+        )
         if isinstance(block, VertexBlock):
             return replace(label, extra_labels=block.extra_labels)
         assert isinstance(block, EdgeBlock)
         source, target = (self._one_label(next(iter(end))) for end in (block.source, block.target))
-        return replace(label, source=source, target=target, by_endpoints=True)
+        return replace(label, source=source, target=target, by_endpoints=not id)
 
     def _one_label(self, written: str) -> str | None:
         """None where an endpoint may have several."""
@@ -181,6 +183,14 @@ class _Binding:
                 declared = self._scope.declared.get(name)
                 terms[name] = Cell(name, declared or self._scope.own.get(name) or TEXT, False, bool(declared), (name,))
         return {name: self._field(name, term) for name, term in terms.items()}
+
+    def _id(self) -> Field | None:
+        if self._block.id is None:
+            return None
+        term = self._term(self._block.id, steps := (*self._binder.at, "id"))
+        if term and (term.type.many or term.type.scalar is Scalar.POINT):
+            self._problem(steps, f"a {term.type} cannot be an id", "For a list, use `each`.")
+        return Field("id", self._column(term), term.type if term else TEXT)
 
     def _field(self, name: str, term: Term | None) -> Field:
         of, merge = term.type if term else TEXT, self._block.merge.get(name)

@@ -2,9 +2,18 @@
 
 import re
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainValidator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from graph_assets.dialects.validation import Model
 from graph_assets.errors import did_you_mean
@@ -119,6 +128,7 @@ class Block(Model):
     label: Annotated[Any, PlainValidator(_label, json_schema_input_type=_LabelInput)] = Field(
         description="A name, or {value: EXPRESSION} to take it from the row."
     )
+    id: Written = Field(None, description="In place of `key`: a value that tells elements apart and is no property.")
     key: Names = Field((), description="The properties that tell parallel edges apart.")
     properties: Annotated[
         dict[Name, Written], BeforeValidator(_properties, json_schema_input_type=_PropertiesInput)
@@ -129,6 +139,17 @@ class Block(Model):
     merge: dict[str, Merge] = Field({}, description="How the rows of one element combine, by property.")
     indexes: Names = Field((), repr=False, description="Properties to index.")
     name: Name | None = Field(None, repr=False, description="Of the asset. By default the label.")
+
+    @model_validator(mode="after")
+    def _has_one_identity(self) -> Self:
+        if self.key and self.id is not None:
+            raise ValueError("has both a `key` and an `id`", "Keep one. A key is also a property, and an id is not.")
+        return self
+
+    @property
+    def identity(self) -> str:
+        """In words."""
+        return f"the key {', '.join(self.key)}" if self.key else "no key" if self.id is None else "an `id`"
 
     @property
     def fixed_label(self) -> str | None:
@@ -148,8 +169,15 @@ class Block(Model):
 class VertexBlock(Block):
     """Makes a vertex of each row."""
 
-    key: Names = Field(min_length=1, description="The properties that tell vertices apart.")
+    key: Names = Field((), validate_default=True, description="The properties that tell vertices apart.")
     extra_labels: Names = Field((), description="More labels for each vertex, where the target has them.")
+
+    @field_validator("key")
+    @classmethod
+    def _is_given(cls, key: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        if not key and info.data.get("id", "") is None:
+            raise ValueError("this key is required", "Name the column that tells vertices apart, as in key: id.")
+        return key
 
 
 class EdgeBlock(Block):

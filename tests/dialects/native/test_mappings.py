@@ -133,3 +133,11 @@ def test_an_endpoint_among_some_labels():
     files = {"a.csv": "id,type,next\n1,Bin,2\n2,Box,\n2,Bag,\n"}
     edge = {"label": "FEEDS", "from": {"Bin": "id"}, "to": {"Bin|Box": "next"}}
     assert "Bin/1 FEEDS Box/2" in loaded(files, vertices=[{"label": {"value": "type"}, "key": "id"}], edges=[edge])
+
+
+def test_an_id_is_no_property_and_epochs_may_count_seconds():
+    edge = {"label": "TO", "id": "'e' || n", "from": {"Bin": "n"}, "to": {"Bin": "n"}}
+    settings = {"columns": {"n": "int", "at": "instant"}, "date_format": "seconds"}
+    vertex = {"label": "Bin", "id": "n", "properties": ["at"]}
+    found = loaded({"a.csv": "n,at\n7,86400\n"}, **settings, vertices=[vertex], edges=[edge])
+    assert found == {"Bin/7": {"at": "1970-01-02T00:00:00.000Z"}, "Bin/7 TO Bin/7": {}}
