@@ -10,9 +10,10 @@ import pytest
 import yaml
 from pydantic import BaseModel
 
-from graph_assets import build_definitions, read_pipeline
+from graph_assets import build_definitions, load_definitions, read_pipeline
 from graph_assets.orchestration.instance import open_instance
 from graph_assets.pipeline import settings
+from graph_assets.pipeline.reading import pipeline_folders
 from tests.orchestration.projects import elements
 from tests.orchestration.test_component import definitions_of
 from tests.orchestration.test_loads import failed_checks
@@ -89,3 +90,17 @@ def test_the_examples_with_automation_also_load_from_the_command_line(name, tota
         if each["type"] == "edge"
     ]
     assert {key: sum(each[key] for each in edges) for key in total} == total
+
+
+def test_all_examples_materialize_with_no_variable_set(harbours, instance, monkeypatch):
+    """What "Materialize all" launches first. The partitioned assets have tests of their own."""
+    for name in ("GRAPH_ASSETS_TARGET", "KAFKA_SERVERS"):
+        monkeypatch.delenv(name, raising=False)
+    assert [each for each in pipeline_folders(Path("mappings")) if "://" in read_pipeline(each).address().url] == []
+    definitions = load_definitions("mappings")
+    assets = definitions.resolve_asset_graph()
+    keys = [key for key in assets.materializable_asset_keys if not assets.get(key).is_partitioned]
+    result = definitions.resolve_implicit_global_asset_job_def().execute_in_process(
+        instance=instance, asset_selection=keys
+    )
+    assert (len(result.get_asset_materialization_events()), failed_checks(result)) == (len(keys), set())
