@@ -47,6 +47,28 @@ def hugegraph(folder: Path, workload: Workload, form: Form = Form.CSV) -> list[s
     return ["-f", "struct.json", "-s", "schema.groovy", "--check-vertex", "true", *unlimited]
 
 
+def native(folder: Path, workload: Workload, form: Form = Form.CSV, *, computed: bool = False) -> list[str]:
+    """`computed`: each property is an expression that gives the same value, so that the graph can be checked."""
+    types = {"age": "int32", "score": "double", "joined": "instant", "weight": "double", "since": "instant"}
+    expressions = {"id": "lower({})", "name": "trim({})", "age": "{} + 0", "score": "abs({})", "weight": "{} * 1"}
+    expressions |= dict.fromkeys(("joined", "since"), "{} + interval 0 day")
+
+    def struct(part: str, form: Form, mapping: dict[str, Any], inside: str = "") -> dict[str, Any]:
+        names = [name for name in COLUMNS[part] if name not in _ENDS]
+        values = {name: (expressions[name] if computed else "{}").format(inside + name) for name in names}
+        columns = {inside + name: types[name] for name in names if name in types}
+        return {"path": str(workload.file(part, form)), "columns": columns, part: [{**mapping, "properties": values}]}
+
+    each, inside = ({"each": "edges"}, "item.") if form is Form.NESTED else ({}, "")
+    edge = {"label": EDGE, **each, "from": {VERTEX: "source"}, "to": {VERTEX: f"{inside}target"}}
+    structs = {
+        "vertices": struct("vertices", Form.JSON_LINES if each else form, {"label": VERTEX, "key": "id"}),
+        "edges": struct("edges", form, edge, inside),
+    }
+    (folder / "pipeline.yaml").write_text(yaml.safe_dump({"structs": structs}, sort_keys=False))
+    return ["-f", "pipeline.yaml"]
+
+
 def ultipa(folder: Path, workload: Workload) -> list[str]:
     types = {"VARCHAR": "string", "INTEGER": "int32", "DOUBLE": "double", "DATE": "timestamp"}
     roles = {"id": "_id", "source": "_from", "target": "_to"}

@@ -23,6 +23,7 @@ class Form(StrEnum):
     CSV = "csv"
     GZIP = "csv.gz"
     JSON_LINES = "jsonl"
+    NESTED = "nested.jsonl"  # Edges only: a line for each source, with a list of its edges.
     SPOILED = "spoiled.csv"  # After every hundredth row comes one with a bad number.
 
 
@@ -40,9 +41,13 @@ class Workload:
         if not path.exists():
             self.folder.mkdir(parents=True, exist_ok=True)
             draft = path.with_name(f"draft-{path.name}")
-            options = "FORMAT json" if form is Form.JSON_LINES else "FORMAT csv, HEADER"
+            options = "FORMAT json" if form.endswith("jsonl") else "FORMAT csv, HEADER"
+            rows = self._rows(part, form is Form.SPOILED)
+            if form is Form.NESTED:
+                edge = "{'target': target, 'weight': weight, 'since': since}"
+                rows = f"SELECT source, list({edge}) AS edges FROM ({rows}) GROUP BY source ORDER BY hash(source)"
             with duckdb.connect() as database:
-                database.execute(f"COPY ({self._rows(part, form is Form.SPOILED)}) TO ? ({options})", [str(draft)])
+                database.execute(f"COPY ({rows}) TO ? ({options})", [str(draft)])
             draft.replace(path)
         return path
 

@@ -29,8 +29,13 @@ def test_edges_are_distinct_and_a_changed_value_changes_the_fingerprint(workload
 
 @pytest.mark.parametrize(
     ("mapping", "rejected"),
-    [(mappings.ultipa, 0), (mappings.datax, 0), (lambda *given: mappings.hugegraph(*given, Form.SPOILED), 12)],
-    ids=["ultipa", "datax", "hugegraph"],
+    [
+        (mappings.ultipa, 0),
+        (mappings.datax, 0),
+        (lambda *given: mappings.hugegraph(*given, Form.SPOILED), 12),
+        (lambda *given: mappings.native(*given, Form.NESTED, computed=True), 0),
+    ],
+    ids=["ultipa", "datax", "hugegraph", "native"],
 )
 def test_each_dialect_loads_the_workload(mapping, rejected, workload, workdir):
     assert load(*mapping(workdir, workload), "--target", "graph")["rejected"] == rejected

@@ -27,7 +27,7 @@ from graph_assets.sources.text.records import Parsed, Records, content, matches,
 from graph_assets.tables.chunk import MIXED, Json
 from graph_assets.tables.elements import whole
 
-_PIECE_BYTES = 1 << 20
+PIECE_BYTES = 1 << 20
 _SPACE = ord(" ")
 _NULL = -1
 _OPENERS = {'"': Json.STRING, "t": Json.BOOLEAN, "f": Json.BOOLEAN, "[": Json.ARRAY, "{": Json.OBJECT, "n": _NULL}
@@ -48,7 +48,7 @@ def parse_json(records: Records, faults: dict[int, str]) -> Parsed:
         (np.flatnonzero(shaped), functools.partial(_shaped_members, keys)),
         (np.setdiff1d(others, list(faults), assume_unique=True), object_members),
     ):
-        for rows in np.split(valid, np.flatnonzero(np.diff(records.starts[valid] // _PIECE_BYTES)) + 1):
+        for rows in np.split(valid, np.flatnonzero(np.diff(records.starts[valid] // PIECE_BYTES)) + 1):
             for name, (objects, texts, types) in members(records[rows]) if len(rows) else ():
                 found.setdefault(name, []).append((rows[objects], texts, types))
                 check_table_size(len(records), len(found))

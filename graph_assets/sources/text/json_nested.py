@@ -1,11 +1,14 @@
 """Cells that hold JSON objects and arrays, cut into their members and elements without losing a digit."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 import numpy as np
 import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_assets.sources.text.json_cells import Values, column_of, object_members, values_between
+from graph_assets.sources.text.json_cells import PIECE_BYTES, Values, column_of, object_members, values_between
 from graph_assets.sources.text.json_syntax import CLOSE, COLON, OPEN, punctuation
 from graph_assets.sources.text.records import Records, content, matches, offsets_of
 from graph_assets.tables.chunk import MIXED, Json
@@ -38,23 +41,30 @@ class Members:
 
     def __init__(self, cells: pa.Array) -> None:
         self._count = len(cells)
-        self._rows = np.flatnonzero(of_kind(cells, Json.OBJECT))
-        lines = pc.binary_join_element_wise(text_of(cells).take(self._rows), "", "\n")
-        self._found: dict[str, Values] = {}
-        if len(lines):
-            offsets, count = offsets_of(lines).astype(np.int64), len(lines)
-            data = content(lines).to_pybytes()
-            self._found = dict(
-                object_members(Records(data, offsets[:-1], offsets[1:] - 1, self._rows, np.ones(count, bool)))
-            )
+        self._found: dict[str, list[Values]] = {}
+        rows = np.flatnonzero(of_kind(cells, Json.OBJECT))
+        texts = text_of(cells) if len(rows) == len(cells) else text_of(cells).take(rows)
+        for start, piece in _pieces(texts):
+            lines = pc.binary_join_element_wise(piece, "", "\n")
+            offsets, own = offsets_of(lines).astype(np.int64), rows[start : start + len(piece)]
+            records = Records(content(lines).to_pybytes(), offsets[:-1], offsets[1:] - 1, own, np.ones(len(own), bool))
+            for name, (objects, values, types) in object_members(records):
+                self._found.setdefault(name, []).append((own[objects], values, types))
 
     @property
     def names(self) -> list[str]:
         return list(self._found)
 
     def column(self, name: str) -> pa.Array:
-        objects, texts, types = self._found[name]
-        return column_of([(self._rows[objects], texts, types)], self._count)
+        return column_of(self._found[name], self._count)
+
+
+def _pieces(texts: pa.Array) -> Iterator[tuple[int, pa.Array]]:
+    """Slices that fit the processor's cache, each with its start."""
+    if len(texts):
+        starts = np.flatnonzero(np.diff(offsets_of(texts)[:-1] // PIECE_BYTES)) + 1
+        for start, stop in pairwise([0, *starts.tolist(), len(texts)]):
+            yield start, texts[start:stop]
 
 
 def items_of(cells: pa.Array) -> pa.Array:
@@ -66,12 +76,18 @@ def items_of(cells: pa.Array) -> pa.Array:
     sizes = np.zeros(len(cells), np.int64)
     if not filled.any():
         return lists_of(pa.array([], MIXED), sizes, null)
-    data = content(texts.filter(filled)).to_pybytes()
+    counts, items = zip(*(_elements(piece) for _, piece in _pieces(texts.filter(filled))), strict=True)
+    sizes[filled] = np.concatenate(counts)
+    return lists_of(pa.concat_arrays(items), sizes, null)
+
+
+def _elements(arrays: pa.Array) -> tuple[np.ndarray, pa.Array]:
+    """How many each has, and all of them as MIXED cells. None of the arrays is empty."""
+    data = content(arrays).to_pybytes()
     offsets, kinds, depths = punctuation(data)
     outermost = (depths + (kinds == CLOSE) == 1) & (kinds != COLON)
     offsets, kinds = offsets[outermost], kinds[outermost]
     before = np.flatnonzero(kinds != CLOSE)  # An element follows the opening bracket and each comma.
-    sizes[filled] = np.bincount(np.cumsum(kinds[before] == OPEN) - 1)
     elements, types = values_between(data, offsets[before] + 1, offsets[before + 1])
     items = pa.StructArray.from_arrays([elements, pa.array(types)], fields=list(MIXED), mask=pa.array(types < 0))
-    return lists_of(items, sizes, null)
+    return np.bincount(np.cumsum(kinds[before] == OPEN) - 1), items

@@ -4,6 +4,7 @@ No JSON library gives each value's own text, and so its exact digits, without ma
 """
 
 import re
+from typing import Any
 
 import numpy as np
 import orjson
@@ -17,6 +18,8 @@ _MARKS = {"{": OPEN, "[": OPEN, "}": CLOSE, "]": CLOSE, ",": COMMA, ":": COLON, 
 _KINDS = bytes(_MARKS.get(chr(octet), 0) for octet in range(256))
 _STEPS = np.array([0, 1, -1, 0, 0, 0], np.int8)
 _SCAN_BYTES = 1 << 20
+_SAMPLES = 50
+_PATTERN_LENGTH = 40_000  # It doubles with each level of nesting.
 _SHAPE_KEYS = 40  # A longer pattern would outgrow RE2's cache of states.
 
 _SPACE = r"[ \t\r\n]*"
@@ -39,10 +42,29 @@ _SHALLOW_OBJECT = f"^{_SPACE}{_object(_NESTED_ONCE)}{_SPACE}$"
 
 
 def invalid_objects(records: Records) -> dict[int, str]:
-    """Why records are not JSON objects. A pattern passes the usual ones, and a parser judges the rest."""
+    """Why records are not JSON objects. Patterns pass the usual ones, and a parser judges the rest."""
     long = records.ends - records.starts > 4 * MAX_COLUMNS
-    doubtful = np.flatnonzero(long | ~matches(records.as_lines(), _SHALLOW_OBJECT)).tolist()
-    return {row: fault for row in doubtful if (fault := _fault(records.text(row)))}
+    doubtful = long | ~matches(records.as_lines(), _SHALLOW_OBJECT)
+    if len(deep := np.flatnonzero(doubtful & ~long)) > _SAMPLES:
+        texts = map(records.text, deep[:: len(deep) // _SAMPLES].tolist())
+        if (samples := [orjson.loads(each) for each in texts if not _fault(each)]) and (
+            pattern := _nested_like(samples)
+        ):
+            doubtful[deep] = ~matches(records[deep].as_lines(), f"^{_SPACE}(?:{pattern}){_SPACE}$")
+    return {row: fault for row in np.flatnonzero(doubtful).tolist() if (fault := _fault(records.text(row)))}
+
+
+def _nested_like(values: list[Any]) -> str:
+    """A pattern of the valid objects and arrays that nest no further than these do. Empty if it would be too long."""
+    patterns = []
+    for kind, wrap in ((dict, _object), (list, lambda value: _sequence("[", f"(?:{value})", "]"))):
+        if containers := [each for each in values if isinstance(each, kind)]:
+            inside = [value for each in containers for value in (each.values() if isinstance(each, dict) else each)]
+            deeper = [each for each in inside if isinstance(each, dict | list)]
+            if deeper and not (nested := _nested_like(deeper)):
+                return ""
+            patterns.append(wrap(f"{_SCALAR}|{nested}" if deeper else _SCALAR))
+    return pattern if len(pattern := "|".join(patterns)) <= _PATTERN_LENGTH else ""
 
 
 def usual_shape(records: Records) -> tuple[list[str], np.ndarray]:

@@ -108,3 +108,11 @@ def test_another_graph(workdir, monkeypatch):
         vertices=[{"label": "Box", "key": "n", "properties": {"x": "id + 1"}}],
     )
     assert graph() == {"Box/a": {"n": "a", "x": 2}, "Box/b": {"n": "b", "x": 3}}
+
+
+def test_nested_json_that_is_cut_up_in_several_pieces(monkeypatch):
+    monkeypatch.setattr("graph_assets.sources.text.json_nested.PIECE_BYTES", 40)
+    rows = [{"bins": [{"id": 3 * n + m, **({"n": n} if m else {})} for m in range(n % 4)]} for n in range(20)]
+    mapping = {"label": "Bin", "each": "bins", "id": "item.id", "properties": {"n": "item.n"}}
+    wanted = {f"Bin/{each.pop('id')}": each for row in json.loads(json.dumps(rows)) for each in row["bins"]}
+    assert loaded({"a.json": rows}, columns={"item.n": "int"}, vertices=[mapping]) == wanted

@@ -75,3 +75,11 @@ def test_a_bad_json_row_is_lost_alone(text, fault):
     parsed = parse_records([b'{"v": 1}', text, b'{"v": 3}'], JSON)
     assert parsed.cells["v"].to_pylist() == [1, None, 3]
     assert fault in parsed.faults[1]
+
+
+@pytest.mark.parametrize("depth", [1, 4, 30])
+def test_broken_rows_among_many_nested_ones_are_found(depth):
+    good = '{"a": ' + '[{"b": ' * depth + '"}"' + "}, 1]" * depth + "}"
+    broken = [good.replace(", 1]", ",]", 1), good.replace('"b":', '"b"', 1), good[:-1], good + "}", f"[{good}]"]
+    parsed = parse_records([each.encode() for each in [good] * 100 + broken], Layout(format=Format.JSON))
+    assert sorted(parsed.faults) == [100, 101, 102, 103, 104]
