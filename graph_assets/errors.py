@@ -43,6 +43,10 @@ class LimitReached(LoadError):
     """Too many rows were rejected. Retrying would not help."""
 
 
+class Undecided(LimitReached):
+    """Going on might give a wrong graph, so a step stopped before it changed anything. Only the user can decide."""
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A `Problem.fix` that names the closest of `choices`, or else lists them."""
     by_lower = {choice.lower(): choice for choice in choices}

@@ -41,5 +41,5 @@ def copy(
         missing = MissingEndpoint.KEEP if graph.capabilities.keeps_dangling else MissingEndpoint.REJECT
     structs, schema = copy_of("copy", Address(source), missing=missing)
     name = f"copy-{hashlib.sha256(origin.name.encode()).hexdigest()[:8]}"  # Each source has its own progress.
-    mode = Mode.INCREMENTAL if incremental_mode else Mode.FAILURES if failure_mode else Mode.FULL
+    mode = Mode.INCREMENTAL if incremental_mode else Mode.FAILURES if failure_mode else Mode.ON_TOP
     execute(Pipeline(Plan(name, structs, home() / name, schema)), destination, RunOptions(mode, dry_run), report)

@@ -12,8 +12,8 @@ from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextC
 from rich.table import Table
 from rich.text import Text
 
+from graph_assets.loading.context import Observer
 from graph_assets.loading.report import Report
-from graph_assets.loading.run import Observer
 from graph_assets.plan.plan import Step
 from graph_assets.sources.base import Split
 
@@ -58,13 +58,14 @@ class Screen:
 
     def summary(self, report: Report, *, undone: bool) -> None:
         counts = ["read", "loaded", "skipped", "rejected", *["waiting"] * bool(report.total("waiting"))]
+        counts += ["written", "removed"]
         mappings = report.mappings.values()
         rows = [[each.name, *(getattr(each, count) for count in counts), round(each.rate)] for each in mappings]
         if rows:
             self.table(["mapping", *counts, "rows/s"], [*rows, ["total", *map(report.total, counts), None]])
         self.examples(report)
         if report.released:
-            self.say(f"{report.released:,} waiting edges found their endpoints and were loaded.")
+            self.say(f"{report.released:,} edges of earlier runs found their endpoints and were loaded.")
         if waiting := report.total("still_waiting"):
             self.say(f"{waiting:,} edges are waiting for their endpoints.")
         advice = "Repair them there, then load with --failure-mode true."
@@ -91,7 +92,7 @@ class Warnings(logging.Handler):
 class Bar(Observer):
     """One line for each step."""
 
-    def __init__(self, screen: Screen, report: Report, *, shown: bool) -> None:
+    def __init__(self, screen: Screen, *, shown: bool) -> None:
         self.progress = Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(),
@@ -103,12 +104,12 @@ class Bar(Observer):
             redirect_stdout=False,  # A record sink may be printing there.
             disable=not (shown and screen.console.is_terminal),
         )
-        self._report = report
+        self._report = Report("", "", "")
         self._tasks: dict[str, TaskID] = {}
         self._spans: dict[str, tuple[int, int]] = {}  # Of the current step's splits: where each starts, and its size.
 
-    def started(self, step: Step, splits: Sequence[Split]) -> None:
-        self._spans, total = {}, 0
+    def started(self, step: Step, splits: Sequence[Split], report: Report) -> None:
+        self._report, self._spans, total = report, {}, 0
         for split in splits:
             self._spans[split.name] = total, split.size or 1
             total += split.size or 1

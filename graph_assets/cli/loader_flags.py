@@ -47,7 +47,8 @@ _SERVER = (
     _Flag("--clear-timeout", _COUNT, option="clear_timeout"),
 )
 _MODES = (
-    _Flag("--incremental-mode", _BOOL, "Read only what no earlier run has read."),
+    _Flag("--incremental-mode", _BOOL, "true: read only what has changed. false: read everything again."),
+    _Flag("--allow-removals", _BOOL, "Take rows back even where the input looks damaged."),
     _Flag("--failure-mode --reload-failure", _BOOL, "Read only the rejected rows again."),
     _Flag("--dry-run", _BOOL, "Check every row, and write nothing."),
     _Flag("--clear-all-data", _BOOL, "First remove all of the graph's data and schema, also what others wrote."),
@@ -199,7 +200,8 @@ class LoaderFlags:
         if 0 <= end <= start:
             self._complain("--end-file", "must be above --start-file, or -1")
         return RunOptions(
-            mode=Mode.FAILURES if failures else Mode.INCREMENTAL if incremental else Mode.FULL,
+            mode=Mode.FAILURES if failures else {True: Mode.INCREMENTAL, False: Mode.FULL, None: None}[incremental],
+            allow_removals=self._given.get("allow_removals", False),
             dry_run=self._given.get("dry_run", False),
             clear=clear,
             file_range=None if (start, end) == (0, -1) else (start, None if end < 0 else end),

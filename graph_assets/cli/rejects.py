@@ -23,9 +23,10 @@ _SHOWN_CHARACTERS = 200
 @click.option("--json", "as_json", is_flag=True, help="Print every reject as JSON Lines.")
 def rejects(file: Path | None, target: str | None, params: tuple[str, ...], examples: int, as_json: bool) -> None:
     """Show the rejected rows, grouped by cause."""
-    from graph_assets.loading.entries import read_entries
-    from graph_assets.loading.rejects import in_order
-    from graph_assets.tables.ledger import REJECTS
+    from graph_assets.loading.ledger.entries import read_entries
+    from graph_assets.loading.ledger.rejects import in_order, with_cause
+    from graph_assets.tables.elements import mask
+    from graph_assets.tables.ledger import REJECTS, Cause
 
     paths: list[Path] = []
     if file:
@@ -33,7 +34,8 @@ def rejects(file: Path | None, target: str | None, params: tuple[str, ...], exam
     else:
         with chosen_target(target).open(create=False) as graph:
             found = read_entries(graph, REJECTS)
-    found = in_order(found)
+    given_up = with_cause(found, Cause.UNTRIED) & mask(found["text"].is_null())
+    found = in_order(found.filter(~with_cause(found, Cause.WAITING) & ~given_up))
     if as_json:
         for row in found.select([*_GROUPED_BY, "split", "line", "element", "stage", "reason", "text"]).to_pylist():
             click.echo(json.dumps(row | {"text": _text(row)}, ensure_ascii=False))
@@ -45,9 +47,9 @@ def _of_mapping(file: Path, url: str | None, params: tuple[str, ...]) -> tuple["
     """The mapping's rejects, and its failure files, which are brought up to date unless they hold edits."""
     import pyarrow as pa
 
-    from graph_assets.loading.entries import read_entries
-    from graph_assets.loading.failure_files import FailureFile
-    from graph_assets.loading.progress import ledger_of
+    from graph_assets.loading.failures.files import FailureFile
+    from graph_assets.loading.ledger.entries import read_entries
+    from graph_assets.loading.workspace import ledger_of
     from graph_assets.tables.elements import arrow_schema
     from graph_assets.tables.ledger import REJECTS
 
@@ -58,8 +60,8 @@ def _of_mapping(file: Path, url: str | None, params: tuple[str, ...]) -> tuple["
         failures = FailureFile(plan, struct, store.name)
         with store.open(create=False) as graph:
             tables.append(read_entries(graph, REJECTS, pipeline=plan.name, struct=struct.id))
-        if failures.edited or failures.write(tables[-1]):
-            paths.append(failures.path)
+            if failures.edited or failures.publish(graph):
+                paths.append(failures.path)
     return pa.concat_tables(tables), paths
 
 
@@ -89,4 +91,4 @@ def _print_groups(found: "pa.Table", examples: int, paths: list[Path]) -> None:
 
 
 def _text(row: dict[str, Any]) -> str:
-    return row["text"].decode(errors="backslashreplace")
+    return (row["text"] or b"").decode(errors="backslashreplace")

@@ -6,17 +6,15 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 
 from graph_assets.cli.display import Bar, Screen, Warnings
 from graph_assets.environment import home
-from graph_assets.errors import ConfigError, GraphAssetsError, LimitReached, LoadError, Problem
+from graph_assets.errors import ConfigError, GraphAssetsError, LimitReached, LoadError, Problem, Undecided
 from graph_assets.loading.options import Mode, RunOptions
 from graph_assets.loading.report import Report
 from graph_assets.loading.run import Run
 from graph_assets.pipeline import Pipeline
-from graph_assets.plan.plan import Struct
 from graph_assets.plan.schema import Kind
 from graph_assets.sources import source_for
 from graph_assets.sources.base import Source
@@ -30,8 +28,9 @@ _POLL_SECONDS = 1.0
 def execute(
     pipeline: Pipeline, target: Target, options: RunOptions, report_path: Path | None = None, *, progress: bool = True
 ) -> None:
-    run, screen = Run(pipeline.plan, target, options), Screen(stderr=True)
-    run.observer = bar = Bar(screen, run.report, shown=progress)
+    screen = Screen(stderr=True)
+    bar = Bar(screen, shown=progress)
+    run = Run(pipeline.plan, target, options, observer=bar)
     if report_path and not report_path.absolute().parent.is_dir():
         raise ConfigError(Problem("--report", f"the folder {report_path.parent} does not exist"))
     with logging_to(Warnings(screen)), logging_to(_log_file(run)), _sigterm_as_interrupt():
@@ -46,7 +45,7 @@ def execute(
             raise error from None
         except GraphAssetsError as error:
             _note(run.report, error)
-            if isinstance(error, LimitReached) and run.writes_through:
+            if isinstance(error, LimitReached) and not isinstance(error, Undecided) and run.writes_through:
                 error.args = (f"{error}\n  {_how_to_resume(run)}",)
             raise
         finally:
@@ -85,26 +84,17 @@ def _load(pipeline: Pipeline, run: Run) -> None:
         seen = _versions(sources)
         materialize(pipeline, run)
         with suppress(KeyboardInterrupt):  # The only way to end such a load, so no fault.
-            while streams and run.tally.rows.total() < (run.plan.limits.rows or float("inf")):
+            while streams and not run.has_read_enough:
                 if (versions := _versions(sources)) == seen:
                     time.sleep(_POLL_SECONDS)
                 else:
-                    seen, run = versions, _sequel(run, streams)
+                    seen, run = versions, run.sequel()
                     materialize(pipeline, run)
         run.report.error = None
 
 
 def _versions(sources: list[Source]) -> list[object]:
     return [source.splits() for source in sources]
-
-
-def _sequel(run: Run, streams: tuple[Struct, ...]) -> Run:
-    """The next run of a continuous load. Counts and limits carry on."""
-    options = replace(run.options, mode=Mode.INCREMENTAL, clear=False)
-    sequel = Run(replace(run.plan, structs=streams), run.target, options, observer=run.observer)
-    sequel.report, sequel.tally = run.report, run.tally
-    sequel.tally.carry_on()
-    return sequel
 
 
 def _announce(screen: Screen, run: Run) -> None:
@@ -125,7 +115,7 @@ def _how_to_resume(run: Run) -> str:
     if not run.writing:
         return "Nothing was loaded yet. Run the same command again."
     flags = ["without --clear-all-data"] * run.options.clear
-    flags += ["with --incremental-mode true"] * (run.options.mode is Mode.FULL)
+    flags += ["with --incremental-mode true"] * (run.mode in (Mode.FULL, Mode.ON_TOP))
     return f"What was committed stays. To resume, run the same command {' and '.join(flags) or 'again'}."
 
 

@@ -4,22 +4,19 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-import numpy as np
-import pyarrow as pa
-
 from graph_assets.errors import LimitReached
 from graph_assets.loading.run import Run
 from graph_assets.plan.plan import Unit
-from graph_assets.plan.schema import Cardinality, Kind, Label, Schema
-from graph_assets.tables import groups
+from graph_assets.plan.schema import Kind, Label, Schema
 from graph_assets.tables.batch import numbers
-from graph_assets.tables.elements import AT, arrow_schema, conform, identity, whole
+from graph_assets.tables.comparing import same_elements
+from graph_assets.tables.elements import AT, arrow_schema, identity
 from graph_assets.targets.overlay import Overlay
 
 
 @dataclass
 class Preview:
-    # Elements by kind and label: created, changed, unchanged, deleted. Those that no row names are not counted.
+    # Elements by kind and label: created, changed, unchanged, deleted.
     labels: dict[tuple[Kind, str], Counter[str]] = field(default_factory=dict)
     schema_changes: list[str] = field(default_factory=list)
 
@@ -38,13 +35,14 @@ def preview(run: Run) -> Preview:
             before, after = graph.base.schema(), graph.schema()
             result = Preview(schema_changes=["remove all data and schema"] * graph.cleared)
             result.schema_changes += _schema_changes(Schema() if graph.cleared else before, after)
+            named = {(each.kind, each.label) for each in run.report.mappings.values()}
             for label in after.labels:
-                if counts := +_compare(graph, label):
+                if counts := +_compare(graph, label, mapped=(label.kind, label.name) in named):
                     result.labels[label.kind, label.name] = counts
             return result
 
 
-def _compare(graph: Overlay, label: Label) -> Counter[str]:
+def _compare(graph: Overlay, label: Label, *, mapped: bool) -> Counter[str]:
     counts: Counter[str] = Counter()
     below = graph.underneath(label)
     fields = [each for each in arrow_schema(label) if each.name not in identity(label)]
@@ -53,24 +51,12 @@ def _compare(graph: Overlay, label: Label) -> Counter[str]:
         counts["created"] += len(written)
         if below:
             stored = graph.base.find(below, written.select(identity(label)), columns)
-            old, new = conform(stored, fields), written.take(numbers(stored, AT))
-            same = np.ones(len(stored), bool)
-            for name in old.column_names:
-                unordered = name in label.types and label.types[name].cardinality is Cardinality.SET
-                same &= _equal(whole(old[name]), whole(new[name]), unordered)
-            counts.update(created=-len(stored), unchanged=int(same.sum()), changed=int((~same).sum()))
+            same = same_elements(label, stored, written.take(numbers(stored, AT)))
+            counts.update(created=-len(stored), changed=int((~same).sum()))
     counts["deleted"] = graph.count_deleted(label)
+    if below and (mapped or +counts):
+        counts["unchanged"] = graph.base.count(below) - counts["changed"] - counts["deleted"]
     return counts
-
-
-def _equal(old: pa.Array, new: pa.Array, unordered: bool) -> np.ndarray:
-    if pa.types.is_nested(old.type):
-        spell = (lambda value: value and sorted(map(repr, value))) if unordered else repr
-        return np.array(
-            [spell(one) == spell(other) for one, other in zip(old.to_pylist(), new.to_pylist(), strict=True)], bool
-        )
-    codes, _ = groups.number([pa.chunked_array([old, new])])  # Unlike ==, this holds for two nulls or two NaNs.
-    return codes[: len(old)] == codes[len(old) :]
 
 
 def _schema_changes(before: Schema, after: Schema) -> Iterator[str]:

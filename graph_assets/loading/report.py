@@ -6,6 +6,7 @@ from typing import Any
 
 FORMAT_VERSION = 1
 SAMPLE_SIZE = 10
+COUNTS = ("read", "skipped", "rejected", "waiting", "written", "removed")
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class MappingReport:
     skipped: int = 0
     rejected: int = 0
     waiting: int = 0
+    written: int = 0  # Elements that were created or changed,
+    removed: int = 0  # and those that were deleted.
     still_waiting: int = 0  # Rows of this and earlier runs whose endpoints have not arrived.
     seconds: float = 0.0
     causes: Counter[str] = field(default_factory=Counter)  # Of the rejects; a row may have several.
@@ -47,6 +50,16 @@ class MappingReport:
     def rate(self) -> float:
         return self.read / self.seconds if self.seconds else 0.0
 
+    def add(self, other: "MappingReport") -> None:
+        """Take in the counts of a shard."""
+        for count in COUNTS:
+            setattr(self, count, getattr(self, count) + getattr(other, count))
+        self.seconds = max(self.seconds, other.seconds)
+        self.causes += other.causes
+        self.sample = (self.sample + other.sample)[:SAMPLE_SIZE]
+        self.types |= other.types
+        self.lineage |= other.lineage
+
 
 @dataclass
 class Report:
@@ -57,7 +70,7 @@ class Report:
     mappings: dict[str, MappingReport] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     failure_files: list[str] = field(default_factory=list)
-    released: int = 0  # Waiting edges whose endpoints arrived.
+    released: int = 0  # Edges of earlier runs whose endpoints arrived.
     error: str | None = None  # Why the run stopped.
 
     def total(self, count: str) -> int:
@@ -68,5 +81,5 @@ class Report:
             {**vars(each), "loaded": each.loaded, "sample": [asdict(row) for row in each.sample]}
             for each in self.mappings.values()
         ]
-        totals = {count: self.total(count) for count in ("read", "loaded", "skipped", "rejected", "waiting")}
+        totals = {count: self.total(count) for count in (*COUNTS, "loaded")}
         return {"version": FORMAT_VERSION, **totals, **vars(self), "mappings": mappings}

@@ -1,16 +1,25 @@
-"""Which input row last wrote an element."""
+"""Which input rows are behind an element."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import product
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from graph_assets.errors import ConfigError, Problem, did_you_mean
+from graph_assets.loading.ledger.ledger import Ledger
+from graph_assets.loading.ledger.manifest import Role
+from graph_assets.loading.ledger.segments import COUNT, SEGMENT, TIME, family_of, identity_hashes, tokens
+from graph_assets.loading.revise.draft import Draft
+from graph_assets.loading.revise.history import History
 from graph_assets.plan.schema import Kind, Label, Schema, Type
 from graph_assets.tables import keys
-from graph_assets.tables.elements import END_COLUMNS, KEY, LINE, ORIGIN
+from graph_assets.tables.batch import ELEMENT, numbers
+from graph_assets.tables.elements import ALIAS, AT, END_COLUMNS, KEY, LINE, ORIGIN, identity, with_columns
+from graph_assets.tables.hashing import joined
 from graph_assets.tables.ledger import ORIGINS
 from graph_assets.targets.base import Graph
 from graph_assets.transform.validation import ISO_SPELLING
@@ -25,24 +34,62 @@ class Origin:
     mapping: str
     run: str
     time: datetime
+    rows: int = 1  # In a compacted log: how many rows this last one stands for.
+    implied: bool = False  # The row is an edge's, and only names the vertex.
+    rejected: str | None = None  # Why the row has no effect.
 
 
-def trace(graph: Graph, name: str, parts: Sequence[str]) -> list[Origin | None]:
-    """The origin of each element that `parts` names: a key, or an edge's endpoints and then its key.
+@dataclass(frozen=True)
+class Trace:
+    label: Label
+    origins: list[Origin]  # In the order in which they fold.
+    predates: bool  # The element was there before these rows.
 
-    None is a vertex that no row wrote, for an edge created it.
-    """
+
+def trace(graph: Graph, name: str, parts: Sequence[str]) -> list[Trace]:
+    """Of each element that `parts` names: a key, or an edge's endpoints and then its key."""
     schema = graph.schema()
     if not (labels := [each for each in schema.labels if each.name == name]):
         fix = did_you_mean(name, (each.name for each in schema.labels))
         raise ConfigError(Problem("", f"the graph has no label {name!r}", fix))
-    rows = [
-        row
-        for label in labels
-        for wanted in _readings(schema, label, parts)
-        for row in graph.find(label, pa.Table.from_pylist([wanted]), [ORIGIN, LINE]).to_pylist()
-    ]
-    return [_origin(graph, row[ORIGIN], row[LINE]) for row in rows]
+    traces = []
+    for label in labels:
+        for wanted in (pa.Table.from_pylist([each]) for each in _readings(schema, label, parts)):
+            traces += traces_of(graph, label, _identities(graph, label, wanted))
+    return traces
+
+
+def traces_of(graph: Graph, label: Label, identities: pa.Table) -> list[Trace]:
+    """One for each of these stored elements, in their order."""
+    if not len(identities):
+        return []
+    with Ledger(graph) as ledger:
+        draft = Draft(ledger)
+        history, hashes = History(draft, family_of(draft.schema, label)), identity_hashes(label, identities)
+        stored = graph.find(label, identities, [ALIAS] if history.has_claims and label.kind is Kind.VERTEX else [])
+        aliases = tokens(label, with_columns(identities.take(stored[AT]), {n: stored[n] for n in stored.column_names}))
+        owners = dict(zip(joined(aliases).tolist(), np.tile(numbers(stored, AT), len(aliases)).tolist(), strict=True))
+        origins: list[list[Origin]] = [[] for _ in hashes]
+        predates = np.zeros(len(hashes), bool)
+        for bucket in history.gather(np.array(list(owners), np.uint64)):
+            for each, rows in bucket.items():
+                rows = rows.filter(history.now[numbers(rows, SEGMENT)] & ~history.ended(each, rows))
+                own = identity_hashes(each, rows)
+                order = history.order(rows, own)
+                heads = rows.select([SEGMENT, LINE, ELEMENT, TIME, COUNT]).take(order).to_pylist()
+                for row, at in zip(heads, map(owners.get, own[order].tolist()), strict=True):
+                    if at is not None and history.is_base[row[SEGMENT]]:
+                        predates[at] = True
+                    elif at is not None and (origin := _origin(history, row)):
+                        origins[at].append(origin)
+    for at, origin in _origins_of_format_1(graph, label, identities):
+        origins[at] = origins[at] or [origin]
+    return [Trace(label, own, bool(before or not own)) for own, before in zip(origins, predates, strict=True)]
+
+
+def _identities(graph: Graph, label: Label, wanted: pa.Table) -> pa.Table:
+    """Parallel edges have the same endpoints."""
+    return graph.find(label, wanted, identity(label)).select(identity(label))
 
 
 def _readings(schema: Schema, label: Label, parts: Sequence[str]) -> Iterator[dict[str, str]]:
@@ -76,9 +123,26 @@ def _encoded(parts: Sequence[str], types: Sequence[Type]) -> str | None:
     return keys.encode(typed)[0].as_py()
 
 
-def _origin(graph: Graph, origin: int | None, line: int) -> Origin | None:
-    columns = ["split", "pipeline", "mapping", "run", "time"]
-    for row in graph.find(ORIGINS, pa.table({KEY: [str(origin)]}), columns).to_pylist():
-        time = datetime.fromtimestamp(row["time"] // 10**9, UTC)
-        return Origin(row["split"], line, row["pipeline"], row["mapping"], row["run"], time)
-    return None
+def _origin(history: History, row: dict) -> Origin | None:
+    segment, source = history.segments[row[SEGMENT]], history.sources[row[SEGMENT]]
+    if source is None:
+        return None
+    rejects, implied = history.draft.rejects(source), segment.role is Role.IMPLIED
+    reasons = rejects["reason"].filter(pc.equal(rejects[KEY], f"{source.id}:{row[LINE]}:{row[ELEMENT]}")).to_pylist()
+    names = source.split, row[LINE], source.pipeline, source.mapping, segment.run
+    return Origin(*names, _moment(row[TIME]), row[COUNT], implied, None if implied else next(iter(reasons), None))
+
+
+def _origins_of_format_1(graph: Graph, label: Label, identities: pa.Table) -> Iterator[tuple[int, Origin]]:
+    """An embedded graph kept the last row of each element."""
+    for element in (
+        graph.find(label, identities, [ORIGIN, LINE]).drop_null().to_pylist() if graph.capabilities.private else ()
+    ):
+        columns = ["split", "pipeline", "mapping", "run", "time"]
+        for row in graph.find(ORIGINS, pa.table({KEY: [str(element[ORIGIN])]}), columns).to_pylist():
+            names = row["split"], element[LINE], row["pipeline"], row["mapping"], row["run"]
+            yield element[AT], Origin(*names, _moment(row["time"]))
+
+
+def _moment(nanoseconds: int) -> datetime:
+    return datetime.fromtimestamp(nanoseconds // 10**9, UTC)

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from graph_assets.environment import home
 from graph_assets.errors import LoadError, Problem
-from graph_assets.plan.plan import Plan, Unit
+from graph_assets.plan.plan import Plan, Struct, Unit
 from graph_assets.tables.ledger import digest
 from graph_assets.targets import target_at
 from graph_assets.targets.base import Graph, Target
@@ -31,6 +32,11 @@ class Workspace:
     @property
     def staged(self) -> bool:
         return self._stage is not None and self._scratch is None
+
+    @property
+    def is_open(self) -> bool:
+        """Whether this run's writes are in a stage that has yet to be committed."""
+        return self.staged and self._opener() is not None
 
     def problems(self) -> list[Problem]:
         if self._stage and not self._transaction.opens and not self._stage.exists():
@@ -107,10 +113,20 @@ def drop(target: Target) -> None:
     with target.open(create=False) as graph:
         graph.clear()
     _remove(_stages(target))
-    _remove(record_ledgers(target))
+    _remove(_record_ledgers(target))
 
 
-def record_ledgers(target: Target) -> Path:
+def ledger_of(plan: Plan, struct: Struct, target: Target) -> Target:
+    """Where a struct's ledger is: in the target, unless its rows go to a sink."""
+    sink = next((each.sink for each in struct.mappings if each.sink), None)
+    if sink is None:
+        return target
+    if sink.needs_target:
+        return target_at(str(_record_ledgers(target) / digest(plan.name)))
+    return target_at(str(home() / "records" / digest(plan.name, sink.name)))
+
+
+def _record_ledgers(target: Target) -> Path:
     """Where the progress of records that were sent to this graph is kept. It goes when the graph does."""
     return target.folder / "records"
 

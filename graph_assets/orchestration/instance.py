@@ -69,7 +69,9 @@ def storage_errors() -> Iterator[None]:
         yield
     except Exception as error:
         cause: BaseException | None = error
-        while cause and not isinstance(cause, DBAPIError | GraphAssetsError):
+        seen = []  # Dagster raises a step's error again from within its own, which closes the chain to a ring.
+        while cause and cause not in seen and not isinstance(cause, DBAPIError | GraphAssetsError):
+            seen.append(cause)
             cause = cause.__cause__ or cause.__context__
         if not isinstance(cause, DBAPIError):
             raise

@@ -10,7 +10,9 @@ from itertools import takewhile
 import dagster as dg
 
 from graph_assets.errors import GraphAssetsError
-from graph_assets.loading.progress import positions
+from graph_assets.loading.ledger.ledger import read_manifest
+from graph_assets.loading.ledger.standing import positions
+from graph_assets.loading.workspace import ledger_of
 from graph_assets.orchestration.instance import SENSOR_TAG
 from graph_assets.orchestration.watch import LIMIT_TAG, Watch
 from graph_assets.plan.inputs.kafka import KafkaInput
@@ -61,7 +63,11 @@ def _why_wait(instance: dg.DagsterInstance, watch: Watch) -> str | None:
 
 def _ends(watch: Watch, target: Target) -> dict[str, int]:
     """Where the next run stops in each partition. Empty if no run is needed."""
-    stored = [each for step in watch.steps for each in positions(target, watch.plan, step).values()]
+    with ledger_of(watch.plan, watch.struct, target).open(create=False) as graph:
+        manifest = read_manifest(graph)
+    stored = [
+        positions(manifest, watch.plan.name, step.name_of(each)) for step in watch.steps for each in step.mappings
+    ]
     with _source(watch.struct) as source:
         splits = source.splits()
         backlogs = {

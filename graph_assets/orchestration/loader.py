@@ -8,14 +8,13 @@ from typing import Any, TypeVar
 import dagster as dg
 
 from graph_assets.errors import ConfigError, GraphAssetsError, LimitReached, LoadError, Problem
-from graph_assets.loading.options import Mode
 from graph_assets.loading.report import MappingReport
 from graph_assets.loading.run import Run
+from graph_assets.loading.survey.stance import Stance
 from graph_assets.orchestration import results
 from graph_assets.orchestration.partitions import Context, narrowed
 from graph_assets.orchestration.session import SESSION_KEY, Session
 from graph_assets.orchestration.specs import StepSpecs
-from graph_assets.orchestration.standing import Standing
 from graph_assets.orchestration.watch import LIMIT_TAG
 from graph_assets.pipeline import Pipeline
 from graph_assets.plan.inputs import Input
@@ -144,12 +143,8 @@ class Loader:
     def _results(self, context: Context, step: StepSpecs, run: Run) -> Events:
         names = {step.step.name_of(mapping): mapping for mapping in step.step.mappings}
         reports = [run.report.mappings.get(name) or MappingReport(name, m.kind, m.label) for name, m in names.items()]
-        whole = run.options.mode is Mode.FULL and step.partitions is None and _session(context).scope == Scope()
-        if whole and names.keys() <= run.report.mappings.keys():
-            standings = list(map(Standing.after_reading_all, reports))
-        else:
-            with run.target.open(create=False) as graph:
-                standings = [Standing.stored(graph, run.plan.name, report) for report in reports]
+        scope = narrowed(Scope(), context, step.partitions)
+        standings = run.standings(step.step, scope)
         for key, report, standing in zip(step.keys, reports, standings, strict=True):
             loaded = key in context.selected_asset_keys
             checks = list(results.warning_checks(key, report, standing))
@@ -159,8 +154,11 @@ class Loader:
                 c for c in checks if dg.AssetCheckKey(key, c.check_name or "") in context.selected_asset_check_keys
             ]
             if loaded:
-                metadata = results.materialized(report, standing, step.origin, run.target.name)
-                yield dg.MaterializeResult(asset_key=key, metadata=metadata, check_results=checks)
+                metadata = results.materialized(
+                    report, standing, step.origin, run.target.name, partition=scope != Scope()
+                )
+                version = dg.DataVersion(str(standing.changed))
+                yield dg.MaterializeResult(asset_key=key, metadata=metadata, check_results=checks, data_version=version)
             else:
                 yield from checks
 
@@ -185,8 +183,9 @@ def failure(error: GraphAssetsError) -> dg.Failure:
 
 
 def refuse_second_sum(context: Context, run: Run, step: StepSpecs) -> None:
-    """A retry in full mode would start over, and add once more what the first attempt had added."""
-    if context.retry_number and run.options.mode is Mode.FULL and any(m.write.accumulates for m in step.step.mappings):
+    """A retry of a log in full mode would start over, and add once more what the first attempt had added."""
+    on_top = Stance.of(step.step.struct, run.mode).on_top
+    if context.retry_number and on_top and any(each.write.accumulates for each in step.step.mappings):
         why = "a full reload under SUM or APPEND cannot be retried"
         raise ConfigError(Problem(step.name, why, "Finish it with an incremental run."))
 

@@ -6,11 +6,12 @@ from typing import Any
 
 import dagster as dg
 
-from graph_assets.loading.report import MappingReport, Rejected
+from graph_assets.loading.ledger.rejects import ENDPOINT_CAUSES, with_cause
+from graph_assets.loading.ledger.standing import Standing
+from graph_assets.loading.read.accounting import examples
+from graph_assets.loading.report import SAMPLE_SIZE, MappingReport, Rejected
 from graph_assets.orchestration.specs import StepSpecs, table_metadata
-from graph_assets.orchestration.standing import Standing
 from graph_assets.plan.schema import Kind
-from graph_assets.tables.ledger import Cause
 
 LIMIT, VALID, ENDPOINTS = "within_error_limits", "rows_are_valid", "endpoints_exist"
 _DESCRIPTIONS = {
@@ -18,7 +19,6 @@ _DESCRIPTIONS = {
     VALID: "No row stands rejected by the types, the pandera schema or the rules.",
     ENDPOINTS: "No edge stands rejected or waiting for want of its vertices.",
 }
-_ENDPOINT_CAUSES = (Cause.MISSING_ENDPOINT, Cause.AMBIGUOUS_ENDPOINT)
 _SAMPLE_COLUMNS = {"input": "string", "line": "int", "column": "string", "reason": "string", "text": "string"}
 _SAMPLE_WIDTH = 300
 
@@ -34,18 +34,22 @@ def check_specs(step: StepSpecs) -> list[dg.AssetCheckSpec]:
 
 def counts(report: MappingReport) -> dict[str, Any]:
     """What this run did."""
-    metadata: dict[str, Any] = {name: getattr(report, name) for name in ("read", "loaded", "skipped", "rejected")}
+    names = ("read", "loaded", "skipped", "rejected", "written", "removed")
+    metadata: dict[str, Any] = {name: getattr(report, name) for name in names}
     if report.kind == Kind.EDGE:
         metadata["waiting"] = report.waiting
     return {**metadata, "rows_per_second": round(report.rate), **_sample(report.sample)}
 
 
-def materialized(report: MappingReport, standing: Standing, origin: dg.AssetKey | None, graph: str) -> dict[str, Any]:
+def materialized(
+    report: MappingReport, standing: Standing, origin: dg.AssetKey | None, graph: str, *, partition: bool
+) -> dict[str, Any]:
     return {
         **counts(report),
         **({"still_waiting": standing.waiting} if standing.waiting else {}),
         **table_metadata(report.types, report.lineage, origin),
-        "dagster/row_count": standing.loaded,
+        "dagster/row_count": standing.elements,
+        **({"dagster/partition_row_count": standing.own_elements} if partition else {}),
         "graph": dg.MetadataValue.text(graph),
     }
 
@@ -53,18 +57,15 @@ def materialized(report: MappingReport, standing: Standing, origin: dg.AssetKey 
 def warning_checks(key: dg.AssetKey, report: MappingReport, standing: Standing) -> Iterator[dg.AssetCheckResult]:
     """The warnings speak of the graph as it stands, so a run with nothing new to read does not clear them."""
     for name in (VALID, ENDPOINTS) if report.kind == Kind.EDGE else (VALID,):
-        of_endpoints = name == ENDPOINTS
-        causes = Counter(
-            {str(cause): n for cause, n in standing.causes.items() if (cause in _ENDPOINT_CAUSES) == of_endpoints}
-        )
-        causes["waiting"] = standing.waiting if of_endpoints else 0
-        rows = [row for row in report.sample if (row.cause in _ENDPOINT_CAUSES) == of_endpoints]
+        rejects = standing.rejects.filter(with_cause(standing.rejects, *ENDPOINT_CAUSES) == (name == ENDPOINTS))
+        causes = Counter({each["values"]: each["counts"] for each in rejects["cause"].value_counts().to_pylist()})
+        rows = examples(rejects, SAMPLE_SIZE)
         yield dg.AssetCheckResult(
             asset_key=key,
             check_name=name,
             passed=not causes.total(),
             severity=dg.AssetCheckSeverity.WARN,
-            metadata={"failures": causes.total(), **+causes, **_sample(rows)},
+            metadata={"failures": causes.total(), **causes, **_sample(rows)},
         )
 
 

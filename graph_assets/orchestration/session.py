@@ -27,11 +27,14 @@ class Session:
 
 _CONFIG = {
     "mode": dg.Field(
-        dg.Enum("GraphLoadMode", [dg.EnumValue(mode.value, mode) for mode in Mode]),
+        dg.Enum("GraphLoadMode", [dg.EnumValue(mode.value, mode) for mode in Mode if mode is not Mode.ON_TOP]),
         default_value=Mode.INCREMENTAL.value,
-        description="incremental: what no earlier run has read. full: everything again. failures: the rejected rows.",
+        description="incremental: what has changed. full: everything again. failures: the rejected rows.",
     ),
     "dry_run": dg.Field(bool, default_value=False, description="Count and check the rows, but write nothing."),
+    "allow_removals": dg.Field(
+        bool, default_value=False, description="Take rows back even if the input looks damaged."
+    ),
     "splits": dg.Field([str], is_required=False, description="Read only these files. The file sensor sets it."),
     "ends": dg.Field({str: int}, is_required=False, description="Offsets to stop before. The Kafka sensor sets it."),
 }
@@ -41,7 +44,9 @@ _CONFIG = {
 def session_resource(context: dg.InitResourceContext) -> Iterator[Session]:
     config = context.resource_config
     scope = Scope(splits=tuple(config["splits"]) if "splits" in config else None, ends=config.get("ends", {}))
-    session = Session(RunOptions(mode=config["mode"], dry_run=config["dry_run"]), scope)
+    session = Session(
+        RunOptions(mode=config["mode"], dry_run=config["dry_run"], allow_removals=config["allow_removals"]), scope
+    )
     with session.stack:
         yield session
 

@@ -7,16 +7,13 @@ from typing import Any
 import dagster as dg
 
 from graph_assets.errors import GraphAssetsError, LimitReached
-from graph_assets.loading.options import Mode
-from graph_assets.loading.progress import positions
-from graph_assets.loading.report import SAMPLE_SIZE, MappingReport
+from graph_assets.loading.report import MappingReport
 from graph_assets.orchestration.loader import Loader, attempt, failure, refuse_second_sum
 from graph_assets.orchestration.partitions import backfill_policy
 from graph_assets.orchestration.results import check_specs
 from graph_assets.orchestration.session import SESSION_KEY
 from graph_assets.orchestration.specs import StepSpecs
 from graph_assets.pipeline.settings import ShardSettings
-from graph_assets.sources import source_for
 from graph_assets.sources.base import Split
 
 Shard = tuple[str, ...] | None  # The names of its splits. None: all that is in scope.
@@ -68,7 +65,7 @@ def sharded_assets(loader: Loader, step: StepSpecs, shards: ShardSettings, tags:
     )
     def collect(context: dg.OpExecutionContext, outcomes: list[Outcome]) -> Iterator[Any]:
         if not getattr(context.resources, SESSION_KEY).options.dry_run:
-            yield from loader.conclude(context, step, lambda: _add_up(loader, context, outcomes))
+            yield from loader.conclude(context, step, lambda: _add_up(loader, context, step, outcomes))
 
     @dg.graph(name=step.name, ins=dict.fromkeys(inputs, dg.GraphIn()), out=dict.fromkeys(names, dg.GraphOut()))
     def fan_out(**upstream: Any) -> Any:
@@ -97,55 +94,33 @@ def pack(splits: list[Split], count: int) -> list[tuple[str, ...]]:
 
 
 def _divide(loader: Loader, context: dg.OpExecutionContext, step: StepSpecs, shards: ShardSettings) -> list[Shard]:
-    run, scope = loader.run(context), loader.scope(context, step)
-    with run.target.open() as graph:
-        shared = graph.capabilities.shared
-    if not shared:
-        context.log.info("%s takes one writer at a time, so there is one shard.", run.target.name)
-    if not shared or run.options.mode is Mode.FAILURES:
+    splits = loader.run(context).divide(step.step, loader.scope(context, step), max(1, int(shards.megabytes * 2**20)))
+    if splits is None:
+        context.log.info(
+            "There is one shard: the graph takes one writer at a time, or rows that are there have changed."
+        )
         return [None]
-    with source_for(step.step.struct.input, scope) as source:
-        stored = {name for each in positions(run.target, run.plan, step.step).values() for name in each}
-        size = max(1, int(shards.megabytes * 2**20))
-        splits = [part for split in source.splits() for part in source.parts(split, stored, size)]
-    return list(pack(splits, shards.count)) or [None]
+    return list(pack(splits, shards.count))
 
 
 def _load(loader: Loader, context: dg.OpExecutionContext, step: StepSpecs, splits: Shard) -> Outcome:
     scope = loader.scope(context, step)
     limit = None
     with loader.new_run(context) as run:
-        refuse_second_sum(context, run, step)
+        if splits is None:
+            refuse_second_sum(context, run, step)
         try:
-            run.load(step.step, step.step.mappings, replace(scope, splits=splits) if splits else scope)
+            run.load(step.step, step.step.mappings, replace(scope, splits=splits, shard=True) if splits else scope)
         except LimitReached as error:
             limit = str(error)
     return Outcome(list(run.report.mappings.values()), run.report.warnings, limit)
 
 
-def _add_up(loader: Loader, context: dg.OpExecutionContext, outcomes: list[Outcome]) -> None:
-    """Put the shards' counts into this step's Run, as if it had loaded them."""
-    total = loader.run(context).report
-    for outcome in outcomes:
-        total.warnings += outcome.warnings
-        for report in outcome.reports:
-            total.mappings[report.name] = _sum(total.mappings.get(report.name), report)
+def _add_up(loader: Loader, context: dg.OpExecutionContext, step: StepSpecs, outcomes: list[Outcome]) -> None:
+    reports = [report for outcome in outcomes for report in outcome.reports]
+    loader.run(context).add_shards(step.step, reports, [each for outcome in outcomes for each in outcome.warnings])
     if limit := next((outcome.limit for outcome in outcomes if outcome.limit), None):
         raise LimitReached(limit)
-
-
-def _sum(one: MappingReport | None, other: MappingReport) -> MappingReport:
-    if one is None:
-        return other
-    return replace(
-        one,
-        **{name: getattr(one, name) + getattr(other, name) for name in ("read", "skipped", "rejected", "waiting")},
-        seconds=max(one.seconds, other.seconds),
-        causes=one.causes + other.causes,
-        sample=(one.sample + other.sample)[:SAMPLE_SIZE],
-        types=one.types | other.types,
-        lineage=one.lineage | other.lineage,
-    )
 
 
 def _pod(shards: ShardSettings) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from graph_assets.pipeline.settings import (
     RuleSettings,
     StructSettings,
 )
-from graph_assets.plan.inputs import Input
+from graph_assets.plan.inputs import Input, Partitioning
 from graph_assets.plan.inputs.files import FileInput
 from graph_assets.plan.inputs.frame import FrameInput
 from graph_assets.plan.inputs.kafka import KafkaInput
@@ -101,7 +101,7 @@ def _written(key: str) -> str:
 def _applied(struct: Struct, settings: StructSettings, folder: Path, schema: Schema) -> Struct:
     return replace(
         struct,
-        input=with_reading_options(struct.input, settings, folder),
+        input=_partitioned(with_reading_options(struct.input, settings, folder), settings),
         kinds=_kinds(struct, settings),
         max_removed=struct.max_removed if settings.max_removed is None else settings.max_removed,
         spelling=_spelling(struct.spelling, settings),
@@ -121,6 +121,12 @@ def _kinds(struct: Struct, settings: StructSettings) -> tuple[InputKind, ...]:
     if isinstance(struct.input, FileInput) and (settings.sensor or settings.partitions):
         return (InputKind.INBOX, InputKind.LOG)
     return struct.kinds
+
+
+def _partitioned(input: Input, settings: StructSettings) -> Input:
+    if not (settings.partitions and settings.partitions.timed):
+        return input
+    return replace(input, partitioning=Partitioning(settings.partitions.type, settings.partitions.timezone))
 
 
 def _changed(original: Any, **changes: Any) -> Any:

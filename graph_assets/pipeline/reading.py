@@ -85,7 +85,8 @@ def _pipeline(
             if not (schema or checked.schema_file) and (file or not mapping):
                 schema = default_schema(folder)
             folder_of_mapping, plan = _plan_in_file(checked, folder, Path(schema) if schema else None, parameters)
-        plan, structs = apply_settings(replace(plan, name=checked.name or plan.name), checked, folder, lines.file)
+        plan = replace(plan, name=checked.name or plan.name, named=bool(checked.name), place=plan.place or file)
+        plan, structs = apply_settings(plan, checked, folder, lines.file)
     target = Address(located(checked.target.url, folder), checked.target.options) if checked.target else None
     title = checked.name or (folder if checked.native else folder_of_mapping).name
     return Pipeline(plan, target, structs, short_name=title, needs=checked.needs)
@@ -103,7 +104,9 @@ def _plan_in_file(
     mapping = _normal(folder / settings.mapping) if settings.mapping else _only_mapping(folder)
     schema = schema or (folder / settings.schema_file if settings.schema_file else None)
     plan = read_plan(mapping, schema, {**settings.parameters, **(parameters or {})})
-    return mapping.parent, replace(plan, structs=tuple(_based(each, mapping.parent) for each in plan.structs))
+    return mapping.parent, replace(
+        plan, place=mapping, structs=tuple(_based(each, mapping.parent) for each in plan.structs)
+    )
 
 
 def mappings_folder(project: Path) -> Path:

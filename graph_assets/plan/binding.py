@@ -75,7 +75,7 @@ class Operation(IntEnum):
     UPSERT = 0  # Inserts, or updates.
     CREATE = 1  # Inserts, or is rejected.
     CREATE_OR_SKIP = 2
-    ADD = 3  # Inserts, beside the stored element if there is one.
+    ADD = 3  # Inserts under a generated key.
     UPDATE = 4  # Updates, or is rejected.
     DELETE = 5  # Deletes, or is rejected. A vertex takes its edges along.
 

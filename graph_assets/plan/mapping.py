@@ -31,6 +31,7 @@ class WriteRule:
     default: Strategy = Strategy.REPLACE
     sets: Strategy | None = None  # The default for set properties, where it differs.
     strategies: abc.Mapping[str, Strategy] = field(default_factory=dict)
+    erases: bool = False  # A row also clears the properties that its mapping does not feed.
 
     def strategy(self, of: Property) -> Strategy:
         default = self.sets if self.sets and of.type.cardinality is Cardinality.SET else self.default
@@ -38,8 +39,13 @@ class WriteRule:
 
     @property
     def accumulates(self) -> bool:
-        """Whether applying a row twice differs from applying it once."""
-        return bool({Strategy.SUM, Strategy.APPEND} & set(self.strategies.values()))
+        """Whether applying a row twice counts it twice."""
+        return bool({Strategy.SUM, Strategy.APPEND} & {self.default, *self.strategies.values()})
+
+    @property
+    def is_idempotent(self) -> bool:
+        """Whether applying some rows a second time changes nothing."""
+        return not self.accumulates and Strategy.ELIMINATE not in self.strategies.values()
 
 
 class MissingEndpoint(StrEnum):

@@ -119,6 +119,8 @@ class Plan:
     transaction: Transaction = Transaction()
     address: Address | None = None  # The mapping's own server settings.
     warnings: tuple[str, ...] = ()
+    named: bool = False  # The user chose `name`, so it is trusted wherever the pipeline turns up.
+    place: Path | None = None  # The mapping file.
     incremental: bool = False  # Whether the command line's load is incremental unless told otherwise.
 
     @property

@@ -29,6 +29,8 @@ class Encoded:
 class Writer(ABC, Generic[_Sink]):
     """Faults are LoadErrors."""
 
+    part_per_chunk = False  # Otherwise a part has all that a run reads of a split.
+
     def __init__(self, sink: _Sink, target: Target, run_id: str) -> None:
         self._sink = sink
         self._target = target
@@ -44,6 +46,14 @@ class Writer(ABC, Generic[_Sink]):
     @abstractmethod
     def encode(self, cells: pa.Table, spelling: Spelling) -> Encoded: ...
 
+    def receipt(self, part: str) -> str:
+        """What to know a part by, which `part` names uniquely within the run. Empty where nobody will ask."""
+        return ""
+
     @abstractmethod
-    def open(self, part: str) -> AbstractContextManager[Write]:
-        """Takes the encoded rows of one split, which `part` names uniquely within the run."""
+    def open(self, channel: str) -> AbstractContextManager[Write]:
+        """Takes the encoded rows of one part. `channel` stands for their mapping, which sends one at a time."""
+
+    def deliver(self, channel: str, receipt: str) -> bool:
+        """Send the channel's last part, whole and once, if it is still at hand. Returns whether it has arrived."""
+        return True

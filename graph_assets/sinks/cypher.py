@@ -1,5 +1,6 @@
 """Records as the parameter of a user's Cypher statement."""
 
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -16,13 +17,20 @@ from graph_assets.plan.spelling import Spelling
 from graph_assets.sinks.base import Encoded, Write, Writer
 from graph_assets.tables.elements import whole
 from graph_assets.targets.neo4j import Neo4jTarget
+from graph_assets.targets.neo4j.layout import ID, LEDGER
 from graph_assets.transform.values import convert
 
 if TYPE_CHECKING:
     import neo4j
 
 
+_RECEIPT = f"(n:`{LEDGER}` {{{ID}: $name}})"
+
+
 class CypherWriter(Writer[CypherSink]):
+    part_per_chunk = True
+    _part: list[pa.Table] | None = None
+
     def problems(self, columns: Columns | None) -> list[Problem]:
         problems = []
         if not isinstance(self._target, Neo4jTarget):
@@ -43,25 +51,44 @@ class CypherWriter(Writer[CypherSink]):
             faults = {row: (name, f"{entry.name!r}: {reason}") for row, reason in reasons.items()} | faults
         return Encoded(pa.table(columns), faults)
 
-    @contextmanager
-    def open(self, part: str) -> Iterator[Write]:
-        assert isinstance(self._target, Neo4jTarget)
-        with self._target.session() as session:
-            yield lambda table: self._write(session, table)
+    def receipt(self, part: str) -> str:
+        return secrets.token_hex(16)
 
-    def _write(self, session: "neo4j.Session", table: pa.Table) -> None:
-        sink = self._sink
+    @contextmanager
+    def open(self, channel: str) -> Iterator[Write]:
+        self._part = []
+        yield self._part.append
+
+    def deliver(self, channel: str, receipt: str) -> bool:
+        assert isinstance(self._target, Neo4jTarget)
+        part, self._part, sink = self._part, None, self._sink
         retrying = Retrying(
             retry=retry_if_exception(_is_temporary),
             stop=stop_after_attempt(sink.attempts),
             wait=wait_fixed(sink.pause),
             reraise=True,
         )
-        for start in range(0, len(table), sink.batch_size):
-            retrying(session.execute_write, self._run, self._maps(table.slice(start, sink.batch_size)))
+        with self._target.session() as session:
+            return retrying(session.execute_write, self._run, f"receipt:{channel}", receipt, part)
 
-    def _run(self, transaction: "neo4j.ManagedTransaction", batch: list[dict[str, Any]]) -> None:
-        transaction.run(self._sink.statement, {self._sink.variable: batch}).consume()
+    def _run(
+        self, transaction: "neo4j.ManagedTransaction", name: str, receipt: str, part: list[pa.Table] | None
+    ) -> bool:
+        """The receipt is stored in the batch's own transaction, so it tells whether a lost answer was a yes."""
+        if transaction.run(
+            f"MATCH {_RECEIPT} WHERE n.receipt = $receipt RETURN 1", name=name, receipt=receipt
+        ).values():
+            return True
+        if part is None:
+            return False
+        for batch in (
+            each.slice(start, self._sink.batch_size)
+            for each in part
+            for start in range(0, len(each), self._sink.batch_size)
+        ):
+            transaction.run(self._sink.statement, {self._sink.variable: self._maps(batch)}).consume()
+        transaction.run(f"MERGE {_RECEIPT} SET n.receipt = $receipt", name=name, receipt=receipt).consume()
+        return True
 
     def _maps(self, table: pa.Table) -> list[dict[str, Any]]:
         entries = self._sink.entries

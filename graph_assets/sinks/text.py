@@ -7,7 +7,7 @@ import hashlib
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
@@ -41,7 +41,7 @@ class PrintWriter(Writer[PrintSink]):
         return Encoded(cells) if self._sink.silent else _encode(cells, self._sink.lines, spelling)
 
     @contextmanager
-    def open(self, part: str) -> Iterator[Write]:
+    def open(self, channel: str) -> Iterator[Write]:
         if self._sink.silent:
             yield lambda table: None
         elif path := self._sink.path:
@@ -53,7 +53,7 @@ class PrintWriter(Writer[PrintSink]):
 
 
 class FolderWriter(Writer[FolderSink]):
-    """A file's name stands for its run and its split, so a retry within a run replaces it."""
+    """A file's name stands for its run and its split, so a retry within a run replaces it. It is named when whole."""
 
     def problems(self, columns: Columns | None) -> list[Problem]:
         sink = self._sink
@@ -75,10 +75,9 @@ class FolderWriter(Writer[FolderSink]):
         return _encode(cells, self._sink.lines, spelling)
 
     @contextmanager
-    def open(self, part: str) -> Iterator[Write]:
+    def open(self, channel: str) -> Iterator[Write]:
         sink = self._sink
-        opener, suffix = _OPENERS[sink.compression]
-        path = sink.folder / f"{self._own_prefix}{_token(part)}{suffix}"
+        opener, path = _OPENERS[sink.compression][0], self._draft(channel)
         with _faults(sink.folder):
             sink.folder.mkdir(parents=True, exist_ok=True)
         with _faults(path), opener(path, "wb") as file:
@@ -87,6 +86,17 @@ class FolderWriter(Writer[FolderSink]):
                 names = pa.table({str(index): [name] for index, name in enumerate(header)})
                 write(self.encode(names, Spelling()).table)
             yield write
+
+    def receipt(self, part: str) -> str:
+        return f"{self._own_prefix}{_token(part)}{_OPENERS[self._sink.compression][1]}"
+
+    def deliver(self, channel: str, receipt: str) -> bool:
+        with _faults(self._sink.folder), suppress(FileNotFoundError):  # Without a draft, it has its name already.
+            self._draft(channel).replace(self._sink.folder / receipt)
+        return True
+
+    def _draft(self, channel: str) -> Path:
+        return self._sink.folder / f".{channel}.part"
 
     @property
     def _own_prefix(self) -> str:

@@ -18,6 +18,10 @@ class Split:
     name: str  # Stable between runs, fit for messages, and free of secrets.
     size: int | None = None  # In bytes or rows; weighs the progress bar and shards.
     version: str = ""  # Changes when the content does, where that is cheap to tell. Sensors watch it.
+    order: str = ""  # Sorts it among the input's splits, also those that are gone. By default, its name does.
+    parent: str = ""  # The file or table, if it is one range of that.
+    window: str = ""  # The `window_name` of its time partition.
+    origin: str = ""  # Tells splits of one name apart: a digest of the address and the query.
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,13 @@ class Scope:
     windows: tuple[tuple[datetime, datetime], ...] = ()  # Half-open time partitions, in their own zone.
     splits: tuple[str, ...] | None = None
     ends: Mapping[str, int] = field(default_factory=dict)  # Per split of a stream: the offset to stop before.
+    shard: bool = False  # Other processes load the other splits meanwhile, and no key is in two.
+    known: tuple[str, ...] = ()  # Files that were loaded before, so that it is no mistake if they are gone.
     frame: Any = None  # The DataFrame of an upstream asset.
+
+
+class Expired(Exception):
+    """Rows that were read can no longer be."""
 
 
 class Source(ABC):
@@ -60,6 +70,25 @@ class Source(ABC):
     @abstractmethod
     def parse(self, texts: Sequence[bytes], layout: str) -> Chunk:
         """One row for each of the texts of rejected rows, which a user may have edited. `layout` may be empty."""
+
+    def index(self, split: Split) -> Iterator[Chunk] | None:
+        """For a split that is read by cursor: all its rows in order, with the `key` and `version` of their `ids` alone.
+
+        Reading from such a chunk's `position(n + 1)` starts at the first row that has row n's cursor value.
+        """
+        return None
+
+    def rewind(self, split: Split, position: Position) -> Position | None:
+        """Where to read the rows before `position` again. None is the start. Raises Expired if some are gone."""
+        return None
+
+    def beginning(self, split: Split) -> Position | None:
+        """Where to read a stream that was made anew. None is where a first load starts."""
+        return None
+
+    def content(self, position: Position) -> str | None:
+        """Equal for two splits that were read up to here and gave the same bytes. None where that cannot be told."""
+        return None
 
     def ends(self) -> Mapping[str, int]:
         """Where each split of a stream ends now, as `Scope.ends` takes it."""

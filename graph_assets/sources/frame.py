@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from graph_assets.errors import LoadError
+from graph_assets.plan.inputs import window_name
 from graph_assets.plan.inputs.frame import FrameInput
 from graph_assets.plan.mapping import Columns
 from graph_assets.sources.base import Scope, Source, Split
@@ -26,7 +27,8 @@ class FrameSource(Source):
 
     def splits(self) -> list[Split]:
         windows = "".join(f" {start.isoformat()}" for start, _ in self._scope.windows)
-        return [Split(self._input.name + windows, len(self._frame))]
+        window = window_name(self._scope.windows[0][0]) if self._scope.windows else ""
+        return [Split(self._input.name + windows, len(self._frame), order=window, window=window)]
 
     def columns(self) -> Columns | None:
         return None if self._scope.frame is None else columns_in(self._table.schema)

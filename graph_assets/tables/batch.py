@@ -38,6 +38,7 @@ class Batch:
     mapping: int
     table: pa.Table  # PLACE, OPERATION and the label's columns. KEY is null where a row has none.
     ends: tuple[Lookup, ...] = ()
+    writes: frozenset[str] = frozenset()  # The properties that the mapping feeds. The others are null.
 
     def keep(self, rows: np.ndarray) -> "Batch":
         return self if rows.all() else replace(self, table=self.table.filter(rows))

@@ -24,6 +24,10 @@ class Json(IntEnum):
 # A column whose cells differ in type. `text` is a string's content, or any other value's JSON. No value: a null struct.
 MIXED = pa.struct([("text", pa.string()), ("json", pa.int8())])
 
+# Hashes of a row's primary key, of that key with its cursor value, and of all its cells. They are stored.
+# A row without a key has the last in all three.
+ROW_IDS = pa.schema([(name, pa.uint64()) for name in ("key", "version", "content")])
+
 
 @dataclass(frozen=True)
 class Chunk:
@@ -40,6 +44,7 @@ class Chunk:
     restarted: bool = False  # On a first chunk: the split was rewritten, so the position given was ignored.
     warnings: tuple[str, ...] = ()
     share: float | None = None  # How much of the split is read after this chunk, from 0 to 1.
+    ids: pa.Table | None = None  # ROW_IDS, from a source that recognises its rows.
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -56,4 +61,5 @@ class Chunk:
             position=lambda count: self.position(count + start),
             faults=within(self.faults),
             skipped=within(self.skipped),
+            ids=None if self.ids is None else self.ids.slice(start, stop - start),
         )

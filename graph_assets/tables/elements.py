@@ -1,6 +1,7 @@
 """Tables of vertices or edges of one label: a column per property, named after it, beside the columns below."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ KEY = "~key"  # The key or id as one text (see keys.py). "" on an edge that only
 ALIAS = "~alias"  # Vertices only: an optional second key.
 SOURCE_LABEL, SOURCE = "~source_label", "~source"  # Edges only: the label and KEY of each endpoint.
 TARGET_LABEL, TARGET = "~target_label", "~target"
-ORIGIN, LINE = "~origin", "~line"  # The input and the line that last wrote the element, where a graph keeps them.
+ORIGIN, LINE = "~origin", "~line"  # The input and its line. An embedded graph of format 1 has them on elements.
 AT = "~at"  # In an answer: the index of the row that it answers.
 
 ENDS = ((SOURCE_LABEL, SOURCE), (TARGET_LABEL, TARGET))
@@ -66,6 +67,11 @@ def conform(table: pa.Table, fields: Iterable[pa.Field]) -> pa.Table:
             for each in fields
         }
     )
+
+
+def with_columns(table: pa.Table, columns: Mapping[str, Any]) -> pa.Table:
+    """The table with these columns, in place of any of the same name."""
+    return pa.table({**dict(zip(table.column_names, table.columns, strict=True)), **columns})
 
 
 def _widened(column: pa.ChunkedArray, to: pa.DataType) -> pa.Array | pa.ChunkedArray:

@@ -1,6 +1,7 @@
 """Rows as small integers, equal where the rows are, so that numpy can group them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -43,6 +44,14 @@ def flags(chosen: np.ndarray, count: int) -> np.ndarray:
     marked = np.zeros(count, bool)
     marked[chosen] = True
     return marked
+
+
+def split(table: pa.Table, by: pa.Array | pa.ChunkedArray) -> Iterator[tuple[Any, pa.Table]]:
+    """Each value of `by`, with its rows in order."""
+    codes, count = number([by]) if len(table) else (np.zeros(0, int), 0)
+    order = np.argsort(codes, kind="stable")
+    for rows in np.split(order, np.cumsum(np.bincount(codes, minlength=count)))[:-1]:
+        yield by[rows[0]].as_py(), table if count == 1 else table.take(rows)
 
 
 def distinct_items(lists: pa.Array, within: np.ndarray | None = None) -> pa.Array:

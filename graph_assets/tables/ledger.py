@@ -35,7 +35,8 @@ class Cause(StrEnum):
     KEY_ABSENT = "key_absent"
     OVERFLOW = "overflow"
     REFUSED = "refused"
-    UNTRIED = "untried"  # Added to a failure file by hand.
+    WAITING = "waiting"  # An edge whose endpoints may yet arrive. It is no error.
+    UNTRIED = "untried"  # Edited in a failure file, or added to one, and not applied yet.
 
 
 def digest(*names: str) -> str:
@@ -47,10 +48,12 @@ def _label(name: str, **types: Type) -> Label:
     return Label(Kind.VERTEX, name, tuple(Property(*each) for each in types.items()), id_type=TEXT)
 
 
-# How far a mapping has got in a split. `position` is JSON; the counts run from the split's start.
-PROGRESS = _label("~progress", pipeline=TEXT, mapping=TEXT, split=TEXT, position=TEXT, read=_NUMBER, skipped=_NUMBER)
+# `json` is an entry of loading/ledger/manifest.py. A segment's rows are the blob with its id.
+MANIFEST = _label("~manifest", type=TEXT, json=TEXT)
+BLOBS = _label("~blobs", data=_BYTES)
 
 # A row that a mapping could not load. `element` numbers the failed item of an unfolded row, or is -1 for all of it.
+# The key is the contribution's id, the line and the element, joined by colons.
 REJECTS = _label(
     "~rejects",
     pipeline=TEXT,
@@ -59,25 +62,28 @@ REJECTS = _label(
     split=TEXT,
     line=_NUMBER,
     element=_NUMBER,
-    list_size=_NUMBER,  # How many items that row had, where it is known.
     stage=TEXT,
     cause=TEXT,
     column=TEXT,
     reason=TEXT,
-    text=_BYTES,
+    text=_BYTES,  # Null for a row that had loaded, and fails since something else changed.
     layout=TEXT,
     time=_NUMBER,  # Nanoseconds since the epoch.
 )
 
-# The digest of an edited failure file, or of a row added to one, that was taken in.
-FAILURE_FILES = _label("~failure_files", pipeline=TEXT, adopted=TEXT)
+# The text that stands in for a source row, or null if the user gave the row up. A row that was added by hand has no
+# `original`. The key is the contribution's id and the line.
+REPAIRS = _label("~repairs", pipeline=TEXT, mapping=TEXT, original=_BYTES, text=_BYTES, layout=TEXT)
 
-# Converted edges whose endpoints have not arrived. `edges` is an Arrow stream, and `terms` the JSON of their rules.
+# The digest of an edited failure file that was taken in; or in `rows`, those of rows that no copy may add again.
+FAILURE_FILES = _label("~failure_files", pipeline=TEXT, adopted=TEXT, rows=_BYTES)
+
+# Of format 1. loading/upgrade.py turns the first two into contributions, and `trace` falls back on the third.
+PROGRESS = _label("~progress", pipeline=TEXT, mapping=TEXT, split=TEXT, position=TEXT, read=_NUMBER, skipped=_NUMBER)
 WAITING = _label(
     "~waiting", pipeline=TEXT, mapping=TEXT, split=TEXT, rows=_NUMBER, terms=TEXT, edges=_BYTES, time=_NUMBER
 )
-
-# What an element's ORIGIN column stands for. The key is that number.
 ORIGINS = _label("~origins", run=TEXT, pipeline=TEXT, mapping=TEXT, split=TEXT, time=_NUMBER)
 
-LEDGER = (PROGRESS, REJECTS, FAILURE_FILES, WAITING, ORIGINS)
+LEDGER = (BLOBS, MANIFEST, REJECTS, REPAIRS, FAILURE_FILES)
+LEDGER_1 = (PROGRESS, WAITING, ORIGINS)

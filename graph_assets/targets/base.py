@@ -7,14 +7,17 @@ before it is asked (loading/resolve), so they mean the same everywhere, and send
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from graph_assets.errors import Problem
-from graph_assets.plan.schema import Label, Schema
-from graph_assets.tables.elements import AT, arrow_schema, conform
+from graph_assets.plan.schema import Kind, Label, Schema
+from graph_assets.tables.batch import numbers
+from graph_assets.tables.elements import AT, ENDS, arrow_schema, conform
 from graph_assets.tables.ledger import REJECTS, Cause
 
 
@@ -27,7 +30,9 @@ class Capabilities:
     checks_endpoints: bool = False
     keeps_dangling: bool = True  # An edge can be stored without its endpoints.
     takes_repeats: bool = False  # `Change.puts` may repeat an identity, and the last one wins.
-    keeps_origins: bool = False  # Elements have the columns ORIGIN and LINE.
+    counts: bool = False  # `count` needs no scan.
+    private: bool = False  # No other program writes to it.
+    finds_generated_keys: bool = True  # An element that has no key of its own can be found again, and so removed.
     shared: bool = False  # Several processes may write at once, so a load can be sharded.
 
 
@@ -40,10 +45,18 @@ class Change:
     deletes: pa.Table | None = None  # Identities. A vertex takes its edges along; an absent element is no error.
     check_endpoints: bool = False
     new: bool = False  # No put has a stored namesake, unless this very change was sent before.
-    # Worked out from stored values, or has generated keys: reading its rows again after a crash would give another
-    # result. A graph without transactions must record such a write before it sends it, and finish it when next opened.
-    once: bool = False
     blame: pa.Table | None = None  # REJECTS elements for the rows behind `puts`, with AT and without a reason.
+
+    def keep(self, rows: np.ndarray) -> "Change":
+        """With only the puts that `rows` marks."""
+        assert self.puts is not None
+        if rows.all():
+            return self
+        blame = self.blame
+        if blame is not None:
+            blame = blame.filter(rows[numbers(blame, AT)])
+            blame = blame.set_column(blame.column_names.index(AT), AT, [(np.cumsum(rows) - 1)[numbers(blame, AT)]])
+        return replace(self, puts=self.puts.filter(rows), blame=blame)
 
     def rejects(self, refusals: Mapping[int, tuple[Cause, str]]) -> pa.Table:
         """The REJECTS elements to store when the puts at these indexes were refused."""
@@ -93,6 +106,24 @@ class Graph(ABC):
     def scan(self, label: Label, where: Mapping[str, str] | None = None) -> Iterator[pa.Table]:
         """Each whole element once, in bounded tables. `where` gives text properties that must be equal."""
 
+    def count(self, label: Label) -> int:
+        return sum(map(len, self.scan(label)))
+
+    def is_empty(self, label: Label) -> bool:
+        return not self.count(label) if self.capabilities.counts else not any(self.scan(label))
+
+    def degrees(self, label: Label, keys: pa.Array) -> np.ndarray:
+        """How many edge ends each of these distinct vertices has, of any label and whoever wrote them."""
+        counts = np.zeros(len(keys), np.int64)
+        for edges in self.schema().of_kind(Kind.EDGE):
+            if {edges.source, edges.target} & {None, label.name}:
+                counts += sum(ends_at(table, label, keys) for table in self.scan(edges))
+        return counts
+
+    def has_unknown_properties(self, label: Label, identities: pa.Table) -> np.ndarray:
+        """Which of these distinct elements hold a property that `label` lacks, as a graph without a schema allows."""
+        return np.zeros(len(identities), bool)
+
     @abstractmethod
     def write(self, changes: Iterable[Change]) -> pa.Table | None:
         """Apply the changes in order, all or none. Ledger changes come last.
@@ -104,6 +135,15 @@ class Graph(ABC):
     @abstractmethod
     def clear(self) -> None:
         """Remove the data, the schema and the ledger."""
+
+
+def ends_at(edges: pa.Table, label: Label, keys: pa.Array) -> np.ndarray:
+    """How many of these edges' ends are at each of these distinct vertices."""
+    counts = np.zeros(len(keys), np.int64)
+    for label_column, key_column in ENDS:
+        at = pc.index_in(edges[key_column].filter(pc.equal(edges[label_column], label.name)), keys).drop_null()
+        counts += np.bincount(at.to_numpy(), minlength=len(keys))
+    return counts
 
 
 class Target(ABC):

@@ -11,8 +11,8 @@ from graph_assets.errors import Problem
 from graph_assets.plan.schema import TEXT, Kind, Label, Schema
 from graph_assets.tables.batch import numbers
 from graph_assets.tables.elements import AT, END_COLUMNS, ENDS, KEY, arrow_schema, conform, identity, mask
-from graph_assets.tables.ledger import LEDGER
-from graph_assets.targets.base import Change, Graph
+from graph_assets.tables.ledger import LEDGER, LEDGER_1
+from graph_assets.targets.base import Change, Graph, ends_at
 
 _STATE = Label(Kind.VERTEX, "~overlay", id_type=TEXT)  # Its keys are flags.
 _DEFINED, _CLEARED = "defined", "cleared"
@@ -24,7 +24,7 @@ class Overlay(Graph):
     def __init__(self, base: Graph, top: Graph) -> None:
         self.base, self.top = base, top
         self.capabilities = replace(
-            base.capabilities, refuses=False, checks_endpoints=False, takes_repeats=True, shared=False
+            base.capabilities, refuses=False, checks_endpoints=False, takes_repeats=True, shared=False, counts=False
         )
         self._flags = {flag for table in top.scan(_STATE) for flag in table[KEY].to_pylist()}
         self._below = Schema() if self.cleared else base.schema()
@@ -64,6 +64,22 @@ class Overlay(Graph):
                     yield conform(showing, arrow_schema(label, origins=True))
         yield from self.top.scan(label, where)
 
+    def degrees(self, label: Label, keys: pa.Array) -> np.ndarray:
+        counts = self.top.degrees(label, keys)
+        if below := self.underneath(label):
+            counts += self.base.degrees(below, keys)
+            for edges in self._below.of_kind(Kind.EDGE):
+                # The base's edges that are deleted or replaced above. One that is both must count once.
+                for table in self.top.scan(edges):
+                    counts -= self._ends_below(edges, table, label, keys)
+                for table in self.top.scan(_tombstones(edges)):
+                    counts -= self._ends_below(edges, self._without_puts(edges, table), label, keys)
+        return counts
+
+    def has_unknown_properties(self, label: Label, identities: pa.Table) -> np.ndarray:
+        below = self.underneath(label)
+        return self.base.has_unknown_properties(below, identities) if below else np.zeros(len(identities), bool)
+
     def write(self, changes: Iterable[Change]) -> None:
         def with_tombstones() -> Iterator[Change]:
             for change in changes:
@@ -87,7 +103,8 @@ class Overlay(Graph):
             schema = self.schema()
             if schema != self._below or self.cleared:
                 self.base.define(schema)
-            self.base.write(self._changes([*schema.of_kind(Kind.VERTEX), *schema.of_kind(Kind.EDGE), *LEDGER]))
+            labels = [*schema.of_kind(Kind.VERTEX), *schema.of_kind(Kind.EDGE), *LEDGER, *LEDGER_1]
+            self.base.write(self._changes(labels))
 
     def underneath(self, label: Label) -> Label | None:
         """The label as `base` has it, if anything of it shows through."""
@@ -105,13 +122,20 @@ class Overlay(Graph):
             for table in self.base.scan(below)
         )
 
+    def _ends_below(self, edges: Label, table: pa.Table, label: Label, keys: pa.Array) -> np.ndarray:
+        return ends_at(self.base.find(edges, table.select(identity(edges)), END_COLUMNS), label, keys)
+
+    def _without_puts(self, label: Label, table: pa.Table) -> pa.Table:
+        put = numbers(self.top.find(label, table.select(identity(label))), AT)
+        return table.take(np.delete(np.arange(len(table)), put))
+
     def _changes(self, labels: Sequence[Label]) -> Iterator[Change]:
         for label in labels:
             for table in self.top.scan(_tombstones(label)):
-                yield Change(label, deletes=table.select(identity(label)), once=True)
-            fields = arrow_schema(label, origins=self.capabilities.keeps_origins and not label.internal)
+                yield Change(label, deletes=table.select(identity(label)))
+            fields = arrow_schema(label)
             for table in self.top.scan(label):
-                yield Change(label, conform(table, fields), once=True)
+                yield Change(label, conform(table, fields))
 
     def _showing(self, label: Label, stored: pa.Table) -> pa.Table:
         """Those of the base's elements that nothing above replaces or deletes."""

@@ -178,9 +178,8 @@ class Mapper:
         self._schema = self._schema.with_label(built.label)
         table = pa.table({**dict(zip(place.column_names, place.columns, strict=True)), **built.columns})
         fields = [*PLACE, pa.field(OPERATION, pa.int8()), *arrow_schema(built.label)]
-        return Batch(
-            built.label, index, conform(table if good.all() else table.filter(good), fields), tuple(built.ends)
-        )
+        table = conform(table if good.all() else table.filter(good), fields)
+        return Batch(built.label, index, table, tuple(built.ends), frozenset(built.label.types.keys() & built.columns))
 
     def _by_labels(self, binding: Binding, cells: pa.Table) -> Iterator[tuple[list[str | None], np.ndarray | None]]:
         """Each combination of label and endpoint labels, with its rows. None is all rows."""

@@ -1,7 +1,7 @@
 """Runs the black-box cases of this folder's YAML files in process. Their expected values are model-written.
 
-A case has `files` to write, `runs` of `graph-assets load` (`args`, and optionally `files`, `exit`, `rejected` and words
-that the output `says`), and the `vertices` and `edges` of the whole graph afterwards.
+A case has `files` to write, `runs` of `graph-assets load` (`args` or another `command`, and optionally `files`, `exit`,
+`rejected` and words that the output `says`), and the `vertices` and `edges` of the whole graph afterwards.
 """
 
 import base64
@@ -10,6 +10,8 @@ import gzip
 import json
 import lzma
 import os
+import sqlite3
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 from unittest import mock
@@ -28,7 +30,7 @@ def cases(name):
     return {case["name"]: case for case in yaml.load(text, yaml.CSafeLoader)}
 
 
-def run_case(case, target=None):
+def run_case(case, target=None, *, dagster=True):
     """Call it in the `workdir` fixture. A `target` is emptied first."""
     with mock.patch.dict(os.environ, {"GRAPH_ASSETS_TARGET": target} if target else {}):
         if target:
@@ -36,7 +38,10 @@ def run_case(case, target=None):
         _write(case)
         for run in case["runs"]:
             _write(run)
-            report = load(*run["args"], exit=run.get("exit", 0), dagster=True)
+            exits = run.get("exit", 0)
+            report = (
+                _command(run["command"], exits) if "command" in run else load(*run["args"], exit=exits, dagster=dagster)
+            )
             assert [word for word in run.get("says", []) if str(word).lower() not in report["output"].lower()] == [], (
                 report["output"]
             )
@@ -50,10 +55,19 @@ def run_case(case, target=None):
             assert found == wanted, f"found {found}\nwanted {wanted}"
 
 
+def _command(words, exits):
+    result = cli(*words.split())
+    assert result.exit_code in (exits if isinstance(exits, list) else [exits]), result.output
+    return {"output": result.output}
+
+
 def _write(holder):
     for name, spec in (holder.get("files") or {}).items():
         if spec is None:
             Path(name).unlink()
+        elif isinstance(spec, dict) and "sql" in spec:
+            with closing(sqlite3.connect(name)) as database:
+                database.executescript(spec["sql"])
         else:
             write({name: _content(spec)})
 

@@ -88,18 +88,18 @@ def test_plan_shows_changes_and_writes_nothing():
     assert (stopped.exit_code, "would fail: stopped after 1 parse error" in stopped.stderr) == (1, True)
 
 
-def test_trace_names_the_row_and_run_that_wrote_last():
+def test_trace_lists_every_row_with_its_run():
     project("name\nArn\nBel\n", "from,to\nArn,Arn\nArn,Bel\n")
     first = load(*ARGS)["run_id"]
     write({"ports.csv": "name\nArn\nBel\nArn\n"})
     second = load(*INCREMENTAL)["run_id"]
-    for args, place, run in (
-        (["port", "Arn"], "ports.csv:4", second),
-        (["port", "Bel"], "ports.csv:3", first),
-        (["route", "Arn", "Bel"], "routes.csv:3", first),
+    for args, places, runs in (
+        (["port", "Arn"], ["ports.csv:2", "ports.csv:4"], [first, second]),
+        (["port", "Bel"], ["ports.csv:3"], [first]),
+        (["route", "Arn", "Bel"], ["routes.csv:3"], [first]),
     ):
-        shown = cli("trace", *args).stdout
-        assert (shown.splitlines()[0], run in shown) == (place, True)
+        shown = cli("trace", *args).stdout.splitlines()
+        assert (shown[::3], [line.split()[2].rstrip(",") for line in shown[2::3]]) == (places, runs)
     assert cli("trace", "port", "Cor").exit_code == 1
     assert "Did you mean 'port'?" in cli("trace", "prot", "Arn").stderr
 
@@ -193,7 +193,7 @@ def test_a_limit_says_how_to_load_the_rest():
     assert "To resume, run the same command with --incremental-mode true" in load(*ARGS, exit=1)["output"]
 
 
-@pytest.mark.parametrize(("found_in", "exit"), [("check", 2), ("splits", 1)])
+@pytest.mark.parametrize(("found_in", "exit"), [("check", 2), ("_catch_up", 1)])
 def test_exit_code_2_means_that_nothing_was_written(found_in, exit):
     project("name\nArn\n")
     with mock.patch.object(Run, found_in, side_effect=ConfigError(Problem("ports", "is wrong"))):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from graph_assets.plan.binding import Binding, Column, Endpoint, Field, Key, Marker, Operation
 from graph_assets.plan.inputs.files import FileInput
 from graph_assets.plan.mapping import EndpointRule, Mapping, MissingEndpoint, Rule, Strategy, WriteRule
-from graph_assets.plan.plan import Plan, Struct, Transaction, Unit
+from graph_assets.plan.plan import InputKind, Plan, Struct, Transaction, Unit
 from graph_assets.plan.schema import TEXT, Cardinality, Kind, Label, Property, Scalar, Type
 
 COLUMNS = ["op", "label", "key", "other", "alias", "source", "target", "n", "xs", "u"]
@@ -108,7 +108,7 @@ def plan_of(scenario, folder, load):
         path = Path(folder, f"{kind}.csv")
         path.write_text("\n".join(",".join(row) for row in [COLUMNS, *(row.values() for row in rows)]) + "\n")
         mappings = tuple(_mapping(scenario, kind, index, each) for index, each in enumerate(writers))
-        structs.append(Struct(str(kind), FileInput(paths=(str(path),)), mappings))
+        structs.append(Struct(str(kind), FileInput(paths=(str(path),)), mappings, kinds=(InputKind.LOG,)))
     return Plan("random", tuple(structs), Path(folder), transaction=Transaction(scenario.unit))
 
 

@@ -12,7 +12,7 @@ from unittest import mock
 import pytest
 
 from graph_assets.errors import LoadError
-from graph_assets.loading.progress import Progress
+from graph_assets.loading.ledger.ledger import read_manifest
 from graph_assets.targets import target_at
 from graph_assets.targets.embedded.graph import EmbeddedGraph
 from tests.loading import victim
@@ -44,13 +44,13 @@ def busy_project(folder, *, waiting=False):
 def result(folder):
     graph = str(folder / "graph")
     with target_at(graph).open() as opened:
-        marks = Progress(opened, f"{folder.name}/struct").marks
+        sources = read_manifest(opened).contributions.values()
     lines = [
         line for path in sorted(folder.glob("struct/failure-data/*.error")) for line in path.read_text().splitlines()
     ]
     return {
         "graph": export(graph),
-        "counts": {mapping: (mark.read, mark.skipped) for (mapping, _), mark in marks.items()},
+        "counts": {each.mapping: each.rows for each in sources},
         "rejects": sorted((row["mapping"], row["line"], row["cause"]) for row in rejects("--target", graph)),
         "failure rows": [line for line in lines if not line.startswith("####")],
     }
@@ -62,7 +62,7 @@ def test_a_killed_load_resumes_to_the_same_result(kills, workdir):
     total = victim.moments(lambda: victim.load(unbroken))
     wanted = result(unbroken)
     assert {cause for _, _, cause in wanted["rejects"]} == {"unreadable", "bad_value", "missing_endpoint"}
-    assert [read for read, _ in wanted["counts"].values()] == [120, 120]
+    assert list(wanted["counts"].values()) == [120, 120]
 
     random, landed = Random(1), 0
     for index in range(kills):
@@ -103,7 +103,8 @@ def test_a_signal_stops_after_the_commit_and_says_how_to_resume(number, dagster,
     write_changes = EmbeddedGraph.write
 
     def signalled(graph, changes):
-        os.kill(os.getpid(), number)
+        if not all(each.label.internal for each in changes):
+            os.kill(os.getpid(), number)
         write_changes(graph, changes)
 
     request.addfinalizer(partial(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT)))

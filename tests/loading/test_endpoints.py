@@ -52,7 +52,7 @@ def test_another_pipeline_releases_waiting_edges():
 def test_a_full_reload_does_not_double_what_waits():
     project("name\n", ROUTES, settings=endpoints(missing="wait"))
     load(*ARGS)
-    assert load(*ARGS)["mappings"][1]["still_waiting"] == 3
+    assert load(*ARGS, "--incremental-mode", "false")["mappings"][1]["still_waiting"] == 3
 
 
 def test_a_waiting_edge_that_fails_on_release_is_a_reject_with_its_line():
@@ -94,7 +94,8 @@ def test_waiting_edges_outlast_a_file_that_is_overwritten_with_new_ones():
     project("name\n", "from,to,miles\nArn,Bel,1\n", settings=endpoints(missing="wait"))
     load(*ARGS)
     write({"routes.csv": "from,to,miles\nBel,Arn,2\n"})
-    load(*INCREMENTAL)
+    assert "kind: log" in load(*INCREMENTAL, exit=1)["output"]
+    load(*ARGS)
     write({"ports.csv": "name\nArn\nBel\n"})
     load(*INCREMENTAL)
     assert values("miles") == {"Arn-Bel": 1, "Bel-Arn": 2}

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("workdir")
 PORTS = "name,docks\nA,2147483647\nB,x\nA,1\nC,1\nD,x\nE,1\nF,1,1\nG,1\nH,1\n"
 
 
-def run(limits, chunk_rows, mode=Mode.FULL):
+def run(limits, chunk_rows, mode=None):
     plan = replace(read_plan(Path("struct.json"), Path("schema.groovy")), limits=limits)
     return Run(plan, target_at("graph"), RunOptions(mode, chunk_rows=chunk_rows))
 

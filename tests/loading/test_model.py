@@ -3,10 +3,7 @@
 import json
 import tempfile
 from collections import Counter
-from contextlib import nullcontext
-from pathlib import Path
 
-import duckdb
 import pytest
 from hypothesis import given, settings
 
@@ -14,22 +11,11 @@ from graph_assets.exports import json_lines
 from graph_assets.loading.options import RunOptions
 from graph_assets.loading.preview import preview
 from graph_assets.loading.run import Run
-from graph_assets.targets.base import Target
-from graph_assets.targets.embedded.graph import EmbeddedGraph
+from tests.loading.memory import MemoryTarget
 from tests.loading.model import Model, plan_of, scenarios
 
 
-class MemoryTarget(Target):
-    """The embedded graph without its file, which would take most of the time."""
-
-    name, folder = "memory", None
-
-    def __init__(self, folder):
-        self.folder, self.graph = Path(folder), EmbeddedGraph(duckdb.connect())
-
-    def open(self, *, create=True):
-        return nullcontext(self.graph)
-
+class Modelled(MemoryTarget):
     def elements(self):
         found = {}
         for each in map(json.loads, b"".join(json_lines(self.graph)).splitlines()):
@@ -42,7 +28,7 @@ class MemoryTarget(Target):
 
 def check_against_model(scenario):
     with tempfile.TemporaryDirectory() as folder:
-        target, model = MemoryTarget(folder), Model(scenario)
+        target, model = Modelled(folder), Model(scenario)
         for load in scenario.loads:
             report = Run(plan_of(scenario, folder, load), target, RunOptions(chunk_rows=scenario.chunk_rows)).load_all()
             fates = [Counter(loaded=m.loaded, skipped=m.skipped, rejected=m.rejected) for m in report.mappings.values()]
@@ -53,7 +39,7 @@ def check_against_model(scenario):
 
 def check_plan(scenario):
     with tempfile.TemporaryDirectory() as folder:
-        target = MemoryTarget(folder)
+        target = Modelled(folder)
         Run(plan_of(scenario, folder, scenario.loads[0]), target).load_all()
         before, plan = target.elements(), plan_of(scenario, folder, scenario.loads[1])
         dry = Run(plan, target, RunOptions(dry_run=True, chunk_rows=scenario.chunk_rows))

@@ -2,9 +2,11 @@
 
 import csv
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
+from graph_assets.cli.display import Bar
 from tests.loading.harbour import (
     INCREMENTAL,
     PORT,
@@ -63,15 +65,47 @@ def test_an_editor_may_change_line_ends_and_add_a_bom(resave):
     assert (values("code"), [row["text"] for row in rejects()]) == ({"Bel": "b"}, ['Arn,x,"two\nlines"'])
 
 
-def test_repairs_survive_an_incremental_run_in_between():
-    project("name,docks\nArn,x\n")
+def test_any_run_applies_a_repair_in_its_rows_place():
+    project("name,docks,log\nArn,x,a\nArn,1,b\n")
     load(*TOLERANT)
     edit("ports", b"Arn,x", b"Arn,4")
-    write({"ports.csv": "name,docks\nArn,x\nBel,y\n"})
+    write({"ports.csv": "name,docks,log\nArn,x,a\nArn,1,b\nBel,y,c\n"})
     load(*INCREMENTAL)
-    assert (values("docks"), failure_rows("ports")) == ({}, ["Arn,4", "Bel,y"])
+    assert (values("docks"), values("log"), failure_rows("ports")) == ({"Arn": 5}, {"Arn": ["a", "b"]}, ["Bel,y,c"])
+
+
+def test_a_repair_stands_in_until_its_row_changes_or_goes():
+    project("name,docks\nArn,x\nBel,1\nCor,y\n", settings={"defaults": {"kind": "snapshot"}})
+    load(*TOLERANT)
+    edit("ports", b"Arn,x", b"Arn,4")
+    edit("ports", b"Cor,y", b"Cor,5")
     load(*RELOAD)
-    assert values("docks") == {"Arn": 4}
+    write({"ports.csv": "name,docks\nBel,2\nCor,y\nArn,x\n"})
+    assert (load(*INCREMENTAL)["read"], values("docks"), rejects()) == (3, {"Arn": 4, "Bel": 2, "Cor": 5}, [])
+    write({"ports.csv": "name,docks\nBel,2\nArn,7\n"})
+    load(*INCREMENTAL)
+    assert values("docks") == {"Arn": 7, "Bel": 2}
+
+
+def test_a_repair_that_is_saved_during_a_load_is_applied():
+    project("name,docks\nArn,x\n")
+    load(*TOLERANT)
+    write({"ports.csv": "name,docks\nArn,x\nBel,y\n"})
+    with mock.patch.object(Bar, "advanced", lambda *_: edit("ports", b"Arn,x", b"Arn,4")):
+        load(*INCREMENTAL)
+    assert failure_rows("ports") == ["Arn,4", "Bel,y"]
+    load(*INCREMENTAL)
+    assert (values("docks"), failure_rows("ports")) == ({"Arn": 4}, ["Bel,y"])
+
+
+def test_an_old_copy_without_its_comments_is_not_applied_again():
+    project("name,docks\nArn,x\nBel,y\n")
+    load(*TOLERANT)
+    failure_file("ports").write_text("Arn,4\nBel,2\n")
+    load(*RELOAD)
+    failure_file("ports").write_text("Bel,2\r\nArn,4\r\nCor,1\r\n")
+    assert "2 of the rows" in load(*RELOAD)["warnings"][0]
+    assert values("docks") == {"Arn": 4, "Bel": 2, "Cor": 1}
 
 
 def test_rows_may_be_removed_and_added():
@@ -114,12 +148,13 @@ def test_a_reload_applies_only_the_elements_that_failed():
     assert [row["element"] for row in rejects()] == [2]
 
 
-def test_reading_an_input_afresh_replaces_its_rejects_and_warns_of_sums():
-    project("name,docks\nArn,x\nBel,1\n")
+@pytest.mark.parametrize(("kind", "rows"), [("snapshot", ["Bel,y"]), ("log", ["Arn,x", "Bel,y"])])
+def test_a_rewritten_files_rejects_go_only_if_its_rows_do(kind, rows):
+    project("name,docks\nArn,x\nBel,1\n", settings={"defaults": {"kind": kind}})
     load(*TOLERANT)
     write({"ports.csv": "name,docks\nArn,4\nBel,y\n"})
-    assert "was rewritten" in load(*INCREMENTAL)["output"]
-    assert failure_rows("ports") == ["Bel,y"]
+    load(*INCREMENTAL, "--allow-removals", "true")
+    assert failure_rows("ports") == rows
 
 
 def test_a_failure_file_keeps_its_inputs_charset_and_bad_bytes():
@@ -193,14 +228,20 @@ def unfolded_routes():
     load(*TOLERANT)
 
 
-@pytest.mark.parametrize("items", [b"Cor", b"Bel|Arn", b"Cor|Bel|Kor|Arn"])
-def test_a_list_whose_items_have_moved_stays_rejected(items):
+@pytest.mark.parametrize("items", ["Cor", "Bel|Arn", "Cor|Bel|Cor|Arn"])
+def test_a_repaired_list_takes_the_place_of_all_its_items(items):
     unfolded_routes()
-    edit("routes", b"Arn,Bel|Kor|Arn", b"Arn," + items)
-    assert "keep the other items" in load(*RELOAD)["output"]
-    edit("routes", b"Arn," + items, b"Arn,Bel|Cor|Arn")
+    edit("routes", b"Arn,Bel|Kor|Arn", f"Arn,{items}".encode())
     load(*RELOAD)
-    assert (values("miles"), rejects()) == ({"Arn-Arn": 5, "Arn-Bel": 5, "Arn-Cor": 5}, [])
+    assert (values("miles"), rejects()) == ({f"Arn-{each}": 5 * items.count(each) for each in items.split("|")}, [])
+
+
+def test_giving_up_a_list_keeps_the_items_that_loaded():
+    unfolded_routes()
+    edit("routes", b"Arn,Bel|Kor|Arn,5\n", b"")
+    write({"ports.csv": "name\nArn\nBel\nCor\nKor\n"})
+    load(*INCREMENTAL)
+    assert (values("miles"), rejects()) == ({"Arn-Arn": 5, "Arn-Bel": 5}, [])
 
 
 def test_a_row_that_only_lost_its_comment_is_the_same_reject():
@@ -210,15 +251,13 @@ def test_a_row_that_only_lost_its_comment_is_the_same_reject():
     assert (values("miles"), [row["line"] for row in rejects()]) == ({"Arn-Arn": 5, "Arn-Bel": 5}, [2])
 
 
-@pytest.mark.parametrize(("dropped", "args", "said"), [(True, RELOAD, "left out"), (False, TOLERANT, "not applied")])
-def test_repairs_that_go_unused_are_announced(dropped, args, said):
+def test_repairs_that_go_unused_are_announced():
     project("name,docks\nArn,x\n")
     load(*TOLERANT)
     edit("ports", b"Arn,x", b"Arn,4")
-    if dropped:
-        cli("drop", "--yes")
-    [warning] = [each for each in load(*args)["warnings"] if "ports.edited" in each]
-    assert (said in warning, "Arn,4" in failure_file("ports").with_suffix(".edited").read_text()) == (True, True)
+    cli("drop", "--yes")
+    [warning] = [each for each in load(*RELOAD)["warnings"] if "ports.edited" in each]
+    assert ("left out" in warning, "Arn,4" in failure_file("ports").with_suffix(".edited").read_text()) == (True, True)
 
 
 def test_an_emptied_file_leaves_no_rejects():

@@ -14,7 +14,7 @@ from graph_assets.targets import target_at
 # Forked from a server that has imported everything, but has started no threads.
 processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload([__name__, "graph_assets.targets.embedded", "graph_assets.sources.files"])
-_WATCHED = ("embedded", "failure_files", "applying", "waiting")
+_WATCHED = ("embedded", "failures/files", "appender", "revise/commit")
 
 
 def load(folder, chunk_rows=40):

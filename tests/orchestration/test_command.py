@@ -14,7 +14,8 @@ from sqlalchemy.exc import OperationalError
 from graph_assets import ConfigError, Pipeline, load_definitions, read_pipeline
 from graph_assets.cli import main
 from graph_assets.errors import LimitReached
-from graph_assets.loading.run import Observer, Run
+from graph_assets.loading.context import Observer
+from graph_assets.loading.run import Run
 from graph_assets.orchestration.command import materialize
 from graph_assets.orchestration.instance import open_instance
 from graph_assets.targets import target_at
@@ -66,7 +67,7 @@ def test_a_limit_is_raised_as_it_is_and_fails_the_run(tmp_path, capfd):
 
 def test_an_interrupt_ends_the_run_of_a_bare_plan(tmp_path, monkeypatch):
     class Interrupting(Observer):
-        def started(self, step, splits):
+        def started(self, step, splits, report):
             os.kill(os.getpid(), signal.SIGINT)
 
     monkeypatch.setenv("GRAPH_ASSETS_TARGET", str(tmp_path / "graph"))

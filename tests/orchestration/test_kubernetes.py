@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from graph_assets import read_pipeline
-from graph_assets.loading.progress import positions
+from graph_assets.loading.ledger.ledger import read_manifest
 from graph_assets.loading.workspace import drop
 from graph_assets.targets import target_at
 from tests.orchestration.cluster import cluster
@@ -95,7 +95,9 @@ def test_a_killed_shard_is_retried_alone_and_the_graph_is_exact(server, tmp_path
 
             def first_range_is_loaded():  # It belongs to shard 0, which has many more to go.
                 assert not instance.get_runs()[0].is_finished
-                return any("#bytes=0-" in name for name in positions(target_at(url), plan, plan.steps[-1])["cargo"])
+                with target_at(url).open(create=False) as graph:
+                    sources = read_manifest(graph).of_struct(plan.name, plan.steps[-1].struct.id)
+                return any("#bytes=0-" in each.split for each in sources)
 
             wait_for("the first shard's progress", first_range_is_loaded, seconds=1200)
             (victim,) = (

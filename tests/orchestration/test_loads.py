@@ -44,19 +44,20 @@ def failures(result):
     return {event.step_key: event.step_failure_data.error.message for event in result.get_step_failure_events()}
 
 
-def test_a_repeat_adds_nothing_but_a_full_reload_does(sea, launch):
+def test_a_repeat_adds_nothing_and_a_full_reload_only_in_a_log(sea, launch):
     first = launch(write_pipeline(sea))
     assert list(metadata(first)) == [PORT_KEY, CARGO_KEY]
     edges = metadata(first)[CARGO_KEY]
-    assert [edges[name] for name in ("read", "loaded", "rejected", "dagster/row_count")] == [3, 3, 0, 3]
+    assert [edges[name] for name in ("read", "loaded", "rejected", "dagster/row_count")] == [3, 3, 0, 2]
     assert edges["dagster/column_lineage"].deps_by_column["tons"][0].column_name == "tons"
     described = {each.name: each.description for each in edges["dagster/column_schema"].columns}
     assert described == {"~source": "From ` from `", "~target": "From ` to `", "tons": "From ` tons `"}
     assert (len(first.get_asset_check_evaluations()), failed_checks(first)) == (5, set())
 
     again = metadata(launch(sea))[CARGO_KEY]
-    assert (again["read"], again["dagster/row_count"], tons(sea / "graph")) == (0, 3, TONS)
-    launch(sea, config={"mode": "full"})
+    assert (again["read"], again["dagster/row_count"], tons(sea / "graph")) == (0, 2, TONS)
+    assert (metadata(launch(sea, config={"mode": "full"}))[CARGO_KEY]["read"], tons(sea / "graph")) == (3, TONS)
+    launch(write_pipeline(sea, defaults={"kind": "log"}), config={"mode": "full"})
     assert tons(sea / "graph") == {"Arn-Bel": 30, "Bel-Cor": 2}
 
 
@@ -73,9 +74,19 @@ def test_rejected_rows_warn_until_they_are_mended(sea, launch):
     ]
     assert "above the maximum 50" in sample[1]["reason"]
 
+    again = launch(sea)
+    named = {
+        each.check_name: each.metadata["rejected_rows"].records
+        for each in again.get_asset_check_evaluations()
+        if not each.passed
+    }
+    assert {name: [row.data["line"] for row in rows] for name, rows in named.items()} == {
+        "rows_are_valid": [5, 6],
+        "endpoints_exist": [2],
+    }
+
     write(sea, {"ports.csv": files["ports.csv"] + "Fal,1\n"})
-    assert failed_checks(launch(sea)) == warnings
-    assert failed_checks(launch(sea, config={"mode": "failures"})) == {("ports", "rows_are_valid", "WARN")}
+    assert failed_checks(launch(sea)) == {("ports", "rows_are_valid", "WARN")}
     assert tons(sea / "graph") == {"Arn-Bel": 2, "Arn-Fal": 1}
 
 

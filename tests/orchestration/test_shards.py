@@ -77,9 +77,8 @@ def scopes(monkeypatch):
     return seen
 
 
-def test_a_full_reload_of_sums_is_not_retried(sea, instance, many_writers, scopes):
-    result = launch(sea, instance, run_config=run_config(mode="full"))
-    assert "cannot be retried" in failures(result)["sea_edge_cargo.shard[0]"]
+def test_a_shard_of_a_full_run_is_retried_without_counting_twice(sea, instance, many_writers, scopes):
+    assert launch(sea, instance, run_config=run_config(mode="full")).success
     assert tons(sea / "graph") == TONS
 
 

@@ -93,6 +93,7 @@ def _structs(job: Context, index: int, reader: Reader, writer: Writer) -> list[S
             spelling=job.spelling,
             record=reading.record,
             bind_ahead=reader.width is None and not reading.record,
+            kinds=writer.kinds,
         )
         for number, input in enumerate(reading.inputs, 1)
     ]

@@ -10,7 +10,7 @@ from graph_assets.dialects.datax.plugins import Context
 from graph_assets.dialects.datax.templates import field, name_or_template, template
 from graph_assets.plan.binding import Binding, Endpoint, Field, Key, Marker, Operation
 from graph_assets.plan.mapping import Mapping, Strategy, WriteRule
-from graph_assets.plan.plan import Address, Transaction, Unit
+from graph_assets.plan.plan import Address, InputKind, Transaction, Unit
 from graph_assets.plan.schema import Kind, Label
 
 
@@ -88,6 +88,10 @@ class EzooWriter(GraphWriter):
         if self.transaction is _Unit.JOB_GROUP:
             return Transaction(Unit.RUN, self.job_group, self.job_order is _Order.FIRST, self.job_order is _Order.LAST)
         return Transaction({_Unit.TASK: Unit.SPLIT, _Unit.JOB: Unit.RUN}.get(self.transaction, Unit.CHUNK))
+
+    @property
+    def kinds(self) -> tuple[InputKind, ...]:
+        return (InputKind.LOG,) if self.write_mode is _Mode.INCR else super().kinds
 
     def mapping(self, context: Context, width: int | None) -> Mapping:
         self._check(context)

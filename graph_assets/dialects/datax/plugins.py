@@ -10,7 +10,7 @@ from graph_assets.dialects.validation import Steps, place_of
 from graph_assets.errors import Problem
 from graph_assets.plan.inputs import Input
 from graph_assets.plan.mapping import Mapping
-from graph_assets.plan.plan import Address, RecordColumn, Transaction
+from graph_assets.plan.plan import Address, InputKind, RecordColumn, Transaction
 from graph_assets.plan.spelling import Spelling
 
 
@@ -75,6 +75,11 @@ class Writer(Block):
     def unit(self) -> Transaction | None:
         """None where nothing can be undone."""
         return None
+
+    @property
+    def kinds(self) -> tuple[InputKind, ...]:
+        """What its input may stand for."""
+        return tuple(InputKind)
 
     @abstractmethod
     def mapping(self, context: Context, width: int | None) -> Mapping:

@@ -20,7 +20,7 @@ from graph_assets.plan.spelling import EpochUnit
 _WRITE_RULES = {
     ImportMode.INSERT: WriteRule(Operation.CREATE),
     ImportMode.UPSERT: WriteRule(Operation.UPSERT, Strategy.OVERRIDE),
-    ImportMode.OVERWRITE: WriteRule(Operation.UPSERT, Strategy.REPLACE),
+    ImportMode.OVERWRITE: WriteRule(Operation.UPSERT, Strategy.REPLACE, erases=True),
 }
 _LARGEST_MEGABYTES = 4096  # Version 5 gives maxPacketSize in megabytes, and version 4 in bytes.
 

@@ -20,12 +20,11 @@ ANY_SHAPE = -3
 class Verdict(IntEnum):
     PUT = 0
     DELETE = 1
-    PUT_BESIDE = 2  # Under a new key.
-    SKIP = 3
-    TAKEN = 4
-    ABSENT = 5
-    OTHER_SHAPE = 6  # The key belongs to another label, or to an edge with other endpoints.
-    CLAIMED = 7  # Plus the claim's index.
+    SKIP = 2
+    TAKEN = 3
+    ABSENT = 4
+    OTHER_SHAPE = 5  # The key belongs to another label, or to an edge with other endpoints.
+    CLAIMED = 6  # Plus the claim's index.
 
 
 # By operation: the verdict when the key is absent, and when it is present.
@@ -33,7 +32,7 @@ _VERDICTS = {
     Operation.UPSERT: (Verdict.PUT, Verdict.PUT),
     Operation.CREATE: (Verdict.PUT, Verdict.TAKEN),
     Operation.CREATE_OR_SKIP: (Verdict.PUT, Verdict.SKIP),
-    Operation.ADD: (Verdict.PUT, Verdict.PUT_BESIDE),
+    Operation.ADD: (Verdict.PUT, Verdict.PUT),
     Operation.UPDATE: (Verdict.ABSENT, Verdict.PUT),
     Operation.DELETE: (Verdict.ABSENT, Verdict.DELETE),
 }
@@ -106,14 +105,13 @@ def _one_by_one(
             verdict = Verdict.OTHER_SHAPE
         for index, (claim, held, holders) in enumerate(ledgers):
             value = claim.asked[row]
-            if verdict in (Verdict.PUT, Verdict.PUT_BESIDE) and value != NOBODY and claim.binds[row]:
-                allowed = (NOBODY, key) if verdict == Verdict.PUT else (NOBODY,)
-                if holders[value] not in allowed or (claim.permanent and held[key] not in (NOBODY, value)):
+            if verdict == Verdict.PUT and value != NOBODY and claim.binds[row]:
+                changes = claim.permanent and held[key] not in (NOBODY, value)
+                if changes or holders[value] not in (NOBODY, key):
                     verdict = Verdict.CLAIMED + index
-        if verdict <= Verdict.PUT_BESIDE:
+        if verdict <= Verdict.DELETE:
             for claim, held, holders in ledgers:
                 _move(held, holders, key, verdict, claim.asked[row], claim.clears[row])
-        if verdict <= Verdict.DELETE:
             current[key] = shape if verdict == Verdict.PUT else NOBODY
         verdicts.append(verdict)
     return verdicts
@@ -123,9 +121,9 @@ def _move(held: list[int], holders: list[int], key: int, verdict: int, value: in
     """Record who has which value after an accepted row."""
     if verdict == Verdict.DELETE:
         value, clears = NOBODY, True
-    if verdict != Verdict.PUT_BESIDE and (clears or value != NOBODY):
+    if clears or value != NOBODY:
         if held[key] != NOBODY and holders[held[key]] == key:
             holders[held[key]] = NOBODY
         held[key] = value
     if value != NOBODY:
-        holders[value] = key if verdict == Verdict.PUT else STRANGER
+        holders[value] = key

@@ -5,16 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from graph_assets.loading.resolve.admission import Verdict
 from graph_assets.loading.resolve.fold import fold
 from graph_assets.loading.resolve.outcome import Policy
 from graph_assets.plan.mapping import Strategy
 from graph_assets.plan.schema import Label
-from graph_assets.tables import groups, keys
+from graph_assets.tables import groups
 from graph_assets.tables.batch import MAPPING, PLACE_NAMES, all_failures, failures, numbers
-from graph_assets.tables.elements import ALIAS, AT, KEY, arrow_schema, conform, identity, mask, whole
+from graph_assets.tables.elements import ALIAS, AT, KEY, arrow_schema, conform, identity, mask
 from graph_assets.tables.ledger import Stage
 from graph_assets.targets.base import Change, Graph
 
@@ -32,13 +31,8 @@ class Admitted:
 @dataclass(frozen=True)
 class Effect:
     change: Change
-    puts: pa.Table  # The rows that were admitted to put an element.
     applied: pa.Table  # The PLACE of the rows that took effect.
     failed: pa.Table  # The FAILURES of those that could not be combined with the element.
-
-
-def strategies(label: Label, policy: Policy) -> dict[str, Strategy]:
-    return {each.name: policy.write.strategy(each) for each in label.properties}
 
 
 def overwrites(label: Label, rows: pa.Table, policy: Policy) -> bool:
@@ -47,22 +41,18 @@ def overwrites(label: Label, rows: pa.Table, policy: Policy) -> bool:
         strategy is Strategy.REPLACE
         or name in label.key
         or (strategy is Strategy.OVERRIDE and not rows[name].null_count)
-        for name, strategy in strategies(label, policy).items()
+        for name, strategy in policy.strategies(label).items()
     )
 
 
 def effect_of(graph: Graph, admitted: Admitted, policies: Sequence[Policy]) -> Effect:
     label, rows, verdicts = admitted.label, admitted.rows, admitted.verdicts
-    deleting, beside = verdicts == Verdict.DELETE, verdicts == Verdict.PUT_BESIDE
+    deleting, putting = verdicts == Verdict.DELETE, verdicts == Verdict.PUT
     deletes = rows.select(identity(label)).filter(deleting) if deleting.any() else None
-    if beside.any():
-        fresh = pc.if_else(beside, keys.generate(len(rows)), whole(rows[KEY]))
-        rows = rows.set_column(rows.column_names.index(KEY), KEY, fresh)
-    lives, ended = _lives(admitted, deleting, beside)
-    putting = beside | (verdicts == Verdict.PUT)
+    lives, ended = _lives(admitted, deleting)
     puts, lives = (rows, lives) if putting.all() else (rows.filter(putting), lives[putting])
 
-    fields = arrow_schema(label, origins=graph.capabilities.keeps_origins)
+    fields = arrow_schema(label)
     old, old_lives = _stored(graph, admitted, puts, groups.firsts(lives, len(ended)), policies)
     mappings = numbers(puts, MAPPING)
     folded = fold(
@@ -70,29 +60,28 @@ def effect_of(graph: Graph, admitted: Admitted, policies: Sequence[Policy]) -> E
         pa.concat_tables([conform(old, fields), conform(puts, fields)] if len(old) else [conform(puts, fields)]),
         np.concatenate([old_lives, lives]),
         np.concatenate([np.resize(mappings[:1], len(old)), mappings]),
-        [strategies(label, policy) for policy in policies],
+        [policy.strategies(label) for policy in policies],
     )
     # A stored element whose rows all failed has no key here, and stays as it is.
     written = mask(folded.elements[KEY].is_valid()) & ~ended[folded.keys]
     elements = folded.elements if written.all() else folded.elements.filter(written)
 
     faults = {row - len(old): fault for row, fault in folded.faults.items()}
-    applied = verdicts <= Verdict.PUT_BESIDE
+    applied = verdicts <= Verdict.DELETE
     applied[np.flatnonzero(putting)[list(faults)]] = False
     places = pa.array(groups.lasts(folded.keys[written], len(ended))[lives])
     blame = puts.select(PLACE_NAMES).append_column(AT, places).filter(applied[putting] & ~ended[lives])
     return Effect(
-        Change(label, elements, deletes, new=not len(old) and deletes is None, once=True, blame=blame),
-        puts,
+        Change(label, elements, deletes, new=not len(old) and deletes is None, blame=blame),
         rows.select(PLACE_NAMES).filter(applied),
         all_failures([failures(puts.slice(row, 1), Stage.INSERT, *fault) for row, fault in faults.items()]),
     )
 
 
-def _lives(admitted: Admitted, deleting: np.ndarray, beside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _lives(admitted: Admitted, deleting: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which element each row acts on, and which of those a delete ends.
 
-    An element has its key's number, unless a row began it by deleting the one before, or by adding beside it.
+    An element has its key's number, unless a row began it by deleting the one before.
     """
     lives, rows = admitted.keys, np.arange(len(deleting))
     if deleting.any():
@@ -101,7 +90,6 @@ def _lives(admitted: Admitted, deleting: np.ndarray, beside: np.ndarray) -> tupl
         reborn = (rows > 0) & (latest >= 0) & (lives[order][latest] == lives[order])
         lives = lives.copy()
         lives[order[reborn]] = admitted.count + order[latest[reborn]]
-    lives = np.where(beside, admitted.count + rows, lives)
     return lives, groups.flags(lives[deleting], admitted.count + len(rows))
 
 

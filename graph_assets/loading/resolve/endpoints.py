@@ -37,7 +37,8 @@ def attach(graph: Graph, schema: Schema, batch: Batch, rule: EndpointRule, outco
     ends = _find_ends(graph, schema, batch)
     # Deleting an edge by its own key needs no endpoints.
     needs = (numbers(table, OPERATION) != Operation.DELETE) | batch.label.by_endpoints
-    refused, absent = np.zeros(len(table), bool), np.zeros(len(table), bool)
+    refused = np.zeros(len(table), bool)
+    absent = []
     for side, end in enumerate(ends):
         missing = needs & (end.matches == 0)
         if rule.missing in (MissingEndpoint.KEEP, MissingEndpoint.CREATE) and missing.any():
@@ -47,7 +48,7 @@ def attach(graph: Graph, schema: Schema, batch: Batch, rule: EndpointRule, outco
             table = table.append_column(CREATES[side], pc.if_else(creates, end.lookup.by, pa.scalar(None, "string")))
         verdicts = [(Cause.AMBIGUOUS_ENDPOINT, needs & (end.matches > 1), "matches more than one vertex")]
         if rule.missing is MissingEndpoint.WAIT:
-            absent |= missing
+            absent.append((side, end, missing))
         else:
             verdicts.append((Cause.MISSING_ENDPOINT, missing, "does not exist"))
         for cause, rows, problem in verdicts:
@@ -59,13 +60,22 @@ def attach(graph: Graph, schema: Schema, batch: Batch, rule: EndpointRule, outco
                 )
         for name, values in zip(ENDS[side], (end.labels, end.keys), strict=True):
             table = table.set_column(table.column_names.index(name), name, values)
-    if (waiting := absent & ~refused).any():
-        outcome.waiting.append(batch.keep(waiting))
-    return replace(batch, table=table).keep(~(refused | absent))
+    for side, end, missing in absent:
+        if (rows := missing & ~refused).any():
+            refused |= rows
+            early = batch.table.filter(rows)
+            reasons = _reasons(early, side, end, "has not arrived")
+            outcome.waiting.append(failures(early, Stage.INSERT, Cause.WAITING, end.lookup.column, reasons))
+    return replace(batch, table=table).keep(~refused)
+
+
+def created_label(schema: Schema, name: str) -> Label:
+    """The label of a vertex that an edge creates."""
+    return schema.label(Kind.VERTEX, name) or Label(Kind.VERTEX, name, id_type=TEXT, graph_wide=True)
 
 
 def created_vertices(schema: Schema, edges: Sequence[pa.Table]) -> Iterator[Change]:
-    """The vertices that these accepted edges bring into being."""
+    """The vertices that these attached edges bring into being, even those edges that are then rejected."""
     names = ["label", KEY, "by"]
     marked = [
         table.select([*ENDS[side], column]).rename_columns(names).drop_null()
@@ -78,7 +88,7 @@ def created_vertices(schema: Schema, edges: Sequence[pa.Table]) -> Iterator[Chan
     wanted = pa.concat_tables(marked)
     wanted = wanted.take(groups.firsts(*groups.number([wanted["label"], wanted[KEY]])))
     for name in wanted["label"].unique().to_pylist():
-        label = schema.label(Kind.VERTEX, name) or Label(Kind.VERTEX, name, id_type=TEXT, graph_wide=True)
+        label = created_label(schema, name)
         rows = wanted.filter(pc.equal(wanted["label"], name))
         digits = pc.utf8_slice_codeunits(rows[KEY], len(keys.GENERATED))
         columns = {KEY: rows[KEY], ALIAS: pc.if_else(pc.equal(rows["by"], ALIAS), digits, None)}

@@ -11,7 +11,6 @@ from graph_assets.loading.resolve.admission import ANY_SHAPE, NOBODY, STRANGER, 
 from graph_assets.loading.resolve.effects import Admitted, Effect, effect_of
 from graph_assets.loading.resolve.outcome import Outcome, Policy
 from graph_assets.plan.binding import Operation
-from graph_assets.plan.mapping import Strategy
 from graph_assets.plan.schema import Kind, Label
 from graph_assets.tables import groups, keys
 from graph_assets.tables.batch import MAPPING, OPERATION, PLACE_NAMES, ROW, all_failures, failures, numbers
@@ -28,10 +27,8 @@ class Member:
     rows: pa.Table  # In order. It may have none: the label then only holds keys that others cannot take.
 
 
-def resolve_family(
-    graph: Graph, members: Sequence[Member], policies: Sequence[Policy], outcome: Outcome
-) -> list[pa.Table]:
-    """Add to the outcome, and return the rows that put an element."""
+def resolve_family(graph: Graph, members: Sequence[Member], policies: Sequence[Policy], outcome: Outcome) -> None:
+    """Add to the outcome."""
     while True:
         family = _Family(graph, members, policies)
         effects = family.resolve()
@@ -45,7 +42,6 @@ def resolve_family(
     outcome.failed += [*family.refused, failed]
     outcome.applied += [each.applied for each in effects]
     outcome.changes += [each.change for each in effects]
-    return [each.puts for each in effects]
 
 
 def _is_at(rows: pa.Table, place: pa.Table) -> np.ndarray:
@@ -105,7 +101,7 @@ class _Family:
         return pa.concat_tables(answers, promote_options="permissive")
 
     def _with_keys(self, heads: pa.Table) -> pa.Table:
-        """Rows without a key get that of the vertex with their alias, or a new one."""
+        """Rows without a key get that of the vertex or the earlier row with their alias, or else the alias."""
         texts = whole(heads[KEY])
         if texts.null_count and ALIAS in self._claimed:
             aliases = whole(heads[ALIAS])
@@ -113,9 +109,11 @@ class _Family:
             found = self._find(pa.table({ALIAS: aliases.take(asking)}), [KEY])
             answers = groups.lasts(asking[numbers(found, AT)], len(heads))
             known = whole(found[KEY]).take(pa.array(answers, mask=answers < 0))
-            texts = pc.coalesce(texts, known, keys.of_aliases(aliases))
-        if texts.null_count:
-            texts = pc.coalesce(texts, keys.generate(len(texts)))
+            named = np.flatnonzero(mask(aliases.is_valid()))
+            codes, count = groups.number([aliases.take(named)])
+            first = np.arange(len(heads))
+            first[named] = named[groups.firsts(codes, count)[codes]]
+            texts = pc.coalesce(texts, known, texts.take(first), keys.of_aliases(aliases))
         return heads.set_column(heads.column_names.index(KEY), KEY, texts)
 
     def _find_stored(self) -> pa.Table:
@@ -157,9 +155,7 @@ class _Family:
         holders[outsiders > (holders != NOBODY)] = STRANGER
         mappings = numbers(heads, MAPPING)
         binds = np.array([name == ALIAS or name in policy.unique for policy in self._policies])
-        clears = np.array(
-            [policy.write.strategies.get(name, policy.write.default) is Strategy.REPLACE for policy in self._policies]
-        )
+        clears = np.array([policy.replaces(name) for policy in self._policies])
         return Claim(
             name,
             _codes(heads[name], values),

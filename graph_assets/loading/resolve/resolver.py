@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from graph_assets.loading.resolve.effects import overwrites
-from graph_assets.loading.resolve.endpoints import CREATES, attach, created_vertices
+from graph_assets.loading.resolve.endpoints import attach, created_vertices
 from graph_assets.loading.resolve.family import Member, resolve_family
 from graph_assets.loading.resolve.outcome import Outcome, Policy
 from graph_assets.plan.binding import Operation
@@ -15,40 +16,55 @@ from graph_assets.plan.mapping import MissingEndpoint
 from graph_assets.plan.schema import Kind, Label, Schema
 from graph_assets.tables import groups, keys
 from graph_assets.tables.batch import MAPPING, OPERATION, PLACE, PLACE_NAMES, ROW, Batch, numbers
-from graph_assets.tables.elements import ALIAS, AT, END_COLUMNS, KEY, arrow_schema, conform, identity
-from graph_assets.targets.base import Capabilities, Change, Graph
+from graph_assets.tables.elements import (
+    ALIAS,
+    AT,
+    END_COLUMNS,
+    KEY,
+    arrow_schema,
+    conform,
+    identity,
+    mask,
+    whole,
+    with_columns,
+)
+from graph_assets.targets.base import Change, Graph
 
 
 def resolve(
     graph: Graph, schema: Schema, batches: Sequence[Batch], policies: Sequence[Policy], *, trust_server: bool = False
 ) -> Outcome:
-    """`schema` has every batch's label. With `trust_server`, a graph that can check endpoints is left to do so."""
+    """The batches have been through `with_generated_keys`, and `schema` has their labels.
+
+    With `trust_server`, a graph that can check endpoints is left to do so.
+    """
     outcome = Outcome()
     batches = [replace(each, label=schema.label(each.label.kind, each.label.name) or each.label) for each in batches]
     batches = [each for each in batches if len(each.table)]
     unchecked = _unchecked(batches, policies, graph.capabilities.checks_endpoints and trust_server)
     if unchecked is None:
         batches = [attach(graph, schema, each, policies[each.mapping].endpoints, outcome) for each in batches]
-    accepted, graph_wide = [], []
+    graph_wide = []
     for label in dict.fromkeys(each.label for each in batches):
         own = [each for each in batches if each.label == label]
-        rows = _in_order(label, own, graph.capabilities)
+        rows = _in_order(label, own)
         if not len(rows):
             continue
-        if all(_is_new(each, policies) for each in own) or all(_is_blind(each, policies) for each in own):
-            outcome.changes.append(_put(label, rows, graph.capabilities, unchecked is MissingEndpoint.REJECT))
+        new = all(_is_new(each, policies) for each in own)
+        if new or all(_is_blind(each, policies) for each in own):
+            change = _put(label, rows, repeats=new or graph.capabilities.takes_repeats)
+            outcome.changes.append(replace(change, check_endpoints=unchecked is MissingEndpoint.REJECT, new=new))
             outcome.applied.append(rows.select(PLACE_NAMES))
-            accepted.append(rows)
         elif label.graph_wide:
             graph_wide.append(Member(label, rows))
         else:
-            accepted += resolve_family(graph, [Member(label, rows)], policies, outcome)
+            resolve_family(graph, [Member(label, rows)], policies, outcome)
     if graph_wide:
         written = [member.label for member in graph_wide]
         others = [each for each in schema.of_kind(written[0].kind) if each.graph_wide and each not in written]
-        bystanders = [Member(each, _in_order(each, [], graph.capabilities)) for each in others]
-        accepted += resolve_family(graph, graph_wide + bystanders, policies, outcome)
-    outcome.changes[:0] = created_vertices(schema, accepted)
+        bystanders = [Member(each, _in_order(each, [])) for each in others]
+        resolve_family(graph, graph_wide + bystanders, policies, outcome)
+    outcome.changes[:0] = created_vertices(schema, [each.table for each in batches])
     return outcome
 
 
@@ -86,30 +102,36 @@ def _is_blind(batch: Batch, policies: Sequence[Policy]) -> bool:
 
 
 def _is_new(batch: Batch, policies: Sequence[Policy]) -> bool:
-    """Whether no row has a key, so that each adds an element."""
-    rows = batch.table
-    return (
-        all(rows[name].null_count == len(rows) for name in (KEY, ALIAS) if name in rows.column_names)
-        and not policies[batch.mapping].unique
-        and bool((numbers(rows, OPERATION) < Operation.UPDATE).all())
-    )
+    """Whether each row adds an element, under a generated key."""
+    return not policies[batch.mapping].unique and bool((numbers(batch.table, OPERATION) == Operation.ADD).all())
 
 
-def _in_order(label: Label, batches: Sequence[Batch], capabilities: Capabilities) -> pa.Table:
-    fields = [*PLACE, pa.field(OPERATION, pa.int8()), *arrow_schema(label, origins=capabilities.keeps_origins)]
-    if any(CREATES[0] in each.table.column_names for each in batches):
-        fields += [pa.field(name, pa.string()) for name in CREATES]
+def _in_order(label: Label, batches: Sequence[Batch]) -> pa.Table:
+    fields = [*PLACE, pa.field(OPERATION, pa.int8()), *arrow_schema(label)]
     rows = pa.concat_tables([conform(each.table, fields) for each in batches] or [pa.schema(fields).empty_table()])
     return rows.take(np.lexsort((numbers(rows, MAPPING), numbers(rows, ROW)))) if len(batches) > 1 else rows
 
 
-def _put(label: Label, rows: pa.Table, capabilities: Capabilities, check_endpoints: bool) -> Change:
-    elements = rows.select(arrow_schema(label, origins=capabilities.keeps_origins).names)
-    places, new = np.arange(len(rows)), rows[KEY].null_count > 0
-    if new:
-        elements = elements.set_column(0, KEY, keys.generate(len(rows)))
-    elif not capabilities.takes_repeats:
+def _put(label: Label, rows: pa.Table, *, repeats: bool) -> Change:
+    """Without `repeats`, only the last row of each identity is put."""
+    elements, places = rows.select(arrow_schema(label).names), np.arange(len(rows))
+    if not repeats:
         places, count = groups.number(rows.select(identity(label)).columns)
         elements = elements if count == len(rows) else elements.take(groups.lasts(places, count))
-    blame = rows.select(PLACE_NAMES).append_column(AT, pa.array(places))
-    return Change(label, elements, check_endpoints=check_endpoints, new=new, once=new, blame=blame)
+    return Change(label, elements, blame=rows.select(PLACE_NAMES).append_column(AT, pa.array(places)))
+
+
+def with_generated_keys(batch: Batch) -> Batch:
+    """Rows that have no key, or that ask to be added, become ADD rows with keys that no element has."""
+    rows = batch.table
+    operations = numbers(rows, OPERATION)
+    keyless = mask(rows[KEY].is_null())
+    if ALIAS in rows.column_names:
+        keyless = keyless & mask(rows[ALIAS].is_null())
+    if not (generated := keyless | (operations == Operation.ADD)).any():
+        return batch
+    columns = {
+        KEY: pc.if_else(generated, keys.generate(len(rows)), whole(rows[KEY])),
+        OPERATION: np.where(generated & (operations < Operation.UPDATE), np.int8(Operation.ADD), operations),
+    }
+    return replace(batch, table=with_columns(rows, columns))

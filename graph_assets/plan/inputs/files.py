@@ -1,9 +1,11 @@
 """Files, local or remote."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 
 from graph_assets.plan.inputs import Input
 from graph_assets.plan.inputs.text import Format, Layout
@@ -39,6 +41,17 @@ class Compression(StrEnum):
 @dataclass(frozen=True, kw_only=True)
 class FileInput(Input):
     source = "files:FileSource"
+    access = (
+        "paths",
+        "base",
+        "extensions",
+        "recursive",
+        "include_folders",
+        "exclude_folders",
+        "must_match",
+        "connection",
+    )
+    archives = True
 
     # Absolute paths or URLs of files, folders or globs. A strftime placeholder such as
     # {%Y-%m-%d} stands for the time partition being loaded, or for any when there is none.
@@ -64,8 +77,17 @@ class FileInput(Input):
         return ", ".join(_LOGIN.sub("", without_query(path)) for path in self.paths)
 
     @property
+    def identity(self) -> str:
+        near = str(Path(self.base).parent) if self.base else None
+        return ", ".join(os.path.relpath(e, self.base) if near and e.startswith(near) else e for e in self.paths)
+
+    @property
     def declared_columns(self) -> tuple[str, ...] | None:
         return self.layout.names if self.layout.format is Format.DELIMITED else None
+
+    @property
+    def hides_a_cut(self) -> bool:
+        return self.compression.hides_a_cut
 
     @property
     def charset(self) -> str:

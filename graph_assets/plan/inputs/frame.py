@@ -8,6 +8,8 @@ from graph_assets.plan.inputs import Input
 @dataclass(frozen=True, kw_only=True)
 class FrameInput(Input):
     source = "frame:FrameSource"
+    access = ("asset",)
+    can_be_read_alone = False
 
     asset: tuple[str, ...]  # The parts of its key. The DataFrame itself comes in `Scope.frame`.
 

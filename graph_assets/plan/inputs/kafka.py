@@ -12,6 +12,8 @@ from graph_assets.plan.inputs.text import Format, Layout
 @dataclass(frozen=True, kw_only=True)
 class KafkaInput(Input):
     source = "kafka.source:KafkaSource"
+    access = ("servers", "topic", "group", "start", "continuous", "settings", "limit")
+    is_stream = True
 
     servers: str
     topic: str

@@ -9,6 +9,21 @@ from graph_assets.plan.inputs import Input
 @dataclass(frozen=True, kw_only=True)
 class SqlInput(Input):
     source = "sql.source:SqlSource"
+    # Its source tells the address and the query as each split's origin.
+    access = (
+        "urls",
+        "database",
+        "username",
+        "password",
+        "options",
+        "schema",
+        "tables",
+        "queries",
+        "where",
+        "time_column",
+        "split_column",
+        "split_width",
+    )
 
     vendor: str  # mysql, postgres, oracle, sqlserver, bigquery, sqlite, or SQLAlchemy's name of another.
     urls: tuple[str, ...] = field(repr=False)  # JDBC or SQLAlchemy URLs: the first that connects is used.

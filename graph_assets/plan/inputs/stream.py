@@ -24,6 +24,8 @@ class Random:
 @dataclass(frozen=True, kw_only=True)
 class StreamInput(Input):
     source = "stream:StreamSource"
+    access = ("rows", "slices")
+    is_stream = True
 
     columns: tuple[str | Random, ...]  # Their cells are text, and they are named "0", "1", ...
     rows: int  # Of each slice.

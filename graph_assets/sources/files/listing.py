@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from pathlib import PurePosixPath
 
 from graph_assets.errors import LoadError
+from graph_assets.plan.inputs import window_name
 from graph_assets.plan.inputs.files import Compression, FileInput
 from graph_assets.sources.files.header import Unreadable
 from graph_assets.sources.files.stores import Entry, File, Store, archive
@@ -48,8 +49,30 @@ def files_at(store: Store, path: str, input: FileInput, windows: Sequence[tuple[
             entries = [each for match in _matches(store, pattern) for each in _files_in(store, match, input)]
         for entry in entries:
             if has_extension(entry, input):
-                file = File(store, entry, _name(store, entry.path, input.base))
+                file = File(store, entry, file_name(store, entry.path, input.base))
                 yield from _members(file) if input.compression is Compression.ZIP and entry.size else [file]
+
+
+def window_of(path: str, pattern: str, input: FileInput) -> str:
+    """The `window_name` of the time partition that a file's path spells, or "" if it spells none."""
+    if not input.partitioning:
+        return ""
+    pieces, directives, regex = _PLACEHOLDER.split(posixpath.normpath(pattern)), [], ""
+    for text, placeholder in zip(pieces[::2], [*pieces[1::2], ""], strict=True):
+        regex += ".*?".join(map(re.escape, re.split(r"\*+/?|\?|\[.+?\]", text)))
+        for literal, short, letter in re.findall("([^%]+)|%(-?)(.)", placeholder):
+            digits = _DIGITS.get(letter)
+            regex += re.escape(literal) or (rf"(\d{{{1 if short else digits},{digits}}})" if digits else "([^/]+?)")
+            directives += [] if literal else [f"%{letter}".replace("%F", "%Y-%m-%d")]
+    if not (found := re.fullmatch(f"{regex}(?:/.*)?", posixpath.normpath(path), re.DOTALL)):
+        return ""
+    given = dict(zip(directives, found.groups(), strict=True))
+    try:
+        return window_name(
+            input.partitioning.window_at(datetime.strptime(" ".join(given.values()), " ".join(given)))[0]
+        )
+    except (ValueError, re.error):
+        return ""
 
 
 def _dated(path: str, windows: Sequence[tuple[datetime, datetime]]) -> list[str]:
@@ -132,7 +155,7 @@ def _members(file: File) -> list[File]:
     return [replace(file, name=f"{file.name}/{name}", member=members[name]) for name in wanted]
 
 
-def _name(store: Store, path: str, base: str | None) -> str:
+def file_name(store: Store, path: str, base: str | None) -> str:
     """Relative for a file that probably moves with the project: one under `base`, or under the folder above it."""
     path = posixpath.normpath(path)
     if base and not store.prefix:

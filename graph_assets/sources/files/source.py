@@ -17,7 +17,7 @@ from graph_assets.plan.mapping import Columns
 from graph_assets.sources.base import Scope, Source, Split
 from graph_assets.sources.files.diagnosis import undecodable
 from graph_assets.sources.files.header import Unreadable
-from graph_assets.sources.files.listing import files_at, has_extension, is_dated, is_pattern
+from graph_assets.sources.files.listing import file_name, files_at, has_extension, is_dated, is_pattern, window_of
 from graph_assets.sources.files.locations import Locations
 from graph_assets.sources.files.stores import File
 from graph_assets.sources.files.text import WHOLE, Bookmark, TextFile, can_seek
@@ -47,7 +47,7 @@ class FileSource(Source):
         try:
             problems += [problem for path in self._input.paths if (problem := self._problem_with(path))]
             dated = any(map(is_dated, self._input.paths))
-            if self._input.must_match and not problems and not dated and not self._files:
+            if self._input.must_match and not (problems or dated or self._scope.known) and not self._files:
                 problems.append(Problem(self._input.name, "no file matches"))
         except ConfigError as error:
             problems += error.problems
@@ -59,6 +59,8 @@ class FileSource(Source):
             return None
         with store.reaching(path):
             entry = store.entry(path)
+        if not entry and file_name(store, path, self._input.base) in self._scope.known:
+            return None
         if not entry:
             return Problem(store.prefix + path, "there is no such file or folder", self._locations.hint(store, path))
         if not entry.is_folder and not has_extension(entry, self._input):
@@ -140,6 +142,10 @@ class FileSource(Source):
             parsed.skipped,
         )
 
+    def content(self, position: Position) -> str | None:
+        checks = {name: value for name, value in position.items() if name != "stamp"}
+        return orjson.dumps(checks, option=orjson.OPT_SORT_KEYS).decode() if position.get("end") else None
+
     def close(self) -> None:
         self._locations.close()
 
@@ -161,8 +167,13 @@ class FileSource(Source):
     def _files(self) -> dict[str, File]:
         """By name: the files of the time windows in scope, each once."""
         places = map(self._locations.find, self._input.paths)
-        files = (file for store, path in places for file in files_at(store, path, self._input, self._scope.windows))
-        return {file.name: file for file in files}
+        files: dict[str, File] = {}
+        for number, (store, path) in enumerate(places):
+            for file in files_at(store, path, self._input, self._scope.windows):
+                window = window_of(file.entry.path, path, self._input)
+                order = "\1".join([window, f"{number:04}", *file.name.split("/")])
+                files.setdefault(file.name, replace(file, order=order, window=window))
+        return files
 
     def _locate(self, name: str) -> tuple[File, range]:
         if name in self._files:
@@ -224,10 +235,11 @@ class FileSource(Source):
 
 
 def _split(file: File, span: range = WHOLE) -> Split:
+    whole = Split(file.name, file.size, file.entry.version, file.order, window=file.window)
     if span == WHOLE:
-        return Split(file.name, file.size, file.entry.version)
-    size = max(min(span.stop, file.size) - span.start, 0)
-    return Split(f"{file.name}#bytes={span.start}-{span.stop}", size, file.entry.version)
+        return whole
+    name, size = f"{file.name}#bytes={span.start}-{span.stop}", max(min(span.stop, file.size) - span.start, 0)
+    return replace(whole, name=name, size=size, order=f"{file.order}\1{span.start:020}", parent=file.name)
 
 
 @contextmanager

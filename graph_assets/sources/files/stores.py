@@ -104,6 +104,8 @@ class File:
     entry: Entry
     name: str  # Of its split.
     member: zipfile.ZipInfo | None = None
+    order: str = ""  # As in its Split.
+    window: str = ""
 
     @property
     def place(self) -> str:

@@ -141,8 +141,6 @@ class TextFile(ExitStack):
                 return False
             if self._feed.data[size] in b"\r\n":
                 self._first = max(self._first, mark.rows + 1)
-            else:
-                self._warnings = [f"line {mark.line + 1} was loaded before it was complete, and is now loaded again"]
         return True
 
     def _chunks(self, rows: int, span: range) -> Iterator[Chunk]:

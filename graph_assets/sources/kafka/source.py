@@ -14,7 +14,7 @@ from graph_assets.errors import ConfigError, LoadError, Problem
 from graph_assets.plan.inputs.kafka import KafkaInput
 from graph_assets.plan.inputs.text import Format
 from graph_assets.plan.mapping import Columns
-from graph_assets.sources.base import Scope, Source, Split
+from graph_assets.sources.base import Expired, Scope, Source, Split
 from graph_assets.sources.kafka.client import ACCEPT_GAPS, Client, OutOfRange
 from graph_assets.sources.text import parse_records
 from graph_assets.tables.chunk import Chunk, Position
@@ -55,8 +55,8 @@ class KafkaSource(Source):
         vars(self).pop("_partitions", None)  # A continuous load keeps asking.
         wanted = self._scope.splits
         return [
-            Split(name, high - low, str(high))
-            for name, (_, low, high) in self._partitions.items()
+            Split(name, high - low, str(high), f"{number:010}")
+            for name, (number, low, high) in self._partitions.items()
             if wanted is None or name in wanted
         ]
 
@@ -105,6 +105,12 @@ class KafkaSource(Source):
     def parse(self, texts: Sequence[bytes], layout: str) -> Chunk:
         chunk = self._chunk(list(range(1, len(texts) + 1)), list(texts), Place(0, 0, 0))
         return replace(chunk, position=lambda _: {})
+
+    def rewind(self, split: Split, position: Position) -> Position | None:
+        place = Place(**position)
+        if place.origin < self._partitions[split.name][1]:
+            raise Expired
+        return asdict(replace(place, offset=place.origin, line=0))
 
     def committed(self, split: Split, position: Position) -> None:
         if self._client.group and split.name in self._partitions and "offset" in position:

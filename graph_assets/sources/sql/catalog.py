@@ -14,6 +14,7 @@ from graph_assets.plan.inputs.sql import SqlInput
 from graph_assets.sources.sql.database import Database, Result
 from graph_assets.sources.sql.statements import Clause, Relation, column, verbatim
 from graph_assets.sources.typed.forms import STRING, Form, form_of
+from graph_assets.tables.ledger import digest
 
 _SAMPLE_ROWS = 1000
 
@@ -55,14 +56,22 @@ class Entry:
             raise LoadError(f"{self.name} has no column {name!r}. {did_you_mean(name, names)}")
         return column(alike[0]), self._own_columns[alike[0]], names.index(alike[0])
 
+    @property
+    def origin(self) -> str:
+        """Changes when another database, table or condition is read."""
+        return digest(self.database.name, self._schema or "", self.query, self.input.where or "")
+
     @cached_property
-    def key(self) -> list[Clause]:
-        """The primary key's columns, if this is a table that has one."""
-        if self._stored is None:
-            return []
+    def key_names(self) -> list[str]:
+        """The columns of `row_key`, or else of the primary key, if this is a table that has one."""
+        if self.input.row_key or self._stored is None:
+            return list(self.input.row_key)
         with self.database.connect() as connection:
-            names = sa.inspect(connection).get_pk_constraint(self._stored[1], self._stored[0])["constrained_columns"]
-        return [self.column(each)[0] for each in names]
+            return sa.inspect(connection).get_pk_constraint(self._stored[1], self._stored[0])["constrained_columns"]
+
+    @property
+    def key(self) -> list[Clause]:
+        return [self.column(each)[0] for each in self.key_names]
 
     @cached_property
     def tie_breakers(self) -> list[Clause]:

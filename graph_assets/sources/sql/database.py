@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any
 
 import sqlalchemy as sa
@@ -123,6 +124,12 @@ class Database:
     @property
     def vendor(self) -> Vendor:
         return self._server.vendor
+
+    @property
+    def name(self) -> str:
+        """The same whichever of its servers answers. A file's folder is left out, for it may move with its project."""
+        server = servers_of(self._input)[0]
+        return server.name if server.url.host else PurePath(server.name).name
 
     @property
     def dialect(self) -> sa.Dialect:

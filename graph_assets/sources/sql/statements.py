@@ -15,7 +15,7 @@ from graph_assets.sources.typed.forms import Form
 from graph_assets.tables.chunk import MIXED, Json
 
 Clause = sa.ColumnElement[Any]
-EXTRA = "graph_assets_cursor"
+EXTRA = "graph_assets_"
 _NAME = re.compile(r"""\s*(\w+|"[^"]+"|`[^`]+`|\[[^]]+]|'[^']*')\s*""")
 
 
@@ -41,13 +41,12 @@ class Relation:
         """Whether `select` has only names and constants. DISTINCT or an aggregate cannot be ordered by the key."""
         return all(_NAME.fullmatch(each) for each in self.select)
 
-    def rows(self, *conditions: Clause, order: Sequence[Clause] = (), extra: Clause | None = None) -> Any:
-        """`extra` is one more column, after `select`."""
+    def rows(self, *conditions: Clause, order: Sequence[Clause] = (), extras: Sequence[Clause] = ()) -> Any:
+        """`extras` are more columns, after `select`."""
         if self.table is None and not (conditions or order or self.select or self.where):
             return verbatim(self._query)  # Not every query is allowed inside another, or keeps its order there.
         chosen: list[Any] = [verbatim(each) for each in self.select or ("*",)]
-        more = [] if extra is None else [extra.label(EXTRA)]
-        return self.of(*chosen, *more).where(*conditions).order_by(*order)
+        return self.of(*chosen, *labelled(extras)).where(*conditions).order_by(*order)
 
     def of(self, *columns: Any) -> sa.Select:
         # The line breaks end any comment.
@@ -67,6 +66,10 @@ class Relation:
         return self.query.strip().rstrip("; \t\r\n")
 
 
+def labelled(columns: Sequence[Clause]) -> list[Clause]:
+    return [each.label(f"{EXTRA}{index}") for index, each in enumerate(columns)]
+
+
 def bound(value: Any) -> Clause:
     """A value for the driver as it is, with no conversion or cast of SQLAlchemy's."""
     return sa.bindparam(None, value, type_=sa.types.NullType())
@@ -79,17 +82,44 @@ def python_value(cells: pa.Array) -> Any:
     return json.loads(value["text"], parse_float=Decimal) if value["json"] == Json.NUMBER else value["text"]
 
 
-def within(key: Clause, form: Form, window: tuple[datetime, datetime], dialect: str) -> list[Clause] | None:
-    """The conditions for a time window. A column without a zone is read in the window's. None: it holds no times."""
-    of = form.arrow
-    clocks = [each.replace(tzinfo=None) for each in window]
-    if pa.types.is_timestamp(of):
-        start, end = (bound(each) for each in ([each.astimezone(UTC) for each in window] if of.tz else clocks))
-    elif pa.types.is_date(of):  # A day belongs to the window that holds its midnight.
-        start, end = (bound(each.date() + timedelta(days=each.time() != time())) for each in clocks)
-    elif of == pa.string() and dialect == "sqlite":  # It keeps times as text, in several spellings.
-        key = sa.func.julianday(key)
-        start, end = (sa.func.julianday(each.isoformat()) for each in clocks)
-    else:
-        return None
-    return [key >= start, key < end]
+@dataclass(frozen=True)
+class TimeColumn:
+    """The column that time partitions cut a table by. Without a zone, it is read in theirs."""
+
+    key: Clause
+    type: pa.DataType
+
+    @classmethod
+    def of(cls, key: Clause, form: Form, dialect: str) -> "TimeColumn | None":
+        """None if it holds no times."""
+        if form.arrow == pa.string() and dialect == "sqlite":  # It keeps times as text, in several spellings.
+            return cls(sa.func.julianday(key), form.arrow)
+        return cls(key, form.arrow) if pa.types.is_timestamp(form.arrow) or pa.types.is_date(form.arrow) else None
+
+    @property
+    def missing(self) -> Clause:
+        return self.key.is_(None)
+
+    @property
+    def earliest(self) -> Clause:
+        least = sa.func.min(self.key)
+        return sa.func.strftime("%Y-%m-%d %H:%M:%f", least) if self.type == pa.string() else least
+
+    def moment(self, value: Any) -> datetime:
+        """From what `earliest` gave."""
+        moment = value if isinstance(value, datetime) else datetime.fromisoformat(str(value))
+        return moment.replace(tzinfo=UTC) if getattr(self.type, "tz", None) and not moment.tzinfo else moment
+
+    def within(self, window: tuple[datetime, datetime]) -> list[Clause]:
+        return [self.since(window[0]), self.key < self._bound(window[1])]
+
+    def since(self, moment: datetime) -> Clause:
+        return self.key >= self._bound(moment)
+
+    def _bound(self, moment: datetime) -> Clause:
+        clock = moment.replace(tzinfo=None)
+        if pa.types.is_timestamp(self.type):
+            return bound(moment.astimezone(UTC) if self.type.tz else clock)
+        if pa.types.is_date(self.type):  # A day belongs to the window that holds its midnight.
+            return bound(clock.date() + timedelta(days=clock.time() != time()))
+        return sa.func.julianday(clock.isoformat())

@@ -1,19 +1,15 @@
-"""Resuming in rows that have no offsets, and perhaps no key.
+"""Resuming in rows that have no offsets.
 
-Rows come in the order of a cursor column. Those that share the last value read are the *boundary*: the next read
-starts at that value, and passes over the ones that it has seen. A small boundary is remembered row by row. Of a large
-one only the count and a checksum are kept, so its old rows must still come first. Without a cursor column, all rows
-are one such boundary.
+Rows with a key and a cursor are read from a cursor value on. Any others are read whole: a position holds how many were
+read and the sum of their hashes, which tells a table that only grew from one that changed.
 """
 
 import base64
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -24,151 +20,107 @@ from graph_assets.plan.inputs import Input
 from graph_assets.sources.typed import texts
 from graph_assets.sources.typed.digests import canonical, row_hashes
 from graph_assets.sources.typed.forms import UNFIT
-from graph_assets.tables.chunk import Chunk, Position
+from graph_assets.tables.batch import numbers
+from graph_assets.tables.chunk import ROW_IDS, Chunk, Position
 from graph_assets.tables.elements import mask, whole
+from graph_assets.tables.hashing import mix
 
-REMEMBERED_ROWS = 4096  # Keeps a position under the 60,000 bytes that every target can store.
 CURSOR = "~cursor"  # The cursor's values, in tables that have one.
+ROW_KEY = "~row_key"  # The hash of each row's key, in tables that are read by cursor.
 _CHUNK_BYTES = 32 << 20
 
 Tables = Generator[pa.Table, None, None]
+Open = Callable[[pa.Array | None], Tables]
 
 
-@dataclass(frozen=True)
-class Seen:
-    """The rows read so far."""
-
-    line: int = 0  # How many in all.
-    cursor: list[str] | None = None  # The value of the boundary, as `texts.spell` gives it.
-    count: int = 0  # Of the boundary's rows,
-    checksum: int = 0  # the sum of their hashes,
-    hashes: str | None = None  # and each hash, in base64.
-
-    @cached_property
-    def value(self) -> pa.Array | None:
-        return texts.recall(self.cursor) if self.cursor else None
-
-    def is_boundary(self, table: pa.Table) -> np.ndarray:
-        if CURSOR not in table.column_names or self.value is None:
-            return np.full(len(table), CURSOR not in table.column_names)
-        return mask(pc.equal(canonical(whole(table[CURSOR])), canonical(self.value)[0]))
-
-    def after(self, table: pa.Table) -> "Seen":
-        if not len(table):
-            return self
-        seen = replace(self, line=self.line + len(table))
-        if CURSOR in table.column_names:
-            last = Seen(seen.line, texts.spell(table[CURSOR][-1]), hashes="")
-            seen = seen if self.is_boundary(table.slice(len(table) - 1))[0] else last
-            table = table.filter(seen.is_boundary(table))
-        hashes = row_hashes(table)
-        count = seen.count + len(hashes)
-        kept = None
-        if seen.hashes is not None and count <= REMEMBERED_ROWS:
-            kept = base64.b64encode(base64.b64decode(seen.hashes) + hashes.astype("<u8").tobytes()).decode()
-        return replace(seen, count=count, checksum=(seen.checksum + int(hashes.sum())) % 2**64, hashes=kept)
-
-
-def read(
-    open: Callable[[pa.Array | None], Tables], position: Position | None, rows: int, input: Input, order: str = ""
-) -> Iterator[Chunk]:
+def read(open: Open, position: Position | None, rows: int, input: Input) -> Iterator[Chunk]:
     """The chunks after `position`.
 
-    `open` gives tables with the column UNFIT. If `order` names a cursor column, they have CURSOR too, and start at the
-    value in the array given.
+    `open` gives tables with the column UNFIT. If they have CURSOR, they start at the value in the array given.
     """
-    restarted = position is not None and position.get("order") != order
-    seen = Seen() if position is None or restarted else _seen(position)
-    with closing(open(seen.value)) as tables:
-        unseen = _unseen(tables, seen)
-        if unseen is not None:
-            yield from _chunks(unseen, seen, rows, input, order, restarted=restarted)
-            return
-    first: dict[str, Any]
-    if seen.cursor is None:
-        seen, first = Seen(), {"restarted": True}
-    else:
-        warning = (
-            f"{input.name}: the {seen.count:,} rows that shared the last {order} have changed, and are too many to "
-            "tell apart. They are applied again, which SUM and APPEND count twice."
-        )
-        seen, first = Seen(seen.line, seen.cursor, hashes=""), {"warnings": (warning,)}
-    with closing(open(seen.value)) as tables:
-        yield from _chunks(tables, seen, rows, input, order, **first)
+    if position:
+        with closing(open(texts.recall(position["cursor"]) if position.get("cursor") else None)) as tables:
+            if (unread := _unread(tables, position)) is not None:
+                yield from _chunks(unread, position["line"], int(position.get("checksum", 0)), rows, input)
+                return
+    with closing(open(None)) as tables:
+        chunks = _chunks(tables, 0, 0, rows, input)
+        if position:
+            nothing = pa.table({UNFIT: pa.array([], pa.string())})
+            yield replace(next(chunks, None) or _chunk(nothing, row_hashes(nothing), 0, 0), restarted=True)
+        yield from chunks
 
 
-def _seen(position: Position) -> Seen:
-    return Seen(position["line"], position["cursor"], position["count"], int(position["checksum"]), position["hashes"])
+def index(tables: Tables, input: Input) -> Iterator[Chunk]:
+    """See `Source.index`. The tables have ROW_KEY, CURSOR and UNFIT."""
+    with closing(tables):
+        yield from _chunks(tables, 0, 0, 1 << 20, input)
 
 
-def _position(seen: Seen, order: str) -> Position:
-    # The checksum is text, for not every reader of JSON keeps 64 bits.
-    counts = {"line": seen.line, "count": seen.count, "checksum": str(seen.checksum)}
-    return {"order": order, "cursor": seen.cursor, **counts, "hashes": seen.hashes}
-
-
-def _unseen(tables: Iterator[pa.Table], seen: Seen) -> Iterable[pa.Table] | None:
-    """None if the rows seen can no longer be told from the others."""
-    if seen.hashes is not None:
-        return _without_remembered(tables, seen)
-    left, checksum = seen.count, 0
-    rest = []
+def _unread(tables: Iterator[pa.Table], position: Position) -> Iterable[pa.Table] | None:
+    """None if the rows that were read are no longer the first ones."""
+    if position.get("hashes") is not None:
+        return _without_remembered(tables, position)
+    if "checksum" not in position:
+        return tables
+    left, checksum, rest = position.get("count", position["line"]), 0, []
     while left and (table := next(tables, None)) is not None:
         old, rest = table.slice(0, left), [table.slice(min(left, len(table)))]
-        left, checksum = left - len(old), checksum + int(row_hashes(old).sum())
-    return chain(rest, tables) if not left and checksum % 2**64 == seen.checksum else None
+        left, checksum = left - len(old), checksum + int(_cell_hashes(old).sum())
+    return chain(rest, tables) if not left and checksum % 2**64 == int(position["checksum"]) else None
 
 
-def _without_remembered(tables: Iterator[pa.Table], seen: Seen) -> Iterator[pa.Table]:
-    # Counted, for a table without a key may hold equal rows.
-    remembered = Counter(np.frombuffer(base64.b64decode(seen.hashes or ""), "<u8").tolist())
+def _without_remembered(tables: Iterator[pa.Table], position: Position) -> Iterator[pa.Table]:
+    """A position of format 1 may list the hash of each row that shares its cursor value. Upgrading needs the others."""
+    remembered = Counter(np.frombuffer(base64.b64decode(position["hashes"]), "<u8").tolist())
     for table in tables:
-        new = np.ones(len(table), bool)
-        rows = np.flatnonzero(seen.is_boundary(table))
-        for row, digest in zip(rows, row_hashes(table.take(rows)).tolist(), strict=True):
-            if remembered[digest]:
-                remembered[digest] -= 1
-                new[row] = False
-        yield table.filter(new)
-        if len(rows) < len(table):
-            break
-    yield from tables
+        rows, unread = np.arange(len(table)), np.ones(len(table), bool)
+        if position["cursor"]:
+            boundary = canonical(texts.recall(position["cursor"]))[0]
+            rows = rows[mask(pc.equal(canonical(whole(table[CURSOR])), boundary))]
+        for row, digest in zip(rows, _cell_hashes(table.take(rows)).tolist(), strict=True):
+            unread[row] = remembered[digest] <= 0
+            remembered[digest] -= 1
+        yield table.filter(unread)
 
 
-def _chunks(
-    tables: Iterable[pa.Table], seen: Seen, rows: int, input: Input, order: str, **first: Any
-) -> Iterator[Chunk]:
-    """`first` is news for the first chunk, which is then given even if it has no rows."""
+def _cell_hashes(table: pa.Table) -> np.ndarray:
+    return row_hashes(table.select([name for name in table.column_names if name != ROW_KEY]))
+
+
+def _chunks(tables: Iterable[pa.Table], line: int, checksum: int, rows: int, input: Input) -> Iterator[Chunk]:
     end = None if input.limit is None else input.skip + input.limit
     for table in _regrouped(tables, rows):
-        table = table if end is None else table.slice(0, max(end - seen.line, 0))
-        _check_cursor(table, input, order)
-        skipped = min(max(input.skip - seen.line, 0), len(table))
-        seen, table = seen.after(table.slice(0, skipped)), table.slice(skipped)
-        if len(table):
-            before, seen = seen, seen.after(table)
-            yield _chunk(table, before, seen, order, first)
-            first = {}
-        if end is not None and seen.line >= end:
+        table = table if end is None else table.slice(0, max(end - line, 0))
+        if CURSOR in table.column_names and table[CURSOR].null_count:
+            raise LoadError(
+                f"{input.name}: the cursor column holds a value that is no place in time or order, such as "
+                "infinity or a zero date. Leave those rows out with a condition, or choose another column."
+            )
+        hashes, skipped = _cell_hashes(table), max(input.skip - line, 0)
+        if skipped < len(table):
+            yield _chunk(table, hashes, line, checksum).slice(skipped, len(table))
+        line, checksum = line + len(table), checksum + int(hashes.sum())
+        if end is not None and line >= end:
             break
-    if any(first.values()):
-        yield _chunk(pa.table({UNFIT: pa.array([], pa.string())}), seen, seen, order, first)
 
 
-def _chunk(table: pa.Table, before: Seen, after: Seen, order: str, news: dict[str, Any]) -> Chunk:
+def _chunk(table: pa.Table, hashes: np.ndarray, line: int, checksum: int) -> Chunk:
+    keyed = ROW_KEY in table.column_names
+
     def position(count: int) -> Position:
-        return _position(after if count == len(table) else before.after(table.slice(0, count)), order)
+        if keyed:
+            return {"line": line + count, "cursor": texts.spell(table[CURSOR][max(count - 1, 0)])}
+        # The checksum is text, for not every reader of JSON keeps 64 bits.
+        return {"line": line + count, "checksum": str((checksum + int(hashes[:count].sum())) % 2**64)}
 
-    cells = table.select([name for name in table.column_names if name != CURSOR])
-    return texts.chunk_of(cells, np.arange(before.line + 1, after.line + 1), position, **news)
-
-
-def _check_cursor(table: pa.Table, input: Input, order: str) -> None:
-    if CURSOR in table.column_names and table[CURSOR].null_count:
-        raise LoadError(
-            f"{input.name}: the cursor column {order!r} holds a value that is no place in time or order, such as "
-            "infinity or a zero date. Leave those rows out with a condition, or choose another column."
-        )
+    ids = [hashes] * 3
+    if keyed:
+        keys = numbers(table, ROW_KEY)
+        ids = [keys, mix(keys, row_hashes(table.select([CURSOR]))), mix(keys, hashes)]
+    cells = table.select([name for name in table.column_names if name not in (CURSOR, ROW_KEY)])
+    lines = np.arange(line + 1, line + len(table) + 1)
+    return texts.chunk_of(cells, lines, position, ids=pa.table(ids, schema=ROW_IDS))
 
 
 def _regrouped(tables: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:

@@ -11,6 +11,7 @@ import filelock
 from graph_assets.errors import ConfigError, LoadError, Problem
 from graph_assets.plan.plan import Address
 from graph_assets.targets.base import Target
+from graph_assets.targets.embedded.blobs import BlobFiles
 from graph_assets.targets.embedded.graph import EmbeddedGraph
 
 _log = logging.getLogger(__name__)
@@ -27,6 +28,7 @@ class EmbeddedTarget(Target):
     def __init__(self, address: Address) -> None:
         self._folder = Path(address.url).expanduser().absolute()
         self._file = self._folder / "graph.duckdb"
+        self._blobs = BlobFiles(self._folder / "segments")
 
     @property
     def name(self) -> str:
@@ -40,7 +42,7 @@ class EmbeddedTarget(Target):
     def open(self, *, create: bool = True) -> Iterator[EmbeddedGraph]:
         with self._turn(create) as database, duckdb.connect(database, config=_SETTINGS) as connection:
             connection.execute(_QUICK_WRITES)
-            graph = EmbeddedGraph(connection)
+            graph = EmbeddedGraph(connection, self._blobs)
             yield graph
             graph.compact()
 
@@ -54,7 +56,7 @@ class EmbeddedTarget(Target):
         """A read-only connection on which each label is a view."""
         with self._turn(create=False) as database:
             with duckdb.connect(database, config=_SETTINGS) as connection:
-                EmbeddedGraph(connection).compact()  # A killed load may have left replaced rows behind.
+                EmbeddedGraph(connection, self._blobs).compact()  # A killed load may have left replaced rows behind.
             with duckdb.connect(database, read_only=self._file.exists(), config=_SETTINGS) as connection:
                 connection.execute("SET TimeZone = 'UTC'")
                 if self._file.exists():

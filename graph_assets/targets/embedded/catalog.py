@@ -6,13 +6,10 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import CatalogException, DuckDBPyConnection
-from pydantic import TypeAdapter
 
-from graph_assets.errors import LoadError
+from graph_assets import formats
 from graph_assets.plan.schema import Label, Scalar, Schema, Type
 from graph_assets.tables.elements import ALIAS, KEY, LINE, ORIGIN, SOURCE, SOURCE_LABEL, TARGET, TARGET_LABEL
-
-FORMAT_VERSION = 1
 
 _SQL_TYPES = {
     Scalar.TEXT: "VARCHAR",
@@ -111,13 +108,9 @@ class Catalog:
         if not rows:
             return cls()
         [(version, body)] = rows
-        if version > FORMAT_VERSION:
-            raise LoadError(f"this graph has format {version}, from a later release. Upgrade graph-assets to open it.")
-        return _JSON.validate_json(body)
+        formats.check_version(version, "this graph")
+        return formats.from_json(cls, body)
 
     def save(self, connection: DuckDBPyConnection) -> None:
-        row = [FORMAT_VERSION, _JSON.dump_json(self).decode()]
+        row = [formats.VERSION, formats.to_json(self)]
         connection.execute("DELETE FROM store.catalog; INSERT INTO store.catalog VALUES (?, ?)", row)
-
-
-_JSON = TypeAdapter(Catalog)

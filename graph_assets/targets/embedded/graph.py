@@ -28,7 +28,9 @@ from graph_assets.tables.elements import (
     conform,
     identity,
 )
+from graph_assets.tables.ledger import BLOBS
 from graph_assets.targets.base import Capabilities, Change, Graph
+from graph_assets.targets.embedded.blobs import BlobFiles
 from graph_assets.targets.embedded.catalog import OWN_TYPES, Catalog, Table, sql_type
 from graph_assets.targets.embedded.compaction import compact
 from graph_assets.targets.embedded.key_index import BYTES_PER_KEY, KeyIndex
@@ -41,10 +43,11 @@ _INDEX_BYTES = 500_000_000  # For all labels together.
 
 
 class EmbeddedGraph(Graph):
-    capabilities = Capabilities(chunk_rows=6 * _ROW_GROUP, takes_repeats=True, keeps_origins=True)
+    capabilities = Capabilities(chunk_rows=6 * _ROW_GROUP, takes_repeats=True, private=True, counts=True)
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
-        self._db = connection
+    def __init__(self, connection: duckdb.DuckDBPyConnection, blobs: BlobFiles) -> None:
+        self._db, self._blobs = connection, blobs
+        self._wrote_blobs = False
         self._stored: Catalog | None = Catalog.read(connection)  # None after a failed transaction.
         self._indexes: dict[str, KeyIndex | None] = {}  # By table. None: too large, or it keeps changing.
 
@@ -69,6 +72,10 @@ class EmbeddedGraph(Graph):
             rebuild_views(self._db, catalog)
 
     def find(self, label: Label, wanted: pa.Table, columns: Sequence[str] = ()) -> pa.Table:
+        if label == BLOBS and columns:
+            found = self.find(label, wanted)
+            ids = wanted[KEY].take(found[AT])
+            return pa.table({AT: found[AT], KEY: ids, "data": self._blobs.read(ids.to_pylist())}).select([AT, *columns])
         fields = arrow_schema(label, origins=True)
         answer = [pa.field(AT, pa.int64()), *map(fields.field, columns)]
         table = self._catalog.tables.get(Catalog.slot(label))
@@ -92,6 +99,27 @@ class EmbeddedGraph(Graph):
         return conform(self._catalog.decoded(found.rename_columns([AT, *present])), answer)
 
     def scan(self, label: Label, where: Mapping[str, str] | None = None) -> Iterator[pa.Table]:
+        if label == BLOBS:
+            for key in self._blob_keys():
+                yield conform(pa.table({KEY: [key], "data": self._blobs.read([key])}), arrow_schema(BLOBS))
+        else:
+            yield from self._scan(label, where)
+
+    def count(self, label: Label) -> int:
+        table = self._catalog.tables.get(Catalog.slot(label))
+        if table is None:
+            return 0
+        self._compact_now([table])
+        return self._db.sql(f"SELECT count(*) FROM store.{table.name}").fetchall()[0][0]
+
+    def degrees(self, label: Label, keys: pa.Array) -> np.ndarray:
+        counts, vertices = np.zeros(len(keys), np.int64), [pa.repeat(label.name, len(keys)), keys]
+        for edges in self.schema().of_kind(Kind.EDGE):
+            for end in ENDS:
+                counts += np.bincount(numbers(self.find(edges, pa.table(vertices, names=end)), AT), minlength=len(keys))
+        return counts
+
+    def _scan(self, label: Label, where: Mapping[str, str] | None) -> Iterator[pa.Table]:
         table = self._catalog.tables.get(Catalog.slot(label))
         if table is None:
             return
@@ -108,6 +136,8 @@ class EmbeddedGraph(Graph):
     def write(self, changes: Iterable[Change]) -> None:
         with self._transaction():
             for change in changes:
+                if change.label == BLOBS:
+                    change = self._to_files(change)
                 if change.deletes is not None and len(change.deletes):
                     self._delete(change.label, change.deletes)
                 if change.puts is not None and len(change.puts):
@@ -119,10 +149,23 @@ class EmbeddedGraph(Graph):
                 self._drop(slot)
             self._catalog.schema = Schema()
             rebuild_views(self._db, self._catalog)
+        self._blobs.sweep(())
 
     def compact(self) -> None:
-        """Remove every row that a later one replaced."""
+        """Remove every row that a later one replaced, and every blob that was deleted."""
         self._compact_now(self._catalog.tables.values())
+        if self._wrote_blobs:
+            self._blobs.sweep(set(self._blob_keys()))
+
+    def _to_files(self, change: Change) -> Change:
+        self._wrote_blobs = True
+        if change.puts is None:
+            return change
+        self._blobs.write(change.puts)
+        return replace(change, puts=change.puts.select([KEY]))
+
+    def _blob_keys(self) -> list[str]:
+        return [key for table in self._scan(BLOBS, None) for key in table[KEY].to_pylist()]
 
     def _compact_now(self, tables: Iterable[Table]) -> None:
         if dirty := [table for table in tables if table.dirty]:

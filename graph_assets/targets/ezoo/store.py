@@ -24,7 +24,7 @@ _WORDS = {Kind.VERTEX: "node", Kind.EDGE: "edge"}
 
 
 class EzooStore(Store):
-    capabilities = Capabilities(chunk_rows=20_000, refuses=True, keeps_dangling=False)
+    capabilities = Capabilities(chunk_rows=20_000, refuses=True, keeps_dangling=False, finds_generated_keys=False)
     lookup_rows = 1_000
 
     def __init__(self, endpoint: Endpoint) -> None:

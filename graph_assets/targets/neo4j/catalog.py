@@ -5,8 +5,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
-from pydantic import TypeAdapter
-
+from graph_assets import formats
 from graph_assets.plan.schema import TEXT, Cardinality, Kind, Label, Property, Scalar, Schema, Type
 from graph_assets.tables.elements import ALIAS
 from graph_assets.tables.ledger import digest
@@ -34,12 +33,10 @@ class Catalog:
     schema: Schema = field(default_factory=Schema)
     foreign: dict[str, list[str]] = field(default_factory=dict)  # By str(label); see Layout.
     unkeyed: list[str] = field(default_factory=list)
+    version: int = 1
 
     def layout(self, label: Label) -> Layout:
         return Layout(label, self.foreign.get(str(label), ()), str(label) in self.unkeyed)
-
-
-_JSON = TypeAdapter(Catalog)
 
 
 def read(connection: Connection) -> Catalog:
@@ -47,7 +44,8 @@ def read(connection: Connection) -> Catalog:
         f"RETURN COLLECT {{ MATCH {_NODE} RETURN n.json }}, COLLECT {{ CALL db.labels() YIELD label RETURN label }},"
         " COLLECT { CALL db.relationshipTypes() YIELD relationshipType RETURN relationshipType }"
     )
-    catalog = _JSON.validate_json(stored[0]) if stored else Catalog()
+    catalog = formats.from_json(Catalog, stored[0]) if stored else Catalog()
+    formats.check_version(catalog.version, connection.endpoint.name)
     extra = {name for label in catalog.schema.labels for name in label.extra_labels}
     present = [Label(Kind.VERTEX, name) for name in labels if name not in extra]
     present += [Label(Kind.EDGE, name) for name in types]
@@ -72,7 +70,7 @@ def define(connection: Connection, old: Catalog, schema: Schema) -> Catalog:
         elif new := schema.label(label.kind, label.name):
             _relabel(connection, label, new)
     foreign = {name: names for name, names in old.foreign.items() if name in kept}
-    catalog = Catalog(schema, foreign, [name for name in old.unkeyed if name in kept])
+    catalog = Catalog(schema, foreign, [name for name in old.unkeyed if name in kept], formats.VERSION)
     wanted = _indexes(catalog)
     present = _index_names(connection)
     for name, kind in present.items():
@@ -81,7 +79,7 @@ def define(connection: Connection, old: Catalog, schema: Schema) -> Catalog:
     if missing := [statement for name, statement in wanted.items() if name not in present]:
         connection.together(missing)
         connection.rows("CALL db.awaitIndexes(86400)")
-    connection.rows(f"MERGE {_NODE} SET n.json = $json", json=_JSON.dump_json(catalog).decode())
+    connection.rows(f"MERGE {_NODE} SET n.json = $json", json=formats.to_json(catalog))
     return catalog
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 
+import numpy as np
 import pyarrow as pa
 
 from graph_assets.errors import Problem
 from graph_assets.plan.schema import Kind, Label, Schema
-from graph_assets.tables.elements import END_COLUMNS, SOURCE_LABEL, TARGET_LABEL
+from graph_assets.tables.elements import END_COLUMNS, KEY, SOURCE_LABEL, TARGET_LABEL
 from graph_assets.targets.base import Capabilities, Change, Graph
 from graph_assets.targets.neo4j import catalog, reading
 from graph_assets.targets.neo4j.catalog import Catalog
@@ -23,7 +24,9 @@ _LOOKUP_ROWS = 50_000
 class Neo4jGraph(Graph):
     def __init__(self, connection: Connection) -> None:
         rows = connection.endpoint.number("batch", 10_000, least=1)
-        self.capabilities = Capabilities(rows, refuses=True, checks_endpoints=True, keeps_dangling=False, shared=True)
+        self.capabilities = Capabilities(
+            rows, refuses=True, checks_endpoints=True, keeps_dangling=False, shared=True, counts=True
+        )
         self._connection = connection
         self._locks = Locks(connection)
         self._newcomers = Newcomers()
@@ -63,6 +66,19 @@ class Neo4jGraph(Graph):
 
     def scan(self, label: Label, where: Mapping[str, str] | None = None) -> Iterator[pa.Table]:
         return reading.scan(self._connection, self._catalog(internal=label.internal), label, where or {})
+
+    def count(self, label: Label) -> int:
+        return self._connection.rows(f"MATCH {catalog.every(label)} RETURN count(n)")[0][0]
+
+    def degrees(self, label: Label, keys: pa.Array) -> np.ndarray:
+        ends = "COUNT { (n)-->() } + COUNT { (n)<--() }"
+        return reading.evaluate(self._connection, self._catalog(), label, pa.table({KEY: keys}), ends)
+
+    def has_unknown_properties(self, label: Label, identities: pa.Table) -> np.ndarray:
+        known = self._catalog([identities])
+        others = "size([name IN keys(n) WHERE NOT name IN $known AND NOT name STARTS WITH '~'])"
+        names = [*label.types, *known.layout(label).key_names]
+        return reading.evaluate(self._connection, known, label, identities, others, known=names) > 0
 
     def write(self, changes: Iterable[Change]) -> pa.Table | None:
         changes = [change for change in changes if change.puts or change.deletes]

@@ -104,6 +104,21 @@ def look_up(
         yield table
 
 
+def evaluate(
+    connection: Connection, catalog: Catalog, label: Label, identities: pa.Table, expression: str, /, **given: object
+) -> np.ndarray:
+    """A whole-number expression of each of these elements, which it calls `n`. 0 for one that is absent."""
+    values = np.zeros(len(identities), np.int64)
+    for group, ends in by_endpoint_labels(catalog, identities):
+        for start in range(0, len(group) if None not in ends else 0, _PAGE_ROWS):
+            rows, parameters = group[start : start + _PAGE_ROWS], Parameters(given)
+            match = identified(catalog.layout(label), ends, identities.take(rows), parameters)
+            query = f"{ROWS} {match} RETURN collect(i), collect({expression})"
+            [[places, found]] = connection.rows(query, **parameters)
+            values[rows[places]] = found
+    return values
+
+
 def _having(
     connection: Connection, catalog: Catalog, label: Label, wanted: pa.Table, columns: Sequence[str]
 ) -> Iterator[pa.Table]:

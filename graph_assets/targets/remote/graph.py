@@ -1,7 +1,7 @@
 """The Graph interface on a Store: elements go to the server, and then the ledger is committed locally.
 
-A crash in between makes the next run read those rows again, which is harmless unless a change is `once`. Such a
-write is journalled first, with its final values, and finished before anybody reads the graph again.
+Each write of elements is journalled first, with its final values. After a crash in between, it is finished before
+anybody reads the graph again.
 """
 
 import logging
@@ -95,7 +95,7 @@ class StoreGraph(Graph):
     def write(self, changes: Iterable[Change]) -> pa.Table | None:
         self._settle()
         changes = list(changes)
-        if not any(change.once and not change.label.internal for change in changes):
+        if all(change.label.internal for change in changes):
             return self._apply(changes)
         with self._state.journalled(changes) as entry:
             return self._finish(entry, changes)

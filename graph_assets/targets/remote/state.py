@@ -11,17 +11,15 @@ from typing import Any
 
 import filelock
 import pyarrow as pa
-from pydantic import TypeAdapter
 
+from graph_assets import formats
 from graph_assets.durable import write_durably
 from graph_assets.plan.schema import Label, Schema
 from graph_assets.tables.elements import arrow_schema, conform
 from graph_assets.targets import target_at
 from graph_assets.targets.base import Change
 
-_SCHEMA, _LABEL = TypeAdapter(Schema), TypeAdapter(Label)
 _TABLES = ("puts", "deletes", "blame")
-_FLAGS = ("check_endpoints", "once")  # Not `new`: a change that is sent again may find its own elements.
 
 
 class State:
@@ -37,12 +35,12 @@ class State:
 
     def schema(self) -> Schema | None:
         try:
-            return _SCHEMA.validate_json(self._schema.read_bytes())
+            return formats.from_json(Schema, self._schema.read_bytes())
         except FileNotFoundError:
             return None
 
     def define(self, schema: Schema) -> None:
-        write_durably(self._schema, _SCHEMA.dump_json(schema))
+        write_durably(self._schema, formats.to_json(schema).encode())
 
     @property
     def filled(self) -> bool:
@@ -112,15 +110,17 @@ def _owner(entry: Path) -> Iterator[None]:
 def _to_row(change: Change) -> dict[str, Any]:
     tables = {name: getattr(change, name) for name in _TABLES}
     return {
-        "label": _LABEL.dump_json(change.label),
-        "flags": json.dumps({name: getattr(change, name) for name in _FLAGS}),
+        "label": formats.to_json(change.label),
+        # Without `new`: a change that is sent again may find its own elements.
+        "flags": json.dumps({"check_endpoints": change.check_endpoints}),
         **{name: None if table is None else _to_bytes(table) for name, table in tables.items()},
     }
 
 
 def _from_row(row: Mapping[str, Any]) -> Change:
     tables = {name: _from_bytes(row[name]) for name in _TABLES if row[name] is not None}
-    return Change(_LABEL.validate_json(row["label"]), **tables, **json.loads(row["flags"]))
+    check = json.loads(row["flags"])["check_endpoints"]
+    return Change(formats.from_json(Label, row["label"]), **tables, check_endpoints=check)
 
 
 def _to_bytes(table: pa.Table) -> bytes:

@@ -5,8 +5,8 @@ import re
 
 import orjson
 import pyarrow as pa
-from pydantic import TypeAdapter, ValidationError
 
+from graph_assets import formats
 from graph_assets.plan.schema import TEXT, Kind, Label, Scalar, Type
 from graph_assets.tables.elements import identity
 from graph_assets.tables.keys import GENERATED
@@ -15,7 +15,6 @@ KEY_PROPERTY = "graph_assets_key"  # The KEY of an edge that is not known by its
 
 _MARK = "graph-assets "
 _IDENTITY = {"key", "id_type", "graph_wide", "source", "target", "by_endpoints"}
-_LABEL = TypeAdapter(Label)
 _DERIVED = range(2**62, 2**63)  # The _uuids that we make up, far above those that the server counts out.
 _NUMBERED = re.compile(rf"{GENERATED}(\d+)")
 
@@ -32,17 +31,16 @@ def is_native(label: Label) -> bool:
 
 def description(label: Label) -> str:
     """What a schema's description says of a key that is not Ultipa's own, so that any reader can tell it."""
-    return (
-        "" if is_native(label) else _MARK + _LABEL.dump_json(label, include=_IDENTITY, exclude_defaults=True).decode()
-    )
+    return "" if is_native(label) else _MARK + formats.to_json(label, include=_IDENTITY, exclude_defaults=True)
 
 
 def described(kind: Kind, name: str, text: str) -> Label:
     """The label, without properties, of a schema with this description."""
     try:
         if text.startswith(_MARK):
-            return _LABEL.validate_python({**orjson.loads(text.removeprefix(_MARK)), "kind": kind, "name": name})
-    except (ValueError, TypeError, ValidationError):
+            fields = {**orjson.loads(text.removeprefix(_MARK)), "kind": kind, "name": name}
+            return formats.from_json(Label, orjson.dumps(fields))
+    except (ValueError, TypeError):
         pass  # Somebody's own words.
     return native(kind, name)
 

@@ -34,7 +34,7 @@ def test_the_example_loads_only_what_was_added(workdir):
     assert load("-f", "job.json")["loaded"] == 6
     job = Path("job.json")
     job.write_text(job.read_text().replace("(1, 2, 12.5, ", "(3, 1, 1, '2024-05-04'), (1, 2, 12.5, "))
-    assert load("-f", "job.json", *INCREMENTAL)["read"] == 1
+    assert load("-f", "job.json", *INCREMENTAL)["written"] == 1
     assert sorted(each["properties"]["price"] for each in export() if each["type"] == "edge") == [1, 8, 8, 12.5]
 
 

@@ -125,13 +125,13 @@ def test_a_cursor_keeps_late_and_equal_rows_of_the_boundary(db):
     assert not reader.warnings
 
 
-def test_rows_without_a_cursor_value_load_once(db):
+def test_rows_without_a_cursor_value_are_a_split_of_their_own(db):
     db.run("CREATE TABLE sales (version integer, tons integer)")
     db.insert("sales", [(None, 1), (4, 2), (None, 3)])
     reader = Reader(db.input("sales", cursor_column="version"))
     assert reader.values("tons") == [1, 3, 2]
     db.run("UPDATE sales SET version = 5 WHERE tons = 1", "INSERT INTO sales VALUES (NULL, 0)")
-    assert reader.values("tons") == [0, 1]
+    assert (sorted(reader.values("tons")), reader.restarted) == ([0, 1, 3], True)
 
 
 @pytest.mark.parametrize("cursor", [None, "day"])

@@ -1,4 +1,5 @@
 import json
+from random import Random
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +24,7 @@ def read(rows, position, *, order="day", batch=3, size=4):
             table = table_of(zip(*found[first : first + batch], strict=True), {"day": None, "tons": None})
             yield table.append_column(resume.CURSOR, table["day"]) if order else table
 
-    return list(resume.read(tables, position, size, INPUT, order))
+    return list(resume.read(tables, position, size, INPUT))
 
 
 def pairs(chunks):
@@ -38,36 +39,26 @@ arrivals = st.lists(st.tuples(st.booleans(), st.integers(0, 2)), max_size=8)
 
 
 @given(st.lists(st.tuples(arrivals, st.integers(0, 9), st.integers(1, 5), st.randoms()), max_size=5))
-def test_each_row_is_read_once_whatever_the_crashes_and_the_order_of_ties(rounds):
+def test_each_row_is_read_once_or_the_reading_starts_over(rounds):
     rows, seen, position, day = [], [], None, 0
-    for new, crash_after, batch, random in rounds:
+    for new, crash_after, batch, random in [*rounds, ([], 99, 3, Random(0))]:
         for next_day, tons in new:
             day += next_day
             rows.append((day, tons))
         random.shuffle(rows)
         for chunk in read(rows, position, batch=batch):
             applied = chunk.slice(0, min(crash_after, len(chunk)))
-            seen, position, crash_after = seen + pairs([applied]), last_position([applied]), crash_after - len(applied)
+            seen = seen * (not chunk.restarted) + pairs([applied])
+            position, crash_after = last_position([applied]), crash_after - len(applied)
             if not crash_after:
                 break
-    assert sorted(seen + pairs(read(rows, position))) == sorted(rows)
+    assert sorted(seen) == sorted(rows)
 
 
-def test_a_large_boundary_is_checked_and_repeated_only_if_it_changed(monkeypatch):
-    monkeypatch.setattr(resume, "REMEMBERED_ROWS", 2)
-    rows = [(1, 0), (2, 1), (2, 2), (2, 3)]
-    position = last_position(read(rows, None))
-    assert pairs(read([*rows[::-1], (2, 4)], position)) == [(2, 4)]
-    chunks = read([(2, 4), *rows], position)
-    assert pairs(chunks) == [(2, 4), (2, 1), (2, 2), (2, 3)]
-    assert "the 3 rows that shared the last day have changed" in chunks[0].warnings[0]
-    assert read([(2, 4), *rows], last_position(chunks)) == []
-
-
-def test_a_position_fits_any_target():
-    rows = [(1, tons) for tons in range(resume.REMEMBERED_ROWS)]
-    position = last_position(read(rows, None, batch=5000, size=5000))
-    assert position["hashes"] and len(json.dumps(position)) < 60_000
+def test_a_table_that_only_grew_is_read_on():
+    rows = [(1, 0), (2, 1), (2, 2)]
+    chunks = read([*rows[::-1], (3, 4)], last_position(read(rows, None)))
+    assert (pairs(chunks), chunks[0].restarted) == ([(3, 4)], False)
 
 
 def test_another_cursor_column_starts_afresh():

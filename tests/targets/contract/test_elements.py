@@ -179,7 +179,7 @@ def test_keyless_edges_are_added_once_however_often_they_are_sent(graph, define)
     sails = replace(ROUTE, by_endpoints=False)
     define(PORT, sails, feature="keyless edges")
     edges = elements(sails, *(between("Arn", "Bel") | {KEY: key, "miles": 1} for key in keys.generate(3).to_pylist()))
-    graph.write([put(PORT, ports("Arn", "Bel")), put(sails, edges, new=True, once=True)])
+    graph.write([put(PORT, ports("Arn", "Bel")), put(sails, edges, new=True)])
     graph.write([put(sails, edges)])
     assert [(row[SOURCE], row[TARGET], row["miles"]) for row in stored(graph, sails)] == [("Arn", "Bel", 1)] * 3
 

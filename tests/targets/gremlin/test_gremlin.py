@@ -9,7 +9,7 @@ from gremlin_python.process.traversal import T
 
 from graph_assets.plan.schema import TEXT, Cardinality, Kind, Label, Property, Scalar, Schema, Type
 from graph_assets.tables.elements import KEY, identity
-from graph_assets.tables.ledger import PROGRESS, REJECTS
+from graph_assets.tables.ledger import FAILURE_FILES, REJECTS
 from graph_assets.targets import target_at
 from graph_assets.targets.base import Change
 from graph_assets.targets.gremlin.socket import Socket
@@ -113,7 +113,7 @@ def test_neptunes_failover_is_retried_on_a_new_connection(url, graph, monkeypatc
 
 def test_progress_is_forgotten_when_others_empty_the_server(url, graph, raw):
     graph.define(Schema((PORT,)))
-    graph.write([put(PORT, ports("Arn")), Change(PROGRESS, elements(PROGRESS, {KEY: "a"}))])
+    graph.write([put(PORT, ports("Arn")), Change(FAILURE_FILES, elements(FAILURE_FILES, {KEY: "a"}))])
     raw.fetch(raw.g.V().drop())
     with target_at(url).open() as later:
-        assert (later.schema(), stored(later, PROGRESS)) == (Schema(), [])
+        assert (later.schema(), stored(later, FAILURE_FILES)) == (Schema(), [])

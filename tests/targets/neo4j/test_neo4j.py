@@ -10,14 +10,14 @@ import pytest
 from graph_assets.errors import LoadError
 from graph_assets.plan.schema import Cardinality, Index, Kind, Label, Property, Scalar, Schema, Type
 from graph_assets.tables.elements import KEY
-from graph_assets.tables.ledger import PROGRESS, REJECTS
+from graph_assets.tables.ledger import FAILURE_FILES, REJECTS
 from graph_assets.targets import target_at
 from graph_assets.targets.base import Change
 from tests.support import export
 from tests.targets.contract.samples import NUMBER, PORT, ROUTE, between, elements, ports, put, rows, stored
 
 pytestmark = pytest.mark.servers
-MARK = Change(PROGRESS, elements(PROGRESS, {KEY: "a"}))
+MARK = Change(FAILURE_FILES, elements(FAILURE_FILES, {KEY: "a"}))
 
 
 @pytest.fixture
@@ -109,13 +109,13 @@ def test_only_the_rows_that_the_server_refuses_are_rejected(graph, cypher):
     assert [each["line"] for each in rejects] == [2, 7]
     assert "too large" in rejects[0]["reason"] and "already exists" in rejects[1]["reason"]
     assert stored(graph, PORT) == rows(PORT, elements(PORT, *given[:2], *given[3:7], given[8]))
-    assert (stored(graph, REJECTS), len(stored(graph, PROGRESS))) == (rejects, 1)
+    assert (stored(graph, REJECTS), len(stored(graph, FAILURE_FILES))) == (rejects, 1)
 
 
 def test_data_and_ledger_share_one_transaction(graph):
     graph.define(Schema((PORT,)))
     with pytest.raises(LoadError, match="was refused"):
-        graph.write([put(PORT, ports("Arn")), Change(PROGRESS, elements(PROGRESS, {KEY: "long" * 5000}))])
+        graph.write([put(PORT, ports("Arn")), Change(FAILURE_FILES, elements(FAILURE_FILES, {KEY: "long" * 5000}))])
     assert stored(graph, PORT) == []
 
 

@@ -9,12 +9,12 @@ from graph_assets.errors import LoadError
 from graph_assets.plan.plan import Address
 from graph_assets.plan.schema import TEXT, Property, Schema
 from graph_assets.tables.elements import KEY
-from graph_assets.tables.ledger import PROGRESS, REJECTS
+from graph_assets.tables.ledger import FAILURE_FILES, REJECTS
 from graph_assets.targets.base import Capabilities, Change
 from graph_assets.targets.remote import Refused, Sender, Store, StoreTarget, Temporary
 from tests.targets.contract.samples import PORT, ROUTE, answers, elements, ports, put, rows, stored
 
-MARK = Change(PROGRESS, elements(PROGRESS, {KEY: "a", "read": 3}))
+MARK = Change(FAILURE_FILES, elements(FAILURE_FILES, {KEY: "a", "adopted": "3"}))
 
 
 class Memory(Store):
@@ -82,18 +82,18 @@ def opened(workdir, memory):
     return opened
 
 
-def _interrupt(graph, memory, **options):
+def _interrupt(graph, memory):
     memory.fails_once("Bel", LoadError("down"))
     with pytest.raises(LoadError, match="down"):
-        graph.write([put(PORT, ports("Arn", "Bel", docks=1), **options), MARK])
+        graph.write([put(PORT, ports("Arn", "Bel", docks=1)), MARK])
     assert list(memory.ports) == ["Arn"]
 
 
-def test_a_write_that_must_happen_once_is_finished_when_next_opened(opened, memory):
+def test_a_write_that_was_cut_short_is_finished_when_next_opened(opened, memory):
     with opened() as graph:
-        _interrupt(graph, memory, once=True)
+        _interrupt(graph, memory)
     with opened() as graph:
-        assert stored(graph, PROGRESS) == rows(PROGRESS, MARK.puts)
+        assert stored(graph, FAILURE_FILES) == rows(FAILURE_FILES, MARK.puts)
         assert stored(graph, PORT) == rows(PORT, ports("Arn", "Bel", docks=1))
         graph.write([put(PORT, ports("Bel", docks=2))])
     with opened() as graph:
@@ -103,7 +103,7 @@ def test_a_write_that_must_happen_once_is_finished_when_next_opened(opened, memo
 def test_a_writer_that_is_already_open_finishes_it_before_its_turn(opened, memory):
     with opened() as survivor, opened() as victim:
         survivor.schema()
-        _interrupt(victim, memory, once=True)
+        _interrupt(victim, memory)
         with survivor.turn():
             assert answers(survivor, PORT, {KEY: ["Bel"]}, ["docks"]) == [(0, 1)]
 
@@ -112,24 +112,17 @@ def test_a_write_in_progress_is_left_to_its_owner(opened, memory):
     seen = []
     with opened() as owner, opened() as other:
         memory.fails_once("Arn", Temporary("slow"), then=lambda: seen.append(stored(other, PORT)))
-        owner.write([put(PORT, ports("Arn"), once=True)])
+        owner.write([put(PORT, ports("Arn"))])
     assert (seen, list(memory.ports)) == ([[]], ["Arn"])
-
-
-def test_any_other_write_leaves_the_progress_where_it_was(opened, memory):
-    with opened() as graph:
-        _interrupt(graph, memory)
-    with opened() as graph:
-        assert (stored(graph, PROGRESS), list(memory.ports)) == ([], ["Arn"])
 
 
 def test_clear_discards_an_unfinished_write(opened, memory):
     with opened() as graph:
-        _interrupt(graph, memory, once=True)
+        _interrupt(graph, memory)
     with opened() as graph:
         graph.clear()
     with opened() as graph:
-        assert stored(graph, PROGRESS) == stored(graph, PORT) == []
+        assert stored(graph, FAILURE_FILES) == stored(graph, PORT) == []
 
 
 def test_a_refused_row_is_stored_as_a_reject(opened, memory):
@@ -143,9 +136,9 @@ def test_a_refused_row_is_stored_as_a_reject(opened, memory):
 def test_a_refusal_without_blame_is_a_fault_that_does_not_recur(opened, memory):
     memory.fails_once("Arn", Refused("too long"))
     with opened() as graph, pytest.raises(LoadError, match="too long"):
-        graph.write([Change(PORT, ports("Arn"), once=True), MARK])
+        graph.write([Change(PORT, ports("Arn")), MARK])
     with opened() as graph:
-        assert stored(graph, PROGRESS) == stored(graph, PORT) == []
+        assert stored(graph, FAILURE_FILES) == stored(graph, PORT) == []
 
 
 def test_progress_is_forgotten_when_others_empty_the_server(opened, memory, caplog):
@@ -153,7 +146,7 @@ def test_progress_is_forgotten_when_others_empty_the_server(opened, memory, capl
         graph.write([put(PORT, ports("Arn")), MARK])
     memory.ports.clear()
     with opened() as graph:
-        assert stored(graph, PROGRESS) == []
+        assert stored(graph, FAILURE_FILES) == []
     assert "emptied by other means" in caplog.text
 
 
@@ -162,7 +155,7 @@ def test_progress_stays_when_we_empty_it_ourselves(opened):
         graph.write([put(PORT, ports("Arn"))])
         graph.write([Change(PORT, deletes=pa.table({KEY: ["Arn"]})), MARK])
     with opened() as graph:
-        assert stored(graph, PROGRESS) == rows(PROGRESS, MARK.puts)
+        assert stored(graph, FAILURE_FILES) == rows(FAILURE_FILES, MARK.puts)
 
 
 def test_a_server_that_comes_back_without_its_data_stops_the_load(opened, memory):
@@ -171,7 +164,7 @@ def test_a_server_that_comes_back_without_its_data_stops_the_load(opened, memory
         memory.fails_once("Bel", Temporary("gone"), then=memory.ports.clear)
         with pytest.raises(LoadError, match="has lost elements"):
             graph.write([put(PORT, ports("Bel")), MARK])
-        assert stored(graph, PROGRESS) == []
+        assert stored(graph, FAILURE_FILES) == []
 
 
 def test_the_schema_follows_what_others_declare_and_keeps_our_types(opened, memory):

@@ -10,21 +10,24 @@ import logging
 import re
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from urllib.parse import quote
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from graph_assets.durable import write_durably
 from graph_assets.errors import LoadError
-from graph_assets.loading.entries import delete_entries, put_entries, read_entries
-from graph_assets.loading.rejects import ADDED_BY_HAND, in_order, key_prefix
-from graph_assets.loading.repairs import Reject, Repairs, entries, repairs
+from graph_assets.loading.context import Context
+from graph_assets.loading.failures.entries import Reject, Repairs, entries, repairs, row_of
+from graph_assets.loading.ledger.entries import put_entries, read_entries
+from graph_assets.loading.ledger.rejects import ADDED_BY_HAND, added_by_hand, in_order, with_cause
 from graph_assets.plan.plan import Plan, Struct
 from graph_assets.tables.batch import WHOLE_ROW
-from graph_assets.tables.elements import KEY
-from graph_assets.tables.ledger import FAILURE_FILES, REJECTS, Cause, Stage, digest
+from graph_assets.tables.elements import KEY, mask
+from graph_assets.tables.ledger import FAILURE_FILES, REJECTS, REPAIRS, Cause, Stage, digest
 from graph_assets.targets.base import Graph
 
 FORMAT_VERSION = 1
@@ -38,6 +41,7 @@ _MARKS = {
 }
 _LONGEST_NAME = 150
 _SLICE_ROWS = 10_000
+_UNTRIED = "not loaded yet"
 
 
 class FailureFile:
@@ -50,7 +54,7 @@ class FailureFile:
         self.path = plan.state_folder / "failure-data" / f"{name}.error"
         self._pipeline, self._struct, self._owner = plan.name, struct.id, digest(graph_name)[:12]
         self.kept = self.path.with_suffix(".edited")
-        self._input = struct.input
+        self._input, self._memory = struct.input, digest(plan.name, struct.id, "rows")
         self._mappings = [
             step.name_of(each) for step in plan.steps for each in step.mappings if step.struct.id == struct.id
         ]
@@ -63,12 +67,37 @@ class FailureFile:
         content = self._read()
         return content is not None and _edited(content)
 
-    def publish(self, graph: Graph) -> bool:
-        """Make the file say what the ledger does. Returns whether there are rejects."""
-        return self.write(read_entries(graph, REJECTS, pipeline=self._pipeline, struct=self._struct))
+    @contextmanager
+    def kept_up(self, context: Context, graph: Graph, lasting: Graph | None) -> Iterator[None]:
+        """Take edits into `lasting` before the block and after it, and then list the rejects, also after a fault."""
 
-    def write(self, rejects: pa.Table) -> bool:
-        """Make the file list these REJECTS. Returns whether there are any."""
+        def publish() -> None:
+            if context.options.dry_run:
+                return
+            if lasting and self._read() != seen:  # It was saved meanwhile. The next run applies that.
+                self.adopt_edits(lasting, context.warn)
+            listed, paths = self.publish(graph), context.report.failure_files
+            paths[:] = [each for each in paths if each != str(self.path)] + [str(self.path)] * listed
+
+        seen = self.adopt_edits(lasting, context.warn) if lasting else None
+        try:
+            yield
+        except BaseException:
+            try:
+                publish()
+            except Exception as error:
+                _log.info("%s is left for the next run to update: %s", self.path, error)
+            raise
+        publish()
+
+    def publish(self, graph: Graph) -> bool:
+        """Make the file say what the ledger does. Returns whether it lists any row."""
+        rejects = listed_in_file(read_entries(graph, REJECTS, pipeline=self._pipeline, struct=self._struct))
+        if len(rejects):
+            self._remember(graph, rejects["text"].to_pylist())
+        return self._write(rejects)
+
+    def _write(self, rejects: pa.Table) -> bool:
         rejects = in_order(rejects)
         header = self.path.with_suffix(".header")
         try:
@@ -92,40 +121,72 @@ class FailureFile:
             _log.warning("%s cannot be written: %s", self.path, error.strerror)
         return bool(len(rejects))
 
-    def adopt_edits(self, graph: Graph, warn: Callable[[str], None]) -> bool:
-        """Take a user's repairs, removals and additions into the ledger, once. Returns whether a row was changed."""
+    def adopt_edits(self, graph: Graph, warn: Callable[[str], None]) -> bytes | None:
+        """Take a user's repairs, removals and additions into the ledger, once. Returns the content that they are in."""
         try:
             content = self._read()
         except OSError as error:
             raise LoadError(f"{self.path} cannot be read: {error.strerror}") from error
-        if content is None or not _edited(content):
-            return False
+        if content is not None and _edited(content):
+            self._adopt(content, graph, warn)
+        return content
+
+    def _adopt(self, content: bytes, graph: Graph, warn: Callable[[str], None]) -> None:
         head = _HEAD.match(content)
         if head and int(head[1]) > FORMAT_VERSION:
             raise LoadError(f"{self.path} is from a later release. Upgrade graph-assets to read it.")
         if head and head[2].decode() != self._owner:
             warn(f"{self.path} was written for another graph, so its edits are kept aside, unused")
-            return False
+            return
         adopted = set(read_entries(graph, FAILURE_FILES, pipeline=self._pipeline)["adopted"].to_pylist())
         if (whole := digest(self._struct, _sum(content))) in adopted:
             warn(f"the edits in {self.path} were taken in by an earlier run")
-            return False
-        stored = read_entries(graph, REJECTS, pipeline=self._pipeline, struct=self._struct).to_pylist()
+            return
+        stored = listed_in_file(read_entries(graph, REJECTS, pipeline=self._pipeline, struct=self._struct)).to_pylist()
         # A later reject was never in this file, so its absence means nothing.
         listed = [row for row in stored if not head or row["time"] <= int(head[3])]
         found = repairs(content, listed, self._input)
         additions = _named(found.added, digest(self._struct, head[4].decode()) if head else whole)
-        fresh = {name: text for name, text in additions.items() if name not in adopted}
+        # Without its first line, only its rows show that a file is an old copy.
+        old = set() if head else set(self._remembered(graph).tolist())
+        fresh = {name: text for name, text in additions.items() if name not in adopted and _number(text) not in old}
         if outdated := found.outdated + len(additions) - len(fresh):
             why = "they were taken in before, or the graph was cleared or their input read again"
             warn(f"{outdated:,} of the rows in {self.path} are left out: {why}. The file is kept as {self.kept.name}")
         notes = [
             {KEY: digest(self._pipeline, name), "pipeline": self._pipeline, "adopted": name} for name in (whole, *fresh)
         ]
-        rows = found.changed + self._additions(list(fresh.values()), found, listed)
-        removed = delete_entries(REJECTS, [row[KEY] for row in found.removed])
-        graph.write([removed, put_entries(REJECTS, rows), put_entries(FAILURE_FILES, notes)])
-        return bool(rows)
+        edits = self._edits(found, list(fresh.values()), listed)
+        originals = {row_of(row[KEY]): row["text"] for row in listed}
+        originals |= {e[KEY]: e["original"] for e in read_entries(graph, REPAIRS, pipeline=self._pipeline).to_pylist()}
+        kept = [row | {KEY: row_of(row[KEY]), "original": originals.get(row_of(row[KEY]))} for row in edits]
+        untried = [row | {"cause": Cause.UNTRIED.value, "reason": _UNTRIED, "column": None} for row in edits]
+        distinct = list({each[KEY]: each for each in kept}.values())
+        graph.write([put_entries(REJECTS, untried), put_entries(REPAIRS, distinct), put_entries(FAILURE_FILES, notes)])
+        self._remember(graph, filter(None, (row["text"] for row in edits)))
+
+    def _edits(self, found: Repairs, added: list[bytes], listed: list[Reject]) -> list[Reject]:
+        """The rejects with their new texts. A row that the user has given up has none."""
+        places = list(dict.fromkeys((row["split"], row["line"]) for row in found.removed))
+        if len(places) == len(added) and not found.changed:  # The same rows, repaired and without their comments.
+            texts = dict(zip(sorted(places), added, strict=True))
+            return [row | {"text": texts[row["split"], row["line"]]} for row in found.removed]
+        return [
+            *found.changed,
+            *(row | {"text": None} for row in found.removed),
+            *self._additions(added, found, listed),
+        ]
+
+    def _remember(self, graph: Graph, texts: Iterable[bytes]) -> None:
+        known = self._remembered(graph)
+        if len(rows := np.union1d(known, np.fromiter(map(_number, texts), "<u8"))) > len(known):
+            entry = {KEY: self._memory, "pipeline": self._pipeline, "rows": rows.astype("<u8").tobytes()}
+            graph.write([put_entries(FAILURE_FILES, [entry])])
+
+    def _remembered(self, graph: Graph) -> np.ndarray:
+        """A number for each row that the file has ever had."""
+        found = graph.find(FAILURE_FILES, pa.table({KEY: [self._memory]}), ["rows"])
+        return np.frombuffer(found["rows"][0].as_py() if len(found) else b"", "<u8")
 
     def _additions(self, texts: list[bytes], found: Repairs, listed: list[Reject]) -> list[Reject]:
         # Rows that lost their comments still belong to the mappings that rejected them.
@@ -136,7 +197,7 @@ class FailureFile:
 
     def _added(self, mapping: str, line: int, text: bytes, layout: str) -> Reject:
         return {
-            KEY: f"{key_prefix(self._pipeline, mapping, ADDED_BY_HAND)}:{line}:{WHOLE_ROW}",
+            KEY: f"{added_by_hand(self._pipeline, mapping)}:{line}:{WHOLE_ROW}",
             "pipeline": self._pipeline,
             "struct": self._struct,
             "mapping": mapping,
@@ -144,8 +205,6 @@ class FailureFile:
             "line": line,
             "element": WHOLE_ROW,
             "stage": Stage.READ.value,
-            "cause": Cause.UNTRIED.value,
-            "reason": "not loaded yet",
             "text": text,
             "layout": layout,
             "time": time.time_ns(),
@@ -172,6 +231,15 @@ class FailureFile:
 
     def _to_file(self, data: bytes) -> bytes:
         return data.decode("utf-8", "surrogateescape").encode(self._charset, _KEEP_BYTES)
+
+
+def listed_in_file(rejects: pa.Table) -> pa.Table:
+    """Only a row that has failed, and whose text is known, can be repaired."""
+    return rejects.filter(mask(rejects["text"].is_valid()) & ~with_cause(rejects, Cause.WAITING))
+
+
+def _number(text: bytes) -> int:
+    return int.from_bytes(hashlib.sha256(text.rstrip(b"\r\n")).digest()[:8], "little")
 
 
 def _keep_bytes(error: UnicodeError) -> tuple[bytes, int]:

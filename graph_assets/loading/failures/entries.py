@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
-from graph_assets.loading.rejects import ADDED_BY_HAND
+from graph_assets.loading.ledger.rejects import ADDED_BY_HAND
 from graph_assets.plan.inputs import Input
 from graph_assets.plan.inputs.text import Format, Layout
 from graph_assets.tables.elements import KEY
@@ -48,10 +48,10 @@ def repairs(body: bytes, listed: Iterable[Reject], input: Input) -> Repairs:
     """How the entries in `body` differ from the rejects that were `listed` there."""
     unmet: defaultdict[str, list[Reject]] = defaultdict(list)
     for reject in listed:
-        unmet[_row_of(reject[KEY])].append(reject)
+        unmet[row_of(reject[KEY])].append(reject)
     record, result, loose = _record_pattern(input), Repairs(), []
     for keys, text in _parse(body):
-        rejects = [each for key in keys for each in unmet.pop(_row_of(key), [])]
+        rejects = [each for key in keys for each in unmet.pop(row_of(key), [])]
         if rejects and _lines(rejects[0]["text"]) == _lines(text):
             continue
         records = [each.removesuffix(b"\r") for each in record.findall(text) if each.strip()]
@@ -95,7 +95,7 @@ def _record_pattern(input: Input) -> re.Pattern[bytes]:
     return re.compile(f"(?:{quoted}|[^\n])+".encode(), re.MULTILINE | re.DOTALL)
 
 
-def _row_of(key: str) -> str:
+def row_of(key: str) -> str:
     """A reject's key without its element, which may change each time that the row is tried."""
     return key.rpartition(":")[0]
 

@@ -15,6 +15,7 @@ from graph_assets.tables.batch import ROW, numbers
 from graph_assets.tables.chunk import Chunk
 from graph_assets.tables.elements import mask
 from graph_assets.tables.ledger import Stage
+from graph_assets.transform.mapper import Mapped
 
 
 class Tally:
@@ -54,12 +55,20 @@ class Tally:
         """Keep the counts for a further run, whose rows are all new ones."""
         self.rows, self.unreadable = Counter({("", ""): self.rows.total()}), {}
 
+    def add_insert_errors(self, count: int) -> None:
+        """Of rows that were judged only after their split had been read."""
+        self.errors[Stage.INSERT] += count
+
     def check(self) -> None:
         """Raise LimitReached if one is."""
         for stages, limit in self.thresholds:
             if (count := self.count(stages)) >= limit:
                 kind = f"{stages[0]} " if len(stages) == 1 else ""
                 raise LimitReached(f"stopped after {count:,} {kind}error{'s' * (count != 1)}: the limit is {limit:,}")
+
+    def check_split(self, split: str, rows: int, rejected: int) -> None:
+        if self.limits.whole_split and 0 < rows <= rejected:
+            raise LimitReached(f"every row of {split} was rejected")
 
     def check_fraction(self) -> None:
         fraction, errors, rows = self.limits.error_fraction, self.errors.total(), self.rows.total()
@@ -68,13 +77,15 @@ class Tally:
 
 
 @dataclass
-class Pass:
-    """One reading of a split. It ends at the same row whatever the size of its chunks."""
+class Meter:
+    """Counts one reading of a split. That ends at the same row whatever the size of its chunks."""
 
     tally: Tally
     place: tuple[str, str]  # Struct and split.
     seen: int = 0
     end: float = float("inf")
+    blank: int = 0
+    rejected: np.ndarray | int = 0  # Rows, by mapping.
 
     def __post_init__(self) -> None:
         if (most := self.tally.limits.rows) is not None:
@@ -88,8 +99,19 @@ class Pass:
         """How many of the chunk's rows may be applied, given these FAILURES."""
         return int(min(len(chunk), self._end(self._counted(chunk, failed)) - self.seen))
 
-    def add(self, chunk: Chunk, failed: pa.Table) -> None:
+    def within_limits(self, mapped: Mapped, failed: pa.Table) -> Mapped:
+        allowed = self.allowed(mapped.chunk, failed)
+        return mapped if allowed == len(mapped.chunk) else mapped.head(allowed)
+
+    def finish(self, *, whole: bool) -> None:
+        """Raise LimitReached if one is. `whole`: the reading began at the split's first row."""
+        self.tally.check()
+        if whole and not self.over:
+            self.tally.check_split(self.place[1], self.seen - self.blank, int(np.max(self.rejected)))
+
+    def add(self, chunk: Chunk, failed: pa.Table, rejected: np.ndarray | int) -> None:
         """Count a chunk that was applied."""
+        self.blank, self.rejected = self.blank + len(chunk.skipped), self.rejected + rejected
         tally, counted = self.tally, self._counted(chunk, failed)
         self.end = self._end(counted)
         tally.errors.update({stage: len(rows) for stage, rows in counted.items()})

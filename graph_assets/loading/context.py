@@ -1,0 +1,76 @@
+"""What the stages of one run share."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from graph_assets.errors import LoadError
+from graph_assets.loading.ledger.manifest import Contribution
+from graph_assets.loading.options import RunOptions
+from graph_assets.loading.read.limits import Tally
+from graph_assets.loading.report import MappingReport, Report
+from graph_assets.plan.plan import Plan, Step, Unit
+from graph_assets.plan.schema import Label, Schema
+from graph_assets.sources.base import Split
+from graph_assets.targets.base import Graph
+from graph_assets.transform.labels import Misfit, merge
+
+_log = logging.getLogger(__name__)
+
+
+class Observer:
+    """Told how a run is getting on."""
+
+    def started(self, step: Step, splits: Sequence[Split], report: Report) -> None: ...
+
+    def advanced(self, step: Step, split: str, share: float | None) -> None: ...
+
+
+@dataclass(frozen=True)
+class Context:
+    plan: Plan
+    options: RunOptions
+    run_id: str
+    report: Report
+    tally: Tally
+    observer: Observer
+
+    @property
+    def writes_through(self) -> bool:
+        """Whether a chunk is in the graph as soon as it is committed."""
+        return not self.options.dry_run and self.plan.transaction.unit is Unit.CHUNK
+
+    def warn(self, message: str) -> None:
+        if message not in self.report.warnings:
+            self.report.warnings.append(message)
+            _log.warning("%s", message)
+
+    def report_of(self, source: Contribution) -> MappingReport:
+        """Removing a vertex may also change the edges of another step, or of another pipeline."""
+        name = source.mapping if source.pipeline == self.plan.name else f"{source.mapping} of {source.pipeline}"
+        if name not in self.report.mappings:
+            own = {step.name_of(each): each.label for step in self.plan.steps for each in step.mappings}
+            self.report.mappings[name] = MappingReport(name, source.mapping.partition("/")[0], own.get(name))
+        return self.report.mappings[name]
+
+    def define(self, graph: Graph, known: Schema, labels: Sequence[Label]) -> Schema:
+        """Give the graph what it lacks of these labels, which rows have brought. Returns its schema."""
+        if _extended(known, labels) == known:
+            return known
+        with graph.turn():
+            schema = _extended(graph.schema(), labels)
+            if problems := graph.problems(schema):
+                raise LoadError("\n".join(map(str, problems)))
+            for warning in graph.warnings(schema):
+                self.warn(warning)
+            graph.define(schema)
+        return schema
+
+
+def _extended(schema: Schema, labels: Iterable[Label]) -> Schema:
+    try:
+        for label in labels:
+            schema = schema.with_label(merge(schema.label(label.kind, label.name), label))
+    except Misfit as misfit:
+        raise LoadError(f"the schema was changed during this load: {misfit}") from misfit
+    return schema

@@ -1,0 +1,1 @@
+"""Failure files, and the repairs that users make in them."""

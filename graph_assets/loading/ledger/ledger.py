@@ -1,0 +1,185 @@
+"""An open graph together with its manifest. Everything that a load writes goes through here."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from graph_assets import formats
+from graph_assets.errors import LoadError
+from graph_assets.loading.ledger import segments
+from graph_assets.loading.ledger.entries import delete_entries, put_entries, read_entries
+from graph_assets.loading.ledger.manifest import ENTRY_TYPES, Contribution, Entry, Header, Manifest, Segment, Version
+from graph_assets.loading.ledger.spool import Span, Spool
+from graph_assets.plan.schema import Kind, Label
+from graph_assets.tables.chunk import ROW_IDS
+from graph_assets.tables.elements import AT, KEY, LINE, with_columns
+from graph_assets.tables.ledger import BLOBS, MANIFEST
+from graph_assets.targets.base import Change, Graph
+
+BLOCK_BYTES = 64 << 20  # Of the rows that are read, or committed, at once.
+_TYPE_NAMES = {kind: name for name, kind in ENTRY_TYPES.items()}
+
+
+def read_manifest(graph: Graph) -> Manifest:
+    stored = read_entries(graph, MANIFEST)
+    texts = list(zip(stored["type"].to_pylist(), stored["json"].to_pylist(), strict=True))
+    for text in (text for name, text in texts if name == _TYPE_NAMES[Header]):
+        formats.check_version(formats.from_json(Header, text).format, "the graph")
+    return Manifest(formats.from_json(ENTRY_TYPES[name], text) for name, text in texts)
+
+
+def entry_key(entry: Entry) -> str:
+    return f"{_TYPE_NAMES[type(entry)]}:{entry.id}"
+
+
+class Ledger:
+    """Collects changes to elements and to our records, until `commit` writes them all or none.
+
+    `manifest` shows a change at once. After a failed commit it is wrong, and the Ledger must be given up.
+    """
+
+    def __init__(self, graph: Graph, run_id: str = "", commit_rows: int | None = None) -> None:
+        self.graph, self.run_id, self.commit_rows = graph, run_id, commit_rows or graph.capabilities.chunk_rows
+        self.manifest = read_manifest(graph)
+        self.spool = Spool()
+        self._local: dict[str, Span] = {}  # Blobs in the spool: staged ones, and those fetched from a server.
+        self._changes: list[Change] = []
+        self._committed: dict[str, tuple[Entry, Entry | None]] = {}  # By key: an entry that changed, and its old self.
+        self._time = max((each.time for each in self.manifest if isinstance(each, Segment | Version)), default=0)
+        self._has_edges = any(each.kind is Kind.EDGE for each in self.manifest.segments.values())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.spool.close()
+
+    @contextmanager
+    def through(self, stage: Graph) -> Iterator[None]:
+        """Read and write a stage above the graph for a while."""
+        graph, self.graph = self.graph, stage
+        try:
+            yield
+        finally:
+            self.graph = graph
+
+    @property
+    def has_strangers(self) -> bool:
+        """Whether the graph may hold elements or properties that no segment accounts for."""
+        return not self.graph.capabilities.private or self.manifest.header.inherited
+
+    def now(self) -> int:
+        """Later than any time in the manifest, even if another machine's clock gave that."""
+        self._time = max(self._time + 1, time.time_ns())
+        return self._time
+
+    def put(self, *entries: Entry) -> None:
+        for entry in entries:
+            self._committed.setdefault(entry_key(entry), (entry, self.manifest.get(entry)))
+            self.manifest.put(entry)
+            self._has_edges |= isinstance(entry, Segment) and entry.kind is Kind.EDGE
+
+    def remove(self, *entries: Entry) -> None:
+        for entry in entries:
+            self._committed.setdefault(entry_key(entry), (entry, self.manifest.get(entry)))
+            self.manifest.remove(entry)
+
+    def add(self, *changes: Change) -> None:
+        for change in (each for each in changes if each.puts or each.deletes):
+            self._changes.append(change)
+            if change.label.kind is Kind.VERTEX and not change.label.internal and self._has_edges:
+                self.put(replace(self.manifest.header, relink=True))
+
+    def changed_graph(self, source: Contribution) -> None:
+        self.put(Version.of(source, self.now()))
+
+    def commit(self) -> pa.Table | None:
+        """Returns the REJECTS elements of the puts that the graph refused."""
+        changes = sorted(self._changes, key=lambda change: change.label.internal)
+        puts, gone, blobs = [], [], []
+        for key, (entry, old) in self._committed.items():
+            if (new := self.manifest.get(entry)) is None:
+                gone.append(key)
+                blobs += [entry.id] if isinstance(entry, Segment) else []
+            elif new != old:
+                puts.append(
+                    {
+                        KEY: key,
+                        "type": _TYPE_NAMES[type(new)],
+                        "json": formats.to_json(new, exclude_defaults=not isinstance(new, Header)),
+                    }
+                )
+        changes += [delete_entries(BLOBS, blobs), delete_entries(MANIFEST, gone), put_entries(MANIFEST, puts)]
+        self._changes, self._committed = [], {}
+        changes = [each for each in changes if each.puts or each.deletes]
+        return self.graph.write(changes) if changes else None
+
+    @property
+    def is_full(self) -> bool:
+        """Whether the collected changes are enough for one commit."""
+        tables = [table for each in self._changes for table in (each.puts, each.deletes) if table]
+        rows, size = sum(map(len, tables)), sum(table.nbytes for table in tables)
+        return rows >= self.commit_rows or size >= BLOCK_BYTES
+
+    def store(self, like: Segment, rows: pa.Table) -> Segment:
+        """A new segment, which goes into the next commit."""
+        segment, blob = segments.encode(like, rows)
+        self._upload(segment, blob)
+        return segment
+
+    def stage(self, like: Segment, rows: pa.Table) -> Segment:
+        """A new segment that can be read, but that the graph does not know of before `upload`."""
+        segment, blob = segments.encode(like, rows)
+        self._local[segment.id] = self.spool.add(blob)
+        return segment
+
+    def upload(self, segment: Segment) -> None:
+        self._upload(segment, self.spool.get(self._local[segment.id]))
+
+    def read(self, wanted: Sequence[Segment], label: Label, columns: Iterable[str] | None = None) -> Iterator[pa.Table]:
+        """The rows of those of the segments that have this label, in blocks. SEGMENT is an index into `wanted`."""
+        schema = segments.row_schema(label)
+        fields = list(schema) if columns is None else [schema.field(name) for name in dict.fromkeys(columns)]
+        return self._read([each for each in enumerate(wanted) if segments.in_family(each[1], (label,))], fields)
+
+    def read_ids(self, wanted: Sequence[Segment]) -> pa.Table:
+        """LINE and the ROW_IDS of INDEX segments. The key and version of a row without a key are null."""
+        schema = pa.schema([(LINE, pa.int64()), *ROW_IDS])
+        blocks = (block.select(schema.names) for block in self._read(list(enumerate(wanted)), list(schema)))
+        return pa.concat_tables([schema.empty_table(), *blocks])
+
+    def _read(self, wanted: list[tuple[int, Segment]], fields: Sequence[pa.Field]) -> Iterator[pa.Table]:
+        start, size = 0, 0
+        for stop, (_, segment) in enumerate(wanted, 1):
+            size += segment.size
+            if size >= BLOCK_BYTES // 2 or stop == len(wanted):
+                block, start, size = wanted[start:stop], stop, 0
+                blobs = self._blobs([each for _, each in block])
+                tables = [segments.decode(each, blobs[each.id], fields) for _, each in block]
+                indexes = np.repeat(np.array([index for index, _ in block], np.int32), list(map(len, tables)))
+                yield with_columns(pa.concat_tables(tables).combine_chunks(), {segments.SEGMENT: indexes})
+
+    def _blobs(self, wanted: Sequence[Segment]) -> dict[str, pa.Buffer]:
+        blobs = {each.id: self.spool.get(self._local[each.id]) for each in wanted if each.id in self._local}
+        if ids := [each.id for each in wanted if each.id not in blobs]:
+            found = self.graph.find(BLOBS, pa.table({KEY: ids}), ["data"])
+            if len(found) < len(ids):
+                raise LoadError(
+                    "the graph's record of its rows is incomplete. Was a part of it deleted by other means?"
+                )
+            for at, data in zip(found[AT].to_pylist(), found["data"], strict=True):
+                blobs[ids[at]] = data.as_buffer()
+                if not self.graph.capabilities.private:
+                    self._local[ids[at]] = self.spool.add(blobs[ids[at]])
+        return blobs
+
+    def _upload(self, segment: Segment, blob: pa.Buffer) -> None:
+        offsets = pa.py_buffer(np.array([0, blob.size], np.int32))
+        data = pa.Array.from_buffers(pa.binary(), 1, [None, offsets, blob])
+        self.add(Change(BLOBS, pa.table({KEY: [segment.id], "data": data}), new=True))
+        self.put(segment)

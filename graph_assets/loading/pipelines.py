@@ -1,0 +1,166 @@
+"""Makes sure that a pipeline is not mistaken for another, and keeps the ledger's record of it up to date."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow as pa
+
+from graph_assets.errors import Undecided
+from graph_assets.loading.context import Context
+from graph_assets.loading.ledger.entries import read_entries
+from graph_assets.loading.ledger.ledger import Ledger
+from graph_assets.loading.ledger.manifest import PipelineEntry, Role, Version
+from graph_assets.loading.revise.commit import revise
+from graph_assets.loading.revise.draft import Draft
+from graph_assets.plan.plan import Plan
+from graph_assets.tables.elements import with_columns
+from graph_assets.tables.ledger import FAILURE_FILES, REJECTS, REPAIRS, digest
+from graph_assets.targets.base import Change
+
+
+def enrol(context: Context, ledger: Ledger) -> None:
+    """Raises Undecided if it cannot be told whether the graph has this pipeline's rows."""
+    plan, new = context.plan, _entry(context.plan)
+    old = ledger.manifest.pipelines.get(plan.name)
+    if old is None and (old := former_self(plan, ledger)):
+        context.warn(f"the pipeline {old.id} is now called {plan.name}, and carries on")
+        _rename(ledger, old.id, plan.name, lambda name: name)
+        ledger.remove(old)
+        ledger.put(old := replace(old, id=plan.name))
+    elif old and not plan.named and old.place not in ("", new.place) and new.place:
+        _check_move(old, new)
+    if old is None:
+        ledger.put(new)
+        return
+    old = _with_renamed_structs(ledger, old, new)
+    inputs = {name: new.inputs.get(name) or old.inputs[name] for name in _merged(old.inputs, new.inputs)}
+    entry = replace(new, inputs=inputs, mappings=_merged(old.mappings, new.mappings))
+    if _keeps_order(old.inputs, inputs) and _keeps_order(old.mappings, entry.mappings):
+        ledger.put(entry)
+        return
+    ledger.commit()
+    draft = Draft(ledger)
+    draft.manifest.put(entry)
+    writers: dict[object, set[str]] = {}
+    own = [
+        (s, each)
+        for s in draft.manifest.contributions.values()
+        if s.pipeline == plan.name
+        for each in draft.manifest.segments_of(s)
+    ]
+    spaces = {
+        each.id: (each.kind, label.graph_wide or label.name) for _, each in own if (label := draft.label_of(each))
+    }
+    for source, segment in own:
+        writers.setdefault(spaces.get(segment.id), set()).add(source.mapping)
+    draft.suspect_segments = {id for id, space in spaces.items() if len(writers[space]) > 1}
+    revise(context, draft)
+
+
+def former_self(plan: Plan, ledger: Ledger) -> PipelineEntry | None:
+    """The pipeline that this one was before it got another name, by an edit or by a move."""
+    new = _entry(plan)
+    for old in ledger.manifest.pipelines.values() if new.place else ():
+        near = not plan.named or Path(old.place).parent == Path(new.place).parent
+        moved = old.place and near and not Path(old.place).exists()
+        if (old.place == new.place or moved) and _has_inputs_of(old, new):
+            return old
+    return None
+
+
+def take_back(context: Context, ledger: Ledger, name: str, struct: str | None) -> bool:
+    """Remove a pipeline's part of the graph, or one struct's. Returns whether it had any."""
+    draft = Draft(ledger)
+    own = [
+        each
+        for each in draft.manifest.contributions.values()
+        if each.pipeline == name and struct in (None, each.struct)
+    ]
+    for source in own:
+        if source.untracked:
+            context.warn(f"{source.split} has rows from before the upgrade that cannot be told apart, so they stay")
+        draft.remove(source)
+    if struct is None and name in draft.manifest.pipelines:
+        draft.manifest.remove(draft.manifest.pipelines[name])
+    revise(context, draft)
+    return bool(own)
+
+
+def forget_removed_labels(ledger: Ledger, names: Iterable[tuple[str, str]]) -> None:
+    """A label that has left the schema took its elements along, so their rows must be read again."""
+    present, manifest = set(names), ledger.manifest
+    lost = [
+        e for e in manifest.segments.values() if e.role in (Role.ROWS, Role.BASE) and (e.kind, e.label) not in present
+    ]
+    ledger.remove(*lost)
+    for source in filter(None, map(manifest.contributions.get, {each.contribution for each in lost})):
+        ledger.put(replace(source, fingerprint=""))
+
+
+def _entry(plan: Plan) -> PipelineEntry:
+    inputs = {each.id: digest(each.input.kind, each.input.identity)[:16] for each in plan.structs}
+    mappings = tuple(step.name_of(each) for step in plan.steps for each in step.mappings)
+    return PipelineEntry(plan.name, str(plan.place or ""), inputs, mappings)
+
+
+def _has_inputs_of(old: PipelineEntry, new: PipelineEntry) -> bool:
+    """Structs may have come and gone meanwhile, but none may read anything else."""
+    shared = old.inputs.keys() & new.inputs.keys()
+    return bool(shared) and all(old.inputs[name] == new.inputs[name] for name in shared)
+
+
+def _check_move(old: PipelineEntry, new: PipelineEntry) -> None:
+    if Path(old.place).exists() or not _has_inputs_of(old, new):
+        why = "is still there" if Path(old.place).exists() else "had other inputs"
+        raise Undecided(
+            f"this graph has a pipeline {old.id} from {old.place}, which {why}. Is {new.place} the same pipeline?"
+            f"\n  If so, add `name: {old.id}` to its pipeline.yaml. If not, give it another `name:`."
+        )
+
+
+def _with_renamed_structs(ledger: Ledger, old: PipelineEntry, new: PipelineEntry) -> PipelineEntry:
+    """A struct that only got another id would otherwise stay, and be loaded once more."""
+    gone = {input: name for name, input in old.inputs.items() if name not in new.inputs}
+    for name, input in new.inputs.items():
+        if name not in old.inputs and (before := gone.get(input)):
+            renamed = {each: each.removesuffix(before) + name for each in old.mappings if each.endswith(f"/{before}")}
+            if set(renamed.values()) & set(new.mappings):
+                del gone[input]
+                _rename(ledger, old.id, old.id, lambda each: {**renamed, before: name}.get(each, each))  # noqa: B023
+                inputs = {name if each == before else each: value for each, value in old.inputs.items()}
+                old = replace(old, inputs=inputs, mappings=tuple(renamed.get(each, each) for each in old.mappings))
+    return old
+
+
+def _rename(ledger: Ledger, pipeline: str, name: str, renamed: Callable[[str], str]) -> None:
+    """Give a pipeline's records its new name, and its structs and mappings theirs."""
+    for each in [each for each in ledger.manifest.contributions.values() if each.pipeline == pipeline]:
+        ledger.put(replace(each, pipeline=name, struct=renamed(each.struct), mapping=renamed(each.mapping)))
+    for version in [each for each in ledger.manifest.versions.values() if each.pipeline == pipeline]:
+        ledger.remove(version)
+        ledger.put(Version.at(name, renamed(version.mapping), version.split, version.window, version.time))
+    for label in (REJECTS, REPAIRS, FAILURE_FILES):
+        entries = read_entries(ledger.graph, label, pipeline=pipeline)
+        columns: dict[str, pa.Array] = {
+            each: pa.array(map(renamed, entries[each].to_pylist()), pa.string())
+            for each in ("struct", "mapping")
+            if each in label.types
+        }
+        ledger.add(Change(label, with_columns(entries, {**columns, "pipeline": pa.repeat(name, len(entries))})))
+    ledger.commit()
+
+
+def _merged(old: Iterable[str], new: Iterable[str]) -> tuple[str, ...]:
+    """The new order, with each name that it lacks after the one that it used to follow."""
+    merged, at = list(new), 0
+    for name in old:
+        if name not in merged:
+            merged.insert(at, name)
+        at = merged.index(name) + 1
+    return tuple(merged)
+
+
+def _keeps_order(old: Sequence[str] | dict[str, str], new: Iterable[str]) -> bool:
+    known = set(old)
+    return [each for each in new if each in known] == list(old)

@@ -1,0 +1,144 @@
+"""Which elements a draft may change. Rows are compared by identity, values and turn, never by line number."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graph_assets import formats
+from graph_assets.loading.ledger.manifest import Manifest, Segment
+from graph_assets.loading.ledger.segments import COUNT, SEGMENT, TIME, identity_hashes
+from graph_assets.loading.resolve import Policy
+from graph_assets.loading.revise.history import History
+from graph_assets.plan.binding import Operation
+from graph_assets.plan.schema import Kind, Label
+from graph_assets.tables import keys
+from graph_assets.tables.batch import ELEMENT, OPERATION, numbers
+from graph_assets.tables.elements import KEY, LINE, whole, with_columns
+from graph_assets.tables.hashing import HashSet, distinct, hash_rows, joined, mix, numbered, occurrences, positions
+
+_ORDERING = [SEGMENT, LINE, ELEMENT, TIME, OPERATION]
+
+
+def dirty_identities(history: History) -> np.ndarray:
+    """The hashes of the identities whose rows, or the order of those, differ after the draft."""
+    draft, dirty = history.draft, list(history.draft.suspect_identities.get(history.family, ()))
+    retired, added = history.was & ~history.stays, history.stays & ~history.was
+    suspect = _suspect_segments(history)
+    before, after = _places(history, draft.ledger.manifest), _places(history, draft.manifest)
+    for place in {*before[retired], *after[added]}:
+        old, new = history.was & (before == place), history.stays & (after == place)
+        changed = (old & retired) | (new & added)
+        # With unique values or second keys, even the order of rows with different keys counts.
+        if history.has_claims or not (old & retired).any() or not (new & added).any() or suspect[changed].all():
+            suspect |= changed
+            continue
+        was = _signatures(history, old, changed, draft.ledger.manifest, history.policies_before)
+        now = _signatures(history, new, changed, draft.manifest, history.policies)
+        dirty += [own[~HashSet(others[1]).has(marks)] for (own, marks), others in ((was, now), (now, was))]
+    dirty += [identity_hashes(*each) for each in history.read(suspect, ())]
+    doubted = history.where(each.contribution in draft.suspect_lines for each in history.segments) & ~suspect
+    for label, rows in history.read(doubted, [LINE]):
+        found, at = np.zeros(len(rows), bool), numbers(rows, SEGMENT)
+        for index in np.unique(at):
+            lines = np.concatenate(draft.suspect_lines[history.segments[index].contribution])
+            found[at == index] = np.isin(numbers(rows, LINE)[at == index], lines)
+        dirty.append(identity_hashes(label, rows.filter(found)))
+    return distinct(joined(dirty))
+
+
+def carry_over(history: History) -> bool:
+    """Give a row that is read again unchanged its generated key, and the time of its first writing.
+
+    That time matters only among other pipelines' rows, and against deletes. Returns whether the draft was changed.
+    """
+    draft = history.draft
+    retired, added = history.was & ~history.stays & ~history.is_base, history.stays & ~history.was
+    deletes = history.family[0].kind is Kind.EDGE and any(each.deletes for each in draft.manifest.segments.values())
+    timed = not draft.renews and (deletes or len({each.pipeline for each in history.sources if each}) > 1)
+    if not timed:
+        generated = history.where(each.generated for each in history.segments)
+        retired, added = retired & generated, added & generated
+    if not (retired.any() and added.any()):
+        return False
+    olds = [(_contents(history, *each), each[1].select([KEY, TIME])) for each in _each_segment(history, retired)]
+    old = pa.concat_tables(table for _, table in olds)
+    news = [_contents(history, *each) for each in _each_segment(history, added)]
+    matches = positions(numbered(joined(news)), numbered(joined([hashes for hashes, _ in olds])))
+    for (_, rows), at in zip(
+        _each_segment(history, added), np.split(matches, np.cumsum(list(map(len, news)))), strict=False
+    ):
+        index = int(rows[SEGMENT][0].as_py())
+        twins, columns = old.take(pa.array(at, mask=at < 0)), {}
+        if history.segments[index].generated:  # Any other row gets a new key, for its own may have gone to a twin.
+            own = pc.coalesce(whole(twins[KEY]), keys.generate(len(rows)))
+            columns[KEY] = pc.if_else(numbers(rows, OPERATION) == Operation.ADD, own, whole(rows[KEY]))
+        if timed and not ((source := history.sources[index]) and source.stream):
+            columns[TIME] = pc.coalesce(twins[TIME], rows[TIME])
+        draft.replace(history.segments[index], with_columns(rows, columns))
+    return True
+
+
+def _each_segment(history: History, which: np.ndarray) -> Iterator[tuple[Label, pa.Table]]:
+    for index in sorted(np.flatnonzero(which), key=lambda index: history.segments[index].time):
+        yield from history.read(np.arange(len(which)) == index)
+
+
+def _contents(history: History, label: Label, rows: pa.Table) -> np.ndarray:
+    """The hash of each row's mapping and values, a generated key aside."""
+    own = pc.if_else(numbers(rows, OPERATION) == Operation.ADD, None, whole(rows[KEY]))
+    source = history.sources[rows[SEGMENT][0].as_py()]
+    return mix(
+        _values(with_columns(rows, {KEY: own})), abs(hash((label.name, source and (source.pipeline, source.mapping))))
+    )
+
+
+def _values(rows: pa.Table) -> np.ndarray:
+    return hash_rows(rows.drop_columns([SEGMENT, LINE, ELEMENT, TIME, COUNT]))
+
+
+def _suspect_segments(history: History) -> np.ndarray:
+    """Those whose rows stay, but in another place or under another policy."""
+    before, after = history.ledger.manifest, history.draft.manifest
+
+    def is_suspect(segment: Segment) -> bool:
+        old, new = (each.contributions.get(segment.contribution) for each in (before, after))
+        policies = history.policies_before.get(segment.id), history.policies.get(segment.id)
+        moved = old and new and old.place != new.place
+        return (
+            segment.id in history.draft.suspect_segments
+            or bool(moved)
+            or (all(policies) and policies[0] != policies[1])
+        )
+
+    return history.where(map(is_suspect, history.segments))
+
+
+def _places(history: History, manifest: Manifest) -> np.ndarray:
+    """By segment: a number that is the same for those whose rows interleave."""
+    sources = [manifest.contributions.get(each.contribution) for each in history.segments]
+    places = [
+        source and (source.pipeline, manifest.sort_key(source, segment.role))
+        for source, segment in zip(sources, history.segments, strict=True)
+    ]
+    return np.array(list(map(hash, places)), np.int64)
+
+
+def _signatures(
+    history: History, which: np.ndarray, changed: np.ndarray, manifest: Manifest, policies: dict[str, Policy]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's identity, and a hash of its terms, its values and its turn among the rows of that identity."""
+    terms = [(each.label, each.role, each.ends, formats.to_json(policies.get(each.id))) for each in history.segments]
+    salts = np.array([abs(hash(each)) for each in terms], np.uint64)
+    heads, identities, values = [], [], []
+    for part, columns in ((which & changed, None), (which & ~changed, _ORDERING[1:])):
+        for label, rows in history.read(part, columns):
+            heads.append(rows.select(_ORDERING))
+            identities.append(identity_hashes(label, rows))
+            # A row that is in both versions is known by its place.
+            own = _values(rows) if columns is None else hash_rows(rows.select([SEGMENT, LINE, ELEMENT]))
+            values.append(mix(own, salts[numbers(rows, SEGMENT)]))
+    order = history.order(pa.concat_tables(heads), joined(identities), manifest)
+    hashes = joined(identities)[order]
+    return hashes, mix(mix(hashes, joined(values)[order]), occurrences(hashes))

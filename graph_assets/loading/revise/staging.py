@@ -1,0 +1,173 @@
+"""Reads rows into segments that stay on this side until a revision commits them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graph_assets.errors import LoadError
+from graph_assets.loading.context import Context
+from graph_assets.loading.ledger.entries import read_entries
+from graph_assets.loading.ledger.ledger import Ledger
+from graph_assets.loading.ledger.manifest import Contribution, Role, Segment
+from graph_assets.loading.ledger.rejects import rejects_of
+from graph_assets.loading.ledger.spool import Span
+from graph_assets.loading.read.accounting import count_rows, describe_rejects
+from graph_assets.loading.read.limits import Meter, Tally
+from graph_assets.loading.read.reader import Reader, advanced
+from graph_assets.loading.read.segmenting import parts_of
+from graph_assets.loading.survey.findings import Finding, Found, Pass
+from graph_assets.loading.survey.probing import closing_chunks
+from graph_assets.plan.mapping import Mapping
+from graph_assets.plan.plan import Limits
+from graph_assets.tables.batch import MAPPING, ROW, all_failures, numbers
+from graph_assets.tables.chunk import Chunk
+from graph_assets.tables.elements import KEY, mask
+from graph_assets.tables.hashing import HashSet
+from graph_assets.tables.ledger import REPAIRS
+from graph_assets.transform.mapper import Mapped
+
+Repair = dict[str, Any]  # A REPAIRS element.
+
+
+@dataclass
+class Reading:
+    """What one mapping made of the rows that were staged."""
+
+    source: Contribution  # With these rows.
+    segments: list[Segment] = field(default_factory=list)
+    rejects: list[pa.Table] = field(default_factory=list)  # Of the rows that gave no element.
+    texts: list[Span] = field(default_factory=list)  # Tables of line, text and layout, for those that fail later.
+    columns: set[str] = field(default_factory=set)  # That the input had.
+    repairs: list[Repair] = field(default_factory=list)  # That go on standing in for their rows.
+
+
+class Stager:
+    def __init__(self, context: Context, ledger: Ledger, reader: Reader) -> None:
+        self._context, self._ledger, self._reader = context, ledger, reader
+        self._schema = ledger.graph.schema()
+        self._repairs: dict[str, pa.Table] = {}  # By mapping.
+        self.readings: dict[str, Reading] = {}  # By contribution.
+        self.complete = True  # No limit has cut a reading short.
+
+    def read(self, one: Pass, chunks: Iterator[Chunk] | None = None) -> None:
+        """By default, all rows from the pass's start. Raises LimitReached, and keeps what was read until then."""
+        meter = Meter(self._context.tally, (self._reader.step.struct.id, one.split.name))
+        complete, self.complete = self.complete, False
+        if meter.over:
+            return
+        readings = [Reading(each) for each in one.sources]
+        self.readings |= {each.source.id: each for each in readings}
+        repairs = list(map(self._standing_repairs, one.findings))
+        chunks = chunks or self._reader.source.read(one.split, one.start, self._reader.chunk_rows)
+        if one.findings[0].found is Found.PATCHED:
+            chunks = self._news(chunks, one.sources[0])
+        with self._reader.mapped(one.split.name, chunks, one.mappings, self._schema) as parts:
+            for mapped in parts:
+                if mapped.chunk.restarted:
+                    raise LoadError(f"{one.split.name} was rewritten while it was being loaded. Run the load again.")
+                mapped = self._without_repaired(mapped, repairs, readings)
+                mapped = self._take(
+                    meter.within_limits(mapped, all_failures(mapped.failed)), one.mappings, readings, meter
+                )
+                for index, reading in enumerate(readings):
+                    reading.source = advanced(reading.source, mapped, index)
+                    reading.columns.update(mapped.chunk.cells.column_names)
+                if meter.over:
+                    break
+        for mapping, reading in zip(one.mappings, readings, strict=True):
+            self._stand_in(mapping, reading)
+        meter.finish(whole=not any(each.rows for each in one.sources))
+        self.complete = complete and not meter.over
+
+    def parse(self, mapping: Mapping, reading: Reading, rows: pa.Table) -> None:
+        """Add rows that come from the ledger, as `line`, `text` and `layout`. No limit applies to them."""
+        self.readings[reading.source.id] = reading
+        meter, size = Meter(Tally(Limits()), ("", "")), self._reader.chunk_rows
+
+        def chunks() -> Iterator[Chunk]:
+            for layout in rows["layout"].unique().to_pylist():
+                own = rows.filter(pc.equal(rows["layout"], layout))
+                for some in (own.slice(start, size) for start in range(0, len(own), size)):
+                    parsed = self._reader.source.parse(some["text"].to_pylist(), layout)
+                    yield replace(parsed, lines=numbers(some, "line"), ids=None)
+
+        with self._reader.mapped(reading.source.split, chunks(), [mapping], self._schema) as parts:
+            for mapped in parts:
+                self._take(mapped, [mapping], [reading], meter)
+
+    def _take(self, mapped: Mapped, mappings: Sequence[Mapping], readings: Sequence[Reading], meter: Meter) -> Mapped:
+        ledger, chunk, sources = self._ledger, mapped.chunk, [each.source for each in readings]
+        self._schema = self._context.define(ledger.graph, self._schema, [each.label for each in mapped.batches])
+        by_id = {each.source.id: each for each in readings}
+        for terms, _, rows in parts_of(ledger, self._schema, mapped, mappings, sources):
+            by_id[terms.contribution].segments.append(ledger.stage(terms, rows))
+        failed, reports = all_failures(mapped.failed), list(map(self._context.report_of, sources))
+        texts = {"line": chunk.lines, "text": chunk.texts(np.arange(len(chunk)))}
+        layouts = pa.DictionaryArray.from_arrays(np.zeros(len(chunk), np.int8), [chunk.layout])
+        span, time = ledger.spool.add_table(pa.table({**texts, "layout": layouts})), ledger.now()
+        for index, (reading, report) in enumerate(zip(readings, reports, strict=True)):
+            reading.texts.append(span)
+            reading.rejects.append(rejects_of(failed.filter(pc.equal(failed[MAPPING], index)), sources, chunk, time))
+            describe_rejects(report, reading.rejects[-1])
+        loaded = [each.table for each in mapped.batches]
+        meter.add(chunk, failed, count_rows(reports, len(chunk), loaded, all_failures([]), failed))
+        self._reader.note(sources[0].split, mapped, reports)
+        return mapped
+
+    def _news(self, chunks: Iterator[Chunk], source: Contribution) -> Iterator[Chunk]:
+        """A table's rows from the first one that is not known as it is, numbered on from the last known line."""
+        ids = self._ledger.read_ids(self._ledger.manifest.segments_of(source, Role.INDEX))
+        known, line = HashSet(numbers(ids, "content")), source.last_line + 1
+        with closing_chunks(chunks):
+            for chunk in chunks:
+                assert chunk.ids is not None
+                if known:
+                    news = np.flatnonzero(~known.has(numbers(chunk.ids, "content")))
+                    if not len(news):
+                        continue
+                    chunk, known = chunk.slice(int(news[0]), len(chunk)), HashSet()
+                yield replace(chunk, lines=np.arange(line, line + len(chunk)))
+                line += len(chunk)
+
+    def _standing_repairs(self, finding: Finding) -> dict[bytes, list[Repair]]:
+        """By their row's text: the repairs of rows that are about to be read again."""
+        if not finding.old or finding.found is Found.GROWN:
+            return {}
+        name = finding.old.mapping
+        if name not in self._repairs:
+            self._repairs[name] = read_entries(self._ledger.graph, REPAIRS, pipeline=finding.old.pipeline, mapping=name)
+        own = self._repairs[name].filter(pc.starts_with(self._repairs[name][KEY], f"{finding.old.id}:"))
+        by_text: dict[bytes, list[Repair]] = {}
+        for repair in sorted(own.to_pylist(), key=lambda each: int(each[KEY].partition(":")[2])):
+            by_text.setdefault(repair["original"], []).append(repair)
+        return by_text
+
+    def _without_repaired(
+        self, mapped: Mapped, repairs: Sequence[dict[bytes, list[Repair]]], readings: Sequence[Reading]
+    ) -> Mapped:
+        """Leave out the rows that repairs stand in for, and the errors of those that the user has given up."""
+        if not any(repairs):
+            return mapped
+        chunk = mapped.chunk
+        texts = chunk.texts(np.arange(len(chunk)))
+        replaced, excused = (np.zeros((len(readings), len(chunk)), bool) for _ in range(2))
+        for index, (by_text, reading) in enumerate(zip(repairs, readings, strict=True)):
+            for row in np.flatnonzero(mask(pc.is_in(texts, pa.array(list(by_text), pa.binary())))).tolist():
+                if waiting := by_text[texts[row].as_py()]:
+                    line = int(chunk.lines[row])
+                    reading.repairs.append(waiting.pop(0) | {KEY: f"{reading.source.id}:{line}", "line": line})
+                    excused[index, row], replaced[index, row] = True, reading.repairs[-1]["text"] is not None
+        batches = [each.keep(~replaced[each.mapping, numbers(each.table, ROW)]) for each in mapped.batches]
+        failed = [each.filter(~excused[numbers(each, MAPPING), numbers(each, ROW)]) for each in mapped.failed]
+        return replace(mapped, batches=batches, failed=failed)
+
+    def _stand_in(self, mapping: Mapping, reading: Reading) -> None:
+        reading.repairs = [each for each in reading.repairs if each["line"] <= reading.source.last_line]
+        if rows := [each for each in reading.repairs if each["text"] is not None]:
+            self.parse(mapping, reading, pa.Table.from_pylist(rows).select(["line", "text", "layout"]))
+            report = self._context.report_of(reading.source)  # Each was counted as skipped when its row was read.
+            report.read, report.skipped = report.read - len(rows), report.skipped - len(rows)

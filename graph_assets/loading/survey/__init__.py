@@ -1,0 +1,1 @@
+"""What has become of an input since it was last read. Nothing is written here."""
