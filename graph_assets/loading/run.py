@@ -18,7 +18,7 @@ from graph_assets.loading.ledger.entries import read_entries
 from graph_assets.loading.ledger.ledger import Ledger, read_manifest
 from graph_assets.loading.ledger.standing import Standing, count_waiting, standing_of
 from graph_assets.loading.options import Mode, RunOptions
-from graph_assets.loading.preflight import Preflight, preflight
+from graph_assets.loading.preflight import Preflight, missing_keys, preflight
 from graph_assets.loading.read.limits import Tally
 from graph_assets.loading.read.reader import Reader
 from graph_assets.loading.report import MappingReport, Report
@@ -166,6 +166,13 @@ class Run:
         with self._failing([]), self._ledger() as ledger, self._publishing(step.struct, ledger.graph):
             self._count_waiting(ledger, step, step.mappings)
 
+    def end_step(self, step: Step) -> None:
+        """Judge the share of errors for this step alone, and let the next one start with none."""
+        reports = [report for each in step.mappings if (report := self.report.mappings.get(step.name_of(each)))]
+        with self._failing(reports):
+            self._context.tally.check_fraction(max((each.read for each in reports), default=0))
+        self._context.tally.errors.clear()
+
     def finish(self) -> None:
         """After the last step: bring the edges up to date with the vertices, judge the share of errors, and commit."""
         with self._failing(list(self.report.mappings.values())):
@@ -296,6 +303,8 @@ class Run:
         return problems
 
     def _preflight(self, graph: Graph, stored: Schema) -> Preflight:
+        if problems := missing_keys(self.plan, stored, graph):  # Any other problem might only echo these.
+            return Preflight(stored, problems)
         result = preflight(self.plan, stored, graph.capabilities, self._columns)
         if not result.problems:
             result.problems += graph.problems(result.schema)

@@ -31,7 +31,7 @@ def materialize(pipeline: Pipeline, run: Run) -> None:
         # One pass over everything: no partitions, shards or automation.
         definitions = build_definitions(replace(pipeline, plan=run.plan, structs={}))
         job, instance = definitions.resolve_job_def(job_name(pipeline.title)), open_instance()
-    session = Session(run.options, runs={run.plan.name: run})
+    session = Session(run.options, one_load=True, runs={run.plan.name: run})
     with storage_errors(), instance:
         try:
             job.execute_in_process(_QUIET, instance, run_id=run.run_id, tags=_TAGS, resources={SESSION_KEY: session})

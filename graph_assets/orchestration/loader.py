@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import dagster as dg
 
-from graph_assets.errors import ConfigError, GraphAssetsError, LimitReached, LoadError, Problem
+from graph_assets.errors import ConfigError, GraphAssetsError, LimitReached, LoadError, Problem, Undecided
 from graph_assets.loading.report import MappingReport
 from graph_assets.loading.run import Run
 from graph_assets.loading.survey.stance import Stance
@@ -21,6 +21,7 @@ from graph_assets.plan.inputs import Input
 from graph_assets.plan.inputs.files import FileInput
 from graph_assets.plan.inputs.frame import FrameInput
 from graph_assets.plan.mapping import Mapping
+from graph_assets.plan.plan import Unit
 from graph_assets.sources import source_for
 from graph_assets.sources.base import Scope
 from graph_assets.targets import target_at
@@ -57,14 +58,17 @@ class Loader:
     def conclude(self, context: Context, step: StepSpecs, load: Callable[[], None]) -> Events:
         """Call `load`, finish the run if this is its last step, and give the step's results."""
         session, name = _session(context), self.pipeline.plan.name
+        together = session.one_load or self.pipeline.plan.transaction.unit is not Unit.CHUNK
         failed, _ = session.failures.get(name, (step.name, None))
-        if failed != step.name:
+        if together and failed != step.name:  # Otherwise Dagster holds back just what depends on it.
             raise dg.Failure(f"Not loaded, because the step {failed} failed.", allow_retries=False)
         session.failures.pop(name, None)
 
         def work() -> list[Any]:
             load()
             run = self.run(context)
+            if not together:
+                run.end_step(step.step)
             if [step] == self.steps_in_run(context)[-1:]:
                 run.finish()
             return list(self._results(context, step, run))
@@ -78,7 +82,8 @@ class Loader:
         run = session.runs.pop(name, None)  # A retry starts from what the graph holds.
         if isinstance(outcome, LimitReached) and run:
             # The failed check goes alone: inside a MaterializeResult it would still record a materialization.
-            context.instance.add_run_tags(context.run.run_id, {LIMIT_TAG: "true"})
+            if not isinstance(outcome, Undecided):  # That stops again until it is settled, so a sensor may retry.
+                context.instance.add_run_tags(context.run.run_id, {LIMIT_TAG: "true"})
             for mapping, spec in step.pairs:
                 if dg.AssetCheckKey(spec.key, results.LIMIT) in context.selected_asset_check_keys:
                     report = run.report.mappings.get(step.step.name_of(mapping))

@@ -19,6 +19,7 @@ class Session:
 
     options: RunOptions
     scope: Scope = field(default_factory=Scope)
+    one_load: bool = False  # As on the command line: the steps share the error limits, and a failure ends them all.
     runs: dict[str, Run] = field(default_factory=dict)  # By the Plan's name, like `failures`.
     failures: dict[str, tuple[str, BaseException]] = field(default_factory=dict)  # The step that failed, and why.
     logged: set[str] = field(default_factory=set)  # The runs' warnings that are in Dagster's log.

@@ -1,4 +1,4 @@
-"""The file sensor's decisions, tick by tick. Its runs are only recorded here; test_daemon.py executes them."""
+"""The file sensor's decisions, tick by tick. Most runs are only recorded here; test_daemon.py has the daemon."""
 
 import json
 from pathlib import Path
@@ -11,7 +11,7 @@ from graph_assets import build_definitions
 from graph_assets.orchestration import file_sensor
 from graph_assets.orchestration.watch import LIMIT_TAG
 from graph_assets.sources.files.stores import Entry
-from tests.orchestration.projects import FILES, PORTS, cargo, write, write_pipeline
+from tests.orchestration.projects import FILES, PORTS, cargo, docks, write, write_pipeline
 
 SENSOR = {"interval_seconds": 10, "settle_seconds": 5}
 Status = dg.DagsterRunStatus
@@ -38,6 +38,20 @@ class Ticker:
             self.added += request.partition_keys
         configs = [(each, each.run_config["resources"]["graph_load"]["config"]) for each in result.run_requests]
         return [each.partition_key or config["splits"] for each, config in configs]
+
+    def execute(self):
+        """Whether the requested runs succeed."""
+        results = [
+            self.definitions.resolve_job_def(each.job_name).execute_in_process(
+                each.run_config,
+                self.instance,
+                each.partition_key,
+                raise_on_error=False,
+                tags={"dagster/run_key": each.run_key},
+            )
+            for each in self.requests
+        ]
+        return all(each.success for each in results)
 
     def end(self, status, **tags):
         for request in self.requests:
@@ -176,3 +190,21 @@ def test_a_cursor_of_the_first_release_is_read(ticker, monkeypatch):
         [],
         "An error limit stopped cargo/2.csv. It is loaded again when it changes.",
     )
+
+
+@pytest.mark.parametrize("partitions", [{}, {"partitions": "per_file"}])
+def test_the_runs_take_back_the_rows_of_a_vanished_file(ticker, partitions):
+    files = {"ports/a.csv": PORTS, "ports/b.csv": "name,docks\nDun,1\n"}
+    sensor = ticker(files, ports={"path": "ports", "kind": "snapshot", "sensor": SENSOR, **partitions})
+    assert not sensor.tick() and sensor.tick() and sensor.execute()
+    (sensor.folder / "ports/b.csv").unlink()
+    assert not sensor.tick() and sensor.tick() and sensor.execute()
+    assert set(docks(sensor.folder / "graph")) == {"Arn", "Bel", "Cor"}
+
+
+def test_a_run_that_waits_for_a_decision_is_tried_again(ticker):
+    sensor = ticker(ports={"sensor": SENSOR})
+    assert not sensor.tick() and sensor.tick() and sensor.execute()
+    write(sensor.folder, {"ports.csv": "name,docks\nArn,4\n"})
+    assert not sensor.tick() and sensor.tick() and not sensor.execute()
+    assert (sensor.tick(), sensor.tick()) == ([], [["ports.csv"]])

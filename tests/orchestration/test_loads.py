@@ -6,8 +6,10 @@ import pandera.pandas as pandera
 import pytest
 
 from graph_assets import EmbeddedGraphResource, build_definitions, read_pipeline
+from graph_assets.errors import LimitReached
 from graph_assets.orchestration.session import run_config
 from tests.orchestration.projects import CARGO, FILES, PORT, PORTS, cargo, docks, struct, tons, write, write_pipeline
+from tests.orchestration.test_command import load
 
 PORT_KEY, CARGO_KEY = dg.AssetKey(["sea", "vertex", "port", "ports"]), dg.AssetKey(["sea", "edge", "cargo", "cargo"])
 TONS = {"Arn-Bel": 15, "Bel-Cor": 1}
@@ -100,7 +102,8 @@ def test_checks_run_alone_judge_the_graph_and_load_nothing(sea, launch, instance
     assert (metadata(result), tons(sea / "graph")) == ({}, {})
 
 
-def test_the_error_limit_blocks_the_edges_and_every_later_step(sea, launch):
+def test_the_error_limit_blocks_just_what_depends_on_its_struct(sea, launch, monkeypatch):
+    monkeypatch.setenv("GRAPH_ASSETS_HOME", str(sea / "home"))
     mapping = [
         struct("ports", "ports.csv", vertices=[PORT]),
         struct("yards", "yards.csv", vertices=[{"label": "yard"}]),
@@ -110,10 +113,20 @@ def test_the_error_limit_blocks_the_edges_and_every_later_step(sea, launch):
     with (sea / "schema.groovy").open("a") as script:
         script.write('schema.vertexLabel("yard").properties("name").primaryKeys("name").ifNotExist().create();')
     result = launch(sea)
-    assert not result.success and metadata(result) == {}
+    assert (list(failures(result)), [key.path[-1] for key in metadata(result)]) == (["sea_vertex_ports"], ["yards"])
     assert failed_checks(result) == {("ports", "within_error_limits", "ERROR")}
-    assert "because the step sea_vertex_ports failed" in failures(result)["sea_vertex_yards"]
-    assert (set(docks(sea / "graph")), tons(sea / "graph")) == ({"Arn", "Bel", "Cor"}, {})
+    assert (set(docks(sea / "graph")), tons(sea / "graph")) == ({"Arn", "Bel", "Cor", "Y"}, {})
+    with pytest.raises(LimitReached):  # The command line stops, as the original tools do.
+        load(read_pipeline(sea, target="whole"))
+    assert set(docks(sea / "whole")) == {"Arn", "Bel", "Cor"}
+
+
+@pytest.mark.parametrize(
+    ("limits", "failed"), [({"errors": 2}, []), ({"error_fraction": 0.2}, ["sea_vertex_ports"])], ids=str
+)
+def test_a_steps_bad_rows_count_against_its_own_limits_only(sea, launch, limits, failed):
+    files = {"ports.csv": PORTS + "Dun,x\n", "cargo/1.csv": cargo("Arn,Bel,x", *["Arn,Bel,1"] * 20)}
+    assert list(failures(launch(write_pipeline(sea, files=files, limits=limits)))) == failed
 
 
 def test_waiting_edges_are_shown_and_load_when_their_vertex_comes(sea, launch):

@@ -70,8 +70,9 @@ class Tally:
         if self.limits.whole_split and 0 < rows <= rejected:
             raise LimitReached(f"every row of {split} was rejected")
 
-    def check_fraction(self) -> None:
-        fraction, errors, rows = self.limits.error_fraction, self.errors.total(), self.rows.total()
+    def check_fraction(self, rows: int = 0) -> None:
+        """Of `rows`, or by default of all that were read."""
+        fraction, errors, rows = self.limits.error_fraction, self.errors.total(), rows or self.rows.total()
         if fraction is not None and errors > fraction * rows and errors / rows > fraction:
             raise LimitReached(f"{errors:,} of {rows:,} rows were rejected, which is over the limit of {fraction:g}")
 

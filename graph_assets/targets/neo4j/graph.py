@@ -13,6 +13,7 @@ from graph_assets.targets.base import Capabilities, Change, Graph
 from graph_assets.targets.neo4j import catalog, reading
 from graph_assets.targets.neo4j.catalog import Catalog
 from graph_assets.targets.neo4j.connection import Connection
+from graph_assets.targets.neo4j.cypher import quoted
 from graph_assets.targets.neo4j.locks import Locks
 from graph_assets.targets.neo4j.newcomers import Newcomers
 from graph_assets.targets.neo4j.writing import Write
@@ -52,6 +53,12 @@ class Neo4jGraph(Graph):
             for name in label.extra_labels
             if schema.label(Kind.VERTEX, name)
         ]
+
+    def missing_key(self, label: Label) -> Problem | None:
+        if str(label) not in self._catalog().unkeyed:
+            return None
+        statement = f"CREATE CONSTRAINT FOR (n:{quoted(label.name)}) REQUIRE n.<key> IS UNIQUE"
+        return Problem(str(label), "its nodes have no uniqueness constraint, and so no key", f"Add one: {statement}")
 
     def turn(self) -> AbstractContextManager[None]:
         return self._locks.turn()

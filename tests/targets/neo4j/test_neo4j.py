@@ -13,7 +13,8 @@ from graph_assets.tables.elements import KEY
 from graph_assets.tables.ledger import FAILURE_FILES, REJECTS
 from graph_assets.targets import target_at
 from graph_assets.targets.base import Change
-from tests.support import export
+from tests.loading import harbour
+from tests.support import export, load, write
 from tests.targets.contract.samples import NUMBER, PORT, ROUTE, between, elements, ports, put, rows, stored
 
 pytestmark = pytest.mark.servers
@@ -165,3 +166,17 @@ def test_a_first_load_repeats_no_edge_of_its_own_or_of_another_writer(url, graph
         other.write([put(ROUTE, routes("d", 3))])
     graph.write([put(ROUTE, routes("d", 4))])
     assert stored(graph, ROUTE) == rows(ROUTE, routes("a", 1), routes("bc", 2), routes("d", 4))
+
+
+@pytest.mark.parametrize("flags", [[], ["--dry-run", "true"]])
+def test_a_missing_uniqueness_constraint_is_called_that(url, graph, cypher, workdir, flags):
+    cypher("CREATE (:port {name: 'Arn'})")
+    harbour.project("name,docks\nArn,4\n")
+    output = load(*harbour.ARGS, "--target", url, *flags, exit=2)["output"]
+    assert "no uniqueness constraint" in output and "another definition" not in output
+    cypher("CREATE CONSTRAINT FOR (n:port) REQUIRE n.name IS UNIQUE")
+    write(
+        {"native.yaml": "structs:\n  p: {path: ports.csv, vertices: [{label: port, key: name, properties: [docks]}]}"}
+    )
+    load("-f", "native.yaml", "--target", url)
+    assert cypher("MATCH (n:port) RETURN n.name, n.docks") == [["Arn", "4"]]
