@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from graph_assets.orchestration.resources import (
         EmbeddedGraphResource,
         EzooResource,
+        FalkorDBResource,
         GraphResource,
         GremlinResource,
         HugeGraphResource,
@@ -24,6 +25,7 @@ __all__ = [
     "ConfigError",
     "EmbeddedGraphResource",
     "EzooResource",
+    "FalkorDBResource",
     "GraphAssetsError",
     "GraphPipelineComponent",
     "GraphResource",

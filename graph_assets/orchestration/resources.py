@@ -100,6 +100,15 @@ class Neo4jResource(_Server):
         return self._address("neo4j+s" if self.tls else "neo4j", self.database)
 
 
+class FalkorDBResource(_Server):
+    """A graph on a FalkorDB server."""
+
+    graph: str
+
+    def address(self) -> Address:
+        return self._address("falkordb+tls" if self.tls else "falkordb", self.graph)
+
+
 class GremlinResource(_Server):
     """A graph behind a Gremlin server."""
 

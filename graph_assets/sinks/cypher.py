@@ -16,8 +16,8 @@ from graph_assets.plan.sinks import CypherSink, Entry, Shape
 from graph_assets.plan.spelling import Spelling
 from graph_assets.sinks.base import Encoded, Write, Writer
 from graph_assets.tables.elements import whole
+from graph_assets.targets.cypher.layout import ID, LEDGER
 from graph_assets.targets.neo4j import Neo4jTarget
-from graph_assets.targets.neo4j.layout import ID, LEDGER
 from graph_assets.transform.values import convert
 
 if TYPE_CHECKING:

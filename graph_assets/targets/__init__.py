@@ -13,6 +13,7 @@ from graph_assets.targets.base import Target
 _TARGETS = {
     "": "embedded:EmbeddedTarget",
     "ezoodb": "ezoo:EzooTarget",
+    "falkordb": "falkordb:FalkorDBTarget",
     "gremlin": "gremlin:GremlinTarget",
     "hugegraph": "hugegraph:HugeGraphTarget",
     "neo4j": "neo4j:Neo4jTarget",

@@ -17,7 +17,7 @@ from graph_assets.sources.typed.forms import STRING, Form, Unfit, batches, form_
 from graph_assets.sources.typed.texts import parse
 from graph_assets.tables.chunk import Chunk, Position
 from graph_assets.targets.neo4j import Neo4jTarget
-from graph_assets.targets.neo4j.cypher import quoted
+from graph_assets.targets.neo4j.dialect import quoted
 
 _IDS = dict(zip(NEO4J_IDS, ("id(n)", "id(startNode(n))", "id(endNode(n))"), strict=True))
 _PLAIN = {type(None), str, int, float, bool, bytes}

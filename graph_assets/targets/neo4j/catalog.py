@@ -1,22 +1,22 @@
-"""The schema: ours is kept whole in one node, and that of others' labels is told from their data."""
+"""Reading and defining the schema, with its constraints and indexes."""
 
 import logging
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
 
 from graph_assets import formats
-from graph_assets.plan.schema import TEXT, Cardinality, Kind, Label, Property, Scalar, Schema, Type
+from graph_assets.plan.schema import TEXT, Cardinality, Kind, Label, Scalar, Schema, Type
 from graph_assets.tables.elements import ALIAS
 from graph_assets.tables.ledger import digest
+from graph_assets.targets.cypher import catalog as shared
+from graph_assets.targets.cypher.catalog import SCHEMA_NODE
+from graph_assets.targets.cypher.layout import LEDGER, Layout
 from graph_assets.targets.neo4j.connection import Connection
-from graph_assets.targets.neo4j.cypher import quoted
-from graph_assets.targets.neo4j.layout import ID, LEDGER, Layout
+from graph_assets.targets.neo4j.dialect import NEO4J, quoted
 
 _log = logging.getLogger(__name__)
 _OURS = "graph_assets_"  # Starts the names of the constraints and indexes that we made.
 LEDGER_CONSTRAINT = f"{_OURS}ledger"
-_NODE = f"(n:{quoted(LEDGER)} {{{ID}: 'schema'}})"
 _SCALARS = {
     "STRING": Scalar.TEXT,
     "BOOLEAN": Scalar.BOOLEAN,
@@ -28,30 +28,22 @@ _SCALARS = {
 }
 
 
-@dataclass
-class Catalog:
-    schema: Schema = field(default_factory=Schema)
-    foreign: dict[str, list[str]] = field(default_factory=dict)  # By str(label); see Layout.
-    unkeyed: list[str] = field(default_factory=list)
-    version: int = 1
-
-    def layout(self, label: Label) -> Layout:
-        return Layout(label, self.foreign.get(str(label), ()), str(label) in self.unkeyed)
+class Catalog(shared.Catalog):
+    dialect = NEO4J
 
 
 def read(connection: Connection) -> Catalog:
     [[stored, labels, types]] = connection.rows(
-        f"RETURN COLLECT {{ MATCH {_NODE} RETURN n.json }}, COLLECT {{ CALL db.labels() YIELD label RETURN label }},"
+        f"RETURN COLLECT {{ MATCH {SCHEMA_NODE} RETURN n.json }},"
+        " COLLECT { CALL db.labels() YIELD label RETURN label },"
         " COLLECT { CALL db.relationshipTypes() YIELD relationshipType RETURN relationshipType }"
     )
     catalog = formats.from_json(Catalog, stored[0]) if stored else Catalog()
     formats.check_version(catalog.version, connection.endpoint.name)
-    extra = {name for label in catalog.schema.labels for name in label.extra_labels}
-    present = [Label(Kind.VERTEX, name) for name in labels if name not in extra]
-    present += [Label(Kind.EDGE, name) for name in types]
-    strange = [each for each in present if not each.internal and catalog.schema.label(each.kind, each.name) is None]
+    strange = catalog.unknown(labels, types)
     if strange or catalog.unkeyed:
         unique = _unique_properties(connection)
+        present = (Label(Kind.VERTEX, name) for name in labels)
         strange += [each for each in present if str(each) in catalog.unkeyed and unique[each.name]]
         for label in strange:
             _tell(connection, catalog, label, unique[label.name])
@@ -67,10 +59,9 @@ def define(connection: Connection, old: Catalog, schema: Schema) -> Catalog:
     for label in old.schema.labels:
         if str(label) not in kept:
             _delete_all(connection, every(label))
-        elif new := schema.label(label.kind, label.name):
-            _relabel(connection, label, new)
-    foreign = {name: names for name, names in old.foreign.items() if name in kept}
-    catalog = Catalog(schema, foreign, [name for name in old.unkeyed if name in kept], formats.VERSION)
+        elif clauses := old.layout(label).relabelling(schema.label(label.kind, label.name) or label):
+            connection.rows(f"MATCH {every(label)} CALL (n) {{ {clauses} }} IN TRANSACTIONS OF 10000 ROWS")
+    catalog = old.with_schema(schema)
     wanted = _indexes(catalog)
     present = _index_names(connection)
     for name, kind in present.items():
@@ -79,7 +70,7 @@ def define(connection: Connection, old: Catalog, schema: Schema) -> Catalog:
     if missing := [statement for name, statement in wanted.items() if name not in present]:
         connection.together(missing)
         connection.rows("CALL db.awaitIndexes(86400)")
-    connection.rows(f"MERGE {_NODE} SET n.json = $json", json=formats.to_json(catalog))
+    connection.rows(f"MERGE {SCHEMA_NODE} SET n.json = $json", json=formats.to_json(catalog))
     return catalog
 
 
@@ -94,21 +85,11 @@ def clear(connection: Connection, *, keep_locks: bool) -> None:
 
 
 def every(label: Label, source: str = "", target: str = "") -> str:
-    """A pattern for each element `n` of a label."""
-    element = f"n:{quoted(label.name)}"
-    return f"({element})" if label.kind is Kind.VERTEX else f"({source})-[{element}]->({target})"
+    return Layout(NEO4J, label).every(source, target)
 
 
 def _delete_all(connection: Connection, pattern: str) -> None:
     connection.rows(f"MATCH {pattern} CALL (n) {{ DETACH DELETE n }} IN TRANSACTIONS OF 10000 ROWS")
-
-
-def _relabel(connection: Connection, old: Label, new: Label) -> None:
-    """Give the stored nodes the extra labels that their label now has."""
-    clauses = [f"SET n:{quoted(name)}" for name in new.extra_labels if name not in old.extra_labels]
-    clauses += [f"REMOVE n:{quoted(name)}" for name in old.extra_labels if name not in new.extra_labels]
-    if clauses:
-        connection.rows(f"MATCH {every(old)} CALL (n) {{ {' '.join(clauses)} }} IN TRANSACTIONS OF 10000 ROWS")
 
 
 def _index_names(connection: Connection) -> dict[str, str]:
@@ -167,34 +148,13 @@ def _tell(connection: Connection, catalog: Catalog, label: Label, unique: list[l
         f"MATCH {every(label)} UNWIND keys(n) AS name WITH name, n[name] AS value"
         " RETURN DISTINCT name, valueType(value) + CASE WHEN value IS :: POINT THEN toString(value.srid) ELSE '' END"
     ):
-        if not name.startswith("~"):
-            seen[name].add(described.replace(" NOT NULL", ""))
-    label = replace(label, properties=tuple(Property(name, _type(seen[name])) for name in sorted(seen)))
-    catalog.unkeyed = [name for name in catalog.unkeyed if name != str(label)]
-    usable = [
-        names
-        for names in unique
-        if all(len(seen[n]) == 1 and seen[n] <= _SCALARS.keys() - {"POINT4326"} for n in names)
-    ]
-    if label.kind is Kind.EDGE:
-        ends = connection.rows(f"MATCH {every(label, 'a', 'b')} RETURN DISTINCT labels(a), labels(b)")
-        shared = (set.intersection(*(set(each[side]) for each in ends)) if ends else set() for side in (0, 1))
-        source, target = (min(names, default=None) for names in shared)
-        label = replace(label, by_endpoints=True, source=source, target=target)
-    elif usable:
-        label = replace(label, key=tuple(usable[0]))
-    else:
-        label = replace(label, id_type=TEXT)
-        catalog.unkeyed.append(str(label))
-    catalog.foreign[str(label)] = list(label.types)
-    catalog.schema = catalog.schema.with_label(label)
+        seen[name].add(_type(described.replace(" NOT NULL", "")))
+    ends = f"MATCH {every(label, 'a', 'b')} RETURN DISTINCT labels(a), labels(b)"
+    catalog.adopt(label, seen, unique, connection.rows(ends) if label.kind is Kind.EDGE else ())
 
 
-def _type(described: set[str]) -> Type:
-    """From what `valueType` says of a property's values. Whatever we have no type for is read as text."""
-    names = {re.sub(r"^LIST<(.*)>$", r"\1", each) for each in described} - {"NOTHING"}
-    scalars = {_SCALARS.get(name, Scalar.TEXT) for name in names}
-    if scalars == {Scalar.INT64, Scalar.DOUBLE}:
-        scalars = {Scalar.DOUBLE}
-    many = any(each.startswith("LIST") for each in described)
-    return Type(scalars.pop() if len(scalars) == 1 else Scalar.TEXT, Cardinality.LIST if many else Cardinality.SINGLE)
+def _type(described: str) -> Type | None:
+    """From what `valueType` says of a value."""
+    if not (items := re.fullmatch("LIST<(.*)>", described)):
+        return Type(_SCALARS[described]) if described in _SCALARS else None
+    return shared.EMPTY_LIST if items[1] == "NOTHING" else Type(_SCALARS.get(items[1], Scalar.TEXT), Cardinality.LIST)

@@ -10,6 +10,7 @@ from graph_assets.errors import Problem
 from graph_assets.plan.schema import Kind, Label, Schema
 from graph_assets.tables.elements import END_COLUMNS, KEY, SOURCE_LABEL, TARGET_LABEL
 from graph_assets.targets.base import Capabilities, Change, Graph
+from graph_assets.targets.cypher.catalog import clashing_labels
 from graph_assets.targets.neo4j import catalog, reading
 from graph_assets.targets.neo4j.catalog import Catalog
 from graph_assets.targets.neo4j.connection import Connection
@@ -47,12 +48,7 @@ class Neo4jGraph(Graph):
             for label in schema.labels
             for name in (label.name, *label.extra_labels, *label.types)
             if not name or "\0" in name
-        ] + [
-            Problem(str(label), f"its extra label {name!r} also has vertices of its own", "Choose another name.")
-            for label in schema.labels
-            for name in label.extra_labels
-            if schema.label(Kind.VERTEX, name)
-        ]
+        ] + clashing_labels(schema)
 
     def missing_key(self, label: Label) -> Problem | None:
         if str(label) not in self._catalog().unkeyed:

@@ -9,10 +9,10 @@ import neo4j
 from graph_assets.errors import LoadError
 from graph_assets.plan.schema import Kind
 from graph_assets.targets.base import Change
+from graph_assets.targets.cypher.layout import ID, LEDGER
 from graph_assets.targets.neo4j.catalog import LEDGER_CONSTRAINT
 from graph_assets.targets.neo4j.connection import Connection
-from graph_assets.targets.neo4j.cypher import quoted
-from graph_assets.targets.neo4j.layout import ID, LEDGER
+from graph_assets.targets.neo4j.dialect import quoted
 from graph_assets.targets.remote import Temporary
 
 _TURN = "turn"

@@ -1,35 +1,19 @@
 """The Cypher that applies a Change."""
 
-from collections.abc import Iterator, Sequence
-
 import neo4j
-import numpy as np
 import pyarrow as pa
 
 from graph_assets.errors import LoadError
 from graph_assets.plan.schema import Kind
-from graph_assets.tables import groups
-from graph_assets.tables.elements import ALIAS, ENDS, KEY, SOURCE_LABEL, TARGET_LABEL, identity
+from graph_assets.tables.elements import ENDS, KEY, identity
 from graph_assets.targets.base import Change
-from graph_assets.targets.neo4j import cypher
+from graph_assets.targets.cypher.catalog import Ends
+from graph_assets.targets.cypher.dialect import mapped
+from graph_assets.targets.cypher.layout import Layout
 from graph_assets.targets.neo4j.catalog import Catalog
-from graph_assets.targets.neo4j.cypher import ROWS, Parameters, mapped, quoted
-from graph_assets.targets.neo4j.layout import Layout
-from graph_assets.targets.remote import Refusals, plain
+from graph_assets.targets.neo4j.dialect import ROWS, Parameters, quoted
+from graph_assets.targets.remote import Refusals
 from graph_assets.targets.remote.matching import missing_endpoint
-
-Ends = Sequence[Layout | None]  # Of the source and the target. None is a label that the graph lacks.
-
-
-def by_endpoint_labels(catalog: Catalog, table: pa.Table) -> Iterator[tuple[np.ndarray, Ends]]:
-    """The rows of each pair of endpoint labels, for a label cannot be a parameter. Without endpoints, all rows."""
-    if SOURCE_LABEL not in table.column_names:
-        yield np.arange(len(table)), ()
-        return
-    numbers, count = groups.number([table[SOURCE_LABEL], table[TARGET_LABEL]])
-    for rows in (np.flatnonzero(numbers == number) for number in range(count)):
-        labels = (catalog.schema.label(Kind.VERTEX, table[name][rows[0]].as_py()) for name, _ in ENDS)
-        yield rows, [catalog.layout(label) if label else None for label in labels]
 
 
 def identified(layout: Layout, ends: Ends, rows: pa.Table, parameters: Parameters) -> str:
@@ -56,7 +40,7 @@ def apply(transaction: neo4j.Transaction, catalog: Catalog, change: Change) -> R
         _put_vertices(transaction, layout, change.puts, change.new)
         return {}
     refusals: Refusals = {}
-    for rows, ends in by_endpoint_labels(catalog, change.puts):
+    for rows, ends in catalog.by_endpoint_labels(change.puts):
         edges = change.puts if len(rows) == len(change.puts) else change.puts.take(rows)
         if None in ends or _put_edges(transaction, layout, ends, edges, change.new) < len(edges):
             refusals |= {int(rows[row]): why for row, why in _missing_ends(transaction, ends, edges).items()}
@@ -64,7 +48,7 @@ def apply(transaction: neo4j.Transaction, catalog: Catalog, change: Change) -> R
 
 
 def _delete(transaction: neo4j.Transaction, catalog: Catalog, layout: Layout, identities: pa.Table) -> None:
-    for rows, ends in by_endpoint_labels(catalog, identities):
+    for rows, ends in catalog.by_endpoint_labels(identities):
         if None not in ends:
             parameters = Parameters()
             match = identified(layout, ends, identities.take(rows), parameters)
@@ -97,32 +81,11 @@ def _put_edges(transaction: neo4j.Transaction, layout: Layout, ends: Ends, edges
 def _put(shape: str, layout: Layout, elements: pa.Table, parameters: Parameters, new: bool) -> str:
     """Clauses that store row i's element as `n`. One map is faster than setting each property."""
     head, key = f"n:{layout.indexed_label}", layout.key_fields(elements[KEY], parameters)
-    others = _fields(layout, elements, parameters, new)
+    others = layout.other_fields(elements, parameters, new=new)
     if new:
         return "CREATE " + shape.format(f"{head} {mapped(key | others)}")
     # With +=, so that properties of which we know nothing stay.
     return f"MERGE {shape.format(f'{head} {mapped(key)}')} SET n += {mapped(others)}"
-
-
-def _fields(layout: Layout, elements: pa.Table, parameters: Parameters, new: bool) -> dict[str, str]:
-    """All but those of the key."""
-    label = layout.label
-    names = [name for name in label.types if layout.has_id or name not in label.key]
-    if ALIAS in elements.column_names and (label.graph_wide or elements[ALIAS].null_count < len(elements)):
-        names.append(ALIAS)
-    fields = {}
-    for name in names:
-        of, field = layout.type_of(name), layout.field(name)
-        values = cypher.to_values(elements[name], of)
-        if noted := layout.gaps(name):
-            values, gaps = plain.without_gaps(values)
-            fields[noted] = parameters.cell(gaps)
-        cell = parameters.cell(values)
-        value = cypher.written(cell, of)
-        if name in layout.foreign and not new:  # What we read as text may be a date, and must stay one.
-            value = f"CASE WHEN {layout.read('n', name)} = {cell} THEN n.{field} ELSE {value} END"
-        fields[field] = value
-    return fields
 
 
 def _missing_ends(transaction: neo4j.Transaction, ends: Ends, edges: pa.Table) -> Refusals:

@@ -44,6 +44,13 @@ SUBJECTS = [
         direct=lambda url: url.replace("neo4j://", "bolt://"),
     ),
     Subject(
+        "falkordb",
+        refuses=("any names",),
+        refused_cases=_DANGLING,
+        coarser=("point",),
+        is_write=lambda request: b"GRAPH.QUERY" in request and b"$rows" in request and b"CREATE (" in request,
+    ),
+    Subject(
         "gremlin",
         refused_cases=_DANGLING,
         is_write=lambda request: b"union" in unmasked(request),
