@@ -4,8 +4,10 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from graph_assets.api import load, query
     from graph_assets.errors import ConfigError, GraphAssetsError, LoadError
     from graph_assets.exports import read_label
+    from graph_assets.loading.report import Report
     from graph_assets.orchestration.component import GraphPipelineComponent
     from graph_assets.orchestration.definitions import build_definitions, load_definitions
     from graph_assets.orchestration.resources import (
@@ -36,9 +38,12 @@ __all__ = [
     "MappingData",
     "Neo4jResource",
     "Pipeline",
+    "Report",
     "UltipaResource",
     "build_definitions",
+    "load",
     "load_definitions",
+    "query",
     "read_label",
     "read_pipeline",
 ]
@@ -51,6 +56,9 @@ _MODULES = {
     "GraphTranslator": "orchestration.translator",
     "MappingData": "orchestration.translator",
     "Pipeline": "pipeline",
+    "Report": "loading.report",
+    "load": "api",
+    "query": "api",
     "build_definitions": "orchestration.definitions",
     "load_definitions": "orchestration.definitions",
     "read_label": "exports",

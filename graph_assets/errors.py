@@ -5,6 +5,7 @@ import importlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from types import ModuleType
+from typing import Any
 
 
 class GraphAssetsError(Exception):
@@ -37,6 +38,8 @@ class ConfigError(GraphAssetsError):
 
 class LoadError(GraphAssetsError):
     """A fault stopped the load. What was committed stays. Exit code 1."""
+
+    report: Any = None  # From Python's `load`: the Report of what was done until then.
 
 
 class LimitReached(LoadError):
