@@ -85,6 +85,7 @@ class Label:
     by_endpoints: bool = False  # The endpoints are part of an edge's identity; `key` tells parallel edges apart.
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)  # JSON that only some servers use, like ttl.
     extra_labels: tuple[str, ...] = ()  # Each of its vertices has these too, where a graph allows several.
+    inferred: bool = False  # Another program made it, on a server without a schema, and this was told from its data.
 
     @property
     def internal(self) -> bool:

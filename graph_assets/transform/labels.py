@@ -3,7 +3,14 @@
 from dataclasses import replace
 
 from graph_assets.plan.binding import Binding, Field
-from graph_assets.plan.schema import Cardinality, Label, Property, Type
+from graph_assets.plan.schema import Cardinality, Label, Property, Scalar, Type
+
+_SMALL_INTEGERS = (Scalar.INT8, Scalar.INT32, Scalar.UINT32)
+_NARROWER = {
+    Scalar.INT64: _SMALL_INTEGERS,
+    Scalar.DOUBLE: (*_SMALL_INTEGERS, Scalar.INT64, Scalar.FLOAT),
+    Scalar.TEXT: (Scalar.UUID,),
+}
 
 
 class Misfit(Exception):
@@ -13,16 +20,19 @@ class Misfit(Exception):
 def merge(stored: Label | None, needed: Label) -> Label:
     """`stored`, with whatever it lacks of `needed`."""
     if stored is None or stored == needed:
-        return needed
+        return stored or replace(needed, inferred=False)
     properties = {each.name: each for each in stored.properties}
     for each in needed.properties:
         old = properties.get(each.name)
         properties[each.name] = _property(stored, old, each) if old else replace(each, required=False)
-    known_by = needed if not any(_identity(stored)) else stored
+    # Nothing in others' data says which properties are a key, unless they have a constraint.
+    gains_key = stored.inferred and not stored.key and needed.key and needed.by_endpoints == stored.by_endpoints
+    known_by = needed if gains_key or not any(_identity(stored)) else stored
     if any(_identity(needed)) and _identity(needed) != _identity(known_by):
         raise Misfit(f"{stored} is known by {_describe(stored)}, not by {_describe(needed)}")
     return replace(
         known_by,
+        inferred=stored.inferred,
         properties=tuple(properties.values()),
         source=stored.source if needed.source == stored.source else None,
         target=stored.target if needed.target == stored.target else None,
@@ -37,13 +47,14 @@ def merge(stored: Label | None, needed: Label) -> Label:
 
 
 def adopt_types(binding: Binding, stored: Label | None) -> Binding:
-    """The binding with the stored label's types, if it asks for those."""
-    if stored is None or not binding.adopts_types:
+    """The binding with the stored label's types, if it asks for those, or where others chose wider ones."""
+    if stored is None or not (binding.adopts_types or stored.inferred):
         return binding
     types = stored.types
 
     def adopted(name: str, own: Type) -> Type:
-        return replace(types.get(name, own), cardinality=own.cardinality)
+        other = types.get(name, own)
+        return replace(other, cardinality=own.cardinality) if binding.adopts_types or _is_wider(other, own) else own
 
     def retyped(fields: tuple[Field, ...]) -> tuple[Field, ...]:
         return tuple(replace(each, type=adopted(each.name, each.type)) for each in fields)
@@ -61,11 +72,24 @@ def adopt_types(binding: Binding, stored: Label | None) -> Binding:
 def _property(label: Label, stored: Property, needed: Property) -> Property:
     if stored.type == needed.type:
         return stored
+    if label.inferred:
+        if _is_wider(stored.type, needed.type):
+            needed = replace(needed, type=replace(stored.type, cardinality=needed.type.cardinality))
+        # Such a server stores sets and vectors as plain lists.
+        alike = replace(needed.type, scalar=Scalar.DOUBLE) if needed.type.dimensions else needed.type
+        if stored.type == needed.type or (
+            stored.type == replace(alike.element, cardinality=Cardinality.LIST) and alike.many
+        ):
+            return replace(stored, type=needed.type)
     cardinalities = {stored.type.cardinality, needed.type.cardinality}
     widens = cardinalities == {Cardinality.SINGLE, Cardinality.SET} and stored.name not in label.key
     if widens and stored.type.element == needed.type.element:
         return replace(stored, type=replace(stored.type, cardinality=Cardinality.SET))
     raise Misfit(f"property {stored.name!r} of {label} is {stored.type}, not {needed.type}")
+
+
+def _is_wider(stored: Type, needed: Type) -> bool:
+    return needed.scalar in _NARROWER.get(stored.scalar, ()) and not needed.dimensions
 
 
 def _identity(label: Label) -> tuple[object, ...]:

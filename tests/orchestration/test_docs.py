@@ -53,6 +53,10 @@ def test_every_setting_is_in_the_reference():
 def test_python_examples_materialize(code, harbours, instance):
     names = {}
     exec(code, names)
+    if "defs" not in names:
+        for test in (each for name, each in names.items() if name.startswith("test_")):
+            test(Path("graph"))
+        return
     dg.Definitions.validate_loadable(names["defs"])
     if "Neo4jResource" not in code:
         assert (

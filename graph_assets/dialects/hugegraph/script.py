@@ -11,6 +11,7 @@ from graph_assets.dialects.hugegraph.groovy import parse
 from graph_assets.dialects.hugegraph.statements import Statement, statement_of
 from graph_assets.errors import ConfigError, Problem
 from graph_assets.plan.schema import Index, Kind, Label, PropertyKey, Schema
+from graph_assets.transform.labels import Misfit, merge
 
 Definition = PropertyKey | Label | Index
 
@@ -113,6 +114,11 @@ def _applied(statement: Statement, schema: Schema) -> Schema:
         new = define(statement, schema)
         if old is None:
             return replace(schema, **{part: (*getattr(schema, part), new)})
+        if isinstance(old, Label) and isinstance(new, Label) and old.inferred:
+            try:
+                return _replaced(schema, part, old, merge(old, new))
+            except Misfit as misfit:
+                raise statement.problem(f"does not fit what the graph holds: {misfit}") from None
         widened = _widened(old, new) if isinstance(old, Label) and isinstance(new, Label) else old
         if difference := _difference(widened, new):
             fix = "Restore the stored definition, or give the new one another name."

@@ -1,12 +1,13 @@
 """The schema: ours is kept whole in one node, and that of others' labels is told from their data."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
 
+from graph_assets import formats
 from graph_assets.errors import Problem
 from graph_assets.plan.schema import TEXT, Cardinality, Kind, Label, Property, Scalar, Schema, Type
 from graph_assets.tables import groups
@@ -30,6 +31,10 @@ class Catalog:
     foreign: dict[str, list[str]] = field(default_factory=dict)  # By str(label); see Layout.
     unkeyed: list[str] = field(default_factory=list)
     version: int = 1
+
+    def __post_init__(self) -> None:
+        for label in (each for each in self.schema.labels if str(each) in self.foreign and not each.inferred):
+            self.schema = self.schema.with_label(replace(label, inferred=True))
 
     def layout(self, label: Label) -> Layout:
         return Layout(self.dialect, label, self.foreign.get(str(label), ()), str(label) in self.unkeyed)
@@ -57,7 +62,7 @@ class Catalog:
             ends: Each distinct pair of a source's and a target's labels.
         """
         names = sorted(name for name in seen if not name.startswith("~"))
-        label = replace(label, properties=tuple(Property(name, _common(seen[name])) for name in names))
+        label = replace(label, properties=tuple(Property(name, _common(seen[name])) for name in names), inferred=True)
         self.unkeyed = [name for name in self.unkeyed if name != str(label)]
         usable = [each for each in unique if all(_can_be_key(seen.get(name, set())) for name in each)]
         if label.kind is Kind.EDGE:
@@ -75,7 +80,21 @@ class Catalog:
     def with_schema(self, schema: Schema) -> Self:
         kept = set(map(str, schema.labels))
         foreign = {name: names for name, names in self.foreign.items() if name in kept}
-        return replace(self, schema=schema, foreign=foreign, unkeyed=[name for name in self.unkeyed if name in kept])
+        unkeyed = [str(each) for each in schema.labels if str(each) in self.unkeyed and not each.key]
+        return replace(self, schema=schema, foreign=foreign, unkeyed=unkeyed, version=formats.VERSION)
+
+    def repeated_keys(self, schema: Schema, ask: Callable[[str], list[list[Any]]]) -> list[Problem]:
+        """Where `schema` gives others' nodes a key that does not tell them apart. `ask` runs a query."""
+        problems = []
+        for label in (each for each in schema.labels if each.key and str(each) in self.unkeyed):
+            parts = [f"n.{self.dialect.quoted(name)}" for name in label.key]
+            for key, count in ask(
+                f"MATCH {self.layout(label).every()} WHERE {' AND '.join(f'{each} IS NOT NULL' for each in parts)}"
+                f" WITH [{', '.join(parts)}] AS key, count(*) AS nodes WHERE nodes > 1 RETURN key, nodes LIMIT 1"
+            ):
+                message = f"{', '.join(label.key)} cannot be its key: {count} nodes have {', '.join(map(repr, key))}"
+                problems.append(Problem(str(label), message, "Choose another key, or merge those nodes."))
+        return problems
 
     def by_endpoint_labels(self, table: pa.Table) -> Iterator[tuple[np.ndarray, Ends]]:
         """The rows of each pair of endpoint labels, for a label cannot be a parameter. Without endpoints, all rows."""
@@ -93,7 +112,7 @@ def clashing_labels(schema: Schema) -> list[Problem]:
         Problem(str(label), f"its extra label {name!r} also has vertices of its own", "Choose another name.")
         for label in schema.labels
         for name in label.extra_labels
-        if schema.label(Kind.VERTEX, name)
+        if (other := schema.label(Kind.VERTEX, name)) and not other.inferred
     ]
 
 

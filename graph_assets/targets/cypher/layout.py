@@ -13,7 +13,7 @@ from graph_assets.targets.cypher.dialect import Dialect, Parameters, mapped
 from graph_assets.targets.remote import plain
 
 ID = "_id"  # Holds the KEY of an element that its properties and endpoints do not identify.
-LEDGER = "~ledger"  # The label of all our own nodes, so that one constraint serves them.
+LEDGER = "~ledger"  # The only label of our own nodes, so that users can leave them all out.
 _INTEGERS = (Scalar.INT8, Scalar.INT32, Scalar.INT64, Scalar.UINT32)
 
 
@@ -42,6 +42,8 @@ class Layout:
 
     def every(self, source: str = "", target: str = "") -> str:
         """A pattern for each element `n` of the label."""
+        if self.label.internal:
+            return f"(n:{self.indexed_label} WHERE n.{ID} STARTS WITH '{self.label.name}:')"
         element = f"n:{self.dialect.quoted(self.label.name)}"
         return f"({element})" if self.label.kind is Kind.VERTEX else f"({source})-[{element}]->({target})"
 
@@ -104,6 +106,8 @@ class Layout:
 
     def relabelling(self, new: Label) -> str:
         """Clauses that give a stored node `n` the extra labels that its label now has. Empty if it has them."""
+        if self.label.inferred:  # Most of its nodes are not ours. Those that are get the labels when they are put.
+            return ""
         old, quoted = self.label.extra_labels, self.dialect.quoted
         clauses = [f"SET n:{quoted(name)}" for name in new.extra_labels if name not in old]
         return " ".join(clauses + [f"REMOVE n:{quoted(name)}" for name in old if name not in new.extra_labels])

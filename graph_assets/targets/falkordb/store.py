@@ -43,12 +43,13 @@ class FalkorStore(Store):
         self._known = catalog.define(self._connection, self._catalog(), new)
 
     def problems(self, schema: Schema) -> list[Problem]:
-        return [
+        problems = [
             Problem(str(label), f"FalkorDB takes no name that is empty or holds a backtick or a NUL, like {name!r}")
             for label in schema.labels
             for name in (label.name, *label.extra_labels, *label.types)
             if not name or "`" in name or "\0" in name
-        ] + clashing_labels(schema)
+        ]
+        return problems or clashing_labels(schema) + self._catalog().repeated_keys(schema, self._connection.read)
 
     def warnings(self, schema: Schema) -> list[str]:
         return [
@@ -109,9 +110,7 @@ class FalkorStore(Store):
         refusals: Refusals = {}
         for group in groups(self._catalog(puts), label, puts):
             if group.layout.unkeyed:
-                raise LoadError(
-                    f"the nodes of {label} have no key. Give the label a unique constraint, and load again."
-                )
+                raise LoadError(f"the nodes of {label} have no key. Name one in the mapping.")
             if None not in group.ends:
                 if label.kind is Kind.EDGE and not (change.new or label.by_endpoints):
                     self._delete_moved(group)
@@ -157,6 +156,7 @@ class FalkorStore(Store):
         full = {group.layout.field(name) for name in group.layout.label.types if not group.table[name].null_count}
         clauses = [f"SET n += {mapped({name: value for name, value in fields.items() if name in full})}"]
         clauses += [f"WITH * SET n.{name} = {value}" for name, value in fields.items() if name not in full]
+        clauses += [f"WITH * SET n:{FALKORDB.quoted(name)}" for name in group.layout.label.extra_labels]
         return self._write(rows, f"{match} {' '.join(clauses)} RETURN collect(i)")
 
     def _delete_moved(self, group: Group) -> None:

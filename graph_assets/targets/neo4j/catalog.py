@@ -3,6 +3,7 @@
 import logging
 import re
 from collections import defaultdict
+from dataclasses import replace
 
 from graph_assets import formats
 from graph_assets.plan.schema import TEXT, Cardinality, Kind, Label, Scalar, Schema, Type
@@ -17,6 +18,11 @@ from graph_assets.targets.neo4j.dialect import NEO4J, quoted
 _log = logging.getLogger(__name__)
 _OURS = "graph_assets_"  # Starts the names of the constraints and indexes that we made.
 LEDGER_CONSTRAINT = f"{_OURS}ledger"
+_OTHERS_INDEXES = (
+    "SHOW RANGE INDEXES YIELD name, entityType, labelsOrTypes, properties, owningConstraint"
+    f" WHERE entityType = 'NODE' AND owningConstraint IS NULL AND NOT name STARTS WITH '{_OURS}'"
+    " RETURN labelsOrTypes, properties"
+)
 _SCALARS = {
     "STRING": Scalar.TEXT,
     "BOOLEAN": Scalar.BOOLEAN,
@@ -24,6 +30,7 @@ _SCALARS = {
     "FLOAT": Scalar.DOUBLE,
     "ZONED DATETIME": Scalar.INSTANT,
     "LOCAL DATETIME": Scalar.DATETIME,
+    "DATE": Scalar.DATE,
     "POINT4326": Scalar.POINT,
 }
 
@@ -62,6 +69,11 @@ def define(connection: Connection, old: Catalog, schema: Schema) -> Catalog:
         elif clauses := old.layout(label).relabelling(schema.label(label.kind, label.name) or label):
             connection.rows(f"MATCH {every(label)} CALL (n) {{ {clauses} }} IN TRANSACTIONS OF 10000 ROWS")
     catalog = old.with_schema(schema)
+    for [name], properties in connection.rows(_OTHERS_INDEXES):
+        # A label that others have indexed is theirs, even before it has nodes.
+        theirs = schema.label(Kind.VERTEX, name)
+        if theirs and list(theirs.key) == properties and old.schema.label(Kind.VERTEX, name) is None:
+            catalog = replace(catalog, foreign=catalog.foreign | {str(theirs): []})
     wanted = _indexes(catalog)
     present = _index_names(connection)
     for name, kind in present.items():
@@ -114,7 +126,9 @@ def _indexes(catalog: Catalog) -> dict[str, str]:
     for layout in map(catalog.layout, catalog.schema.labels):
         label = layout.label
         if layout.key_names and not label.by_endpoints:
-            kind = "CONSTRAINT" if label.kind is Kind.VERTEX else "INDEX"
+            # A constraint on others' nodes could break their writes, or clash with their own index.
+            ours = label.kind is Kind.VERTEX and not label.inferred
+            kind = "CONSTRAINT" if ours else "INDEX"
             add(kind, label, [f"n.{quoted(name)}" for name in layout.key_names])
         if label.kind is Kind.VERTEX and label.graph_wide:
             add("INDEX", label, [f"n.{layout.field(ALIAS)}"])

@@ -43,12 +43,13 @@ class Neo4jGraph(Graph):
         self._known = catalog.define(self._connection, self._catalog(), schema)
 
     def problems(self, schema: Schema) -> list[Problem]:
-        return [
+        problems = [
             Problem(str(label), f"Neo4j takes no name that is empty or holds a NUL, like {name!r}")
             for label in schema.labels
             for name in (label.name, *label.extra_labels, *label.types)
             if not name or "\0" in name
-        ] + clashing_labels(schema)
+        ]
+        return problems + clashing_labels(schema) + self._catalog().repeated_keys(schema, self._connection.rows)
 
     def missing_key(self, label: Label) -> Problem | None:
         if str(label) not in self._catalog().unkeyed:

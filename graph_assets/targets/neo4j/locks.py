@@ -67,10 +67,12 @@ class Locks:
         """Lock what keeps this write from a deadlock with others of ours.
 
         Puts of one vertex label lock their nodes in key order, so they may run side by side, each in one lane.
-        Edges and deletes lock nodes in no order, so they take every lane.
+        Edges and deletes lock nodes in no order, so they take every lane. So do puts of others' labels, which may have
+        no constraint to keep two writers from creating one node each.
         """
         data = [change for change in changes if not change.label.internal]
         orderly = len(data) <= 1 and all(each.label.kind is Kind.VERTEX and not each.deletes for each in data)
+        orderly = orderly and not any(each.label.inferred for each in data)
         transaction.run(_EACH, names=[secrets.choice(_LANES)] if orderly and not self.in_turn else _LANES).consume()
         if self.in_turn:
             # A turn ends unnoticed with its connection. The fence shows whether another one has written since.

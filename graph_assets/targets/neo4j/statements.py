@@ -58,11 +58,11 @@ def _delete(transaction: neo4j.Transaction, catalog: Catalog, layout: Layout, id
 def _put_vertices(transaction: neo4j.Transaction, layout: Layout, vertices: pa.Table, new: bool) -> None:
     label, parameters = layout.label, Parameters()
     if layout.unkeyed:
-        raise LoadError(f"the nodes of {label} have no key. Give the label a uniqueness constraint, and load again.")
+        raise LoadError(f"the nodes of {label} have no key. Name one in the mapping, or add a uniqueness constraint.")
     # In the order of their keys, so that two writers lock shared nodes in the same order.
     vertices = vertices.sort_by(KEY)
     put = _put("({})", layout, vertices, parameters, new)
-    more = " ".join(f"SET n:{quoted(name)}" for name in ([label.name] if label.internal else label.extra_labels))
+    more = " ".join(f"SET n:{quoted(name)}" for name in label.extra_labels)
     transaction.run(f"{ROWS} {put} {more}", parameters).consume()
 
 
