@@ -16,15 +16,19 @@ import pyarrow as pa
 
 from benchmarks import mappings
 from benchmarks.mappings import EDGE, VERTEX
-from benchmarks.workload import COLUMNS, Form, Workload
+from benchmarks.workload import COLUMNS, EDGES_PER_VERTEX, Form, Workload
 from graph_assets.plan.schema import Kind
+from graph_assets.queries import ask_cypher
 from graph_assets.tables.elements import KEY, SOURCE, TARGET
 from graph_assets.targets import target_at
 from tests.servers.base import Server
+from tests.servers.falkordb import FalkorDB
 from tests.servers.hugegraph import HugeGraph, loader
 from tests.servers.install import cached, maven, run
 from tests.servers.neo4j import Neo4j
 
+_PROGRAM = Path(sys.executable).with_name("graph-assets")
+_BULK_LOADER = ("falkordb-bulk-loader==1.2.0",)
 _NODESTREAM = ("nodestream==0.16.2", "nodestream-plugin-neo4j==0.16.0")
 _APOC = ("org.neo4j.procedure:apoc-core:5.26.12", "org.neo4j.procedure:apoc-common:5.26.12")
 _CYPHER = {
@@ -55,11 +59,12 @@ class Contender:
     read: Callable[[Trial, str], Iterable[pa.Table]] | None  # The "vertices" or "edges" that the command stored.
     vertices: int = 1_000_000  # At full scale.
     server: type[Server] | None = None
+    answer: Callable[[Trial, int], bool] | None = None  # Whether the number that the command printed is right.
+    beside: Callable[[Trial], Command] | None = None  # While this runs, the command is repeated, and its worst counts.
 
 
 def _ours(mapping: Callable[[Path, Workload], list[str]]) -> Callable[[Trial], Command]:
-    program = Path(sys.executable).with_name("graph-assets")
-    return lambda trial: [program, "load", *mapping(trial.folder, trial.workload), "--target", trial.target]
+    return lambda trial: [_PROGRAM, "load", *mapping(trial.folder, trial.workload), "--target", trial.target]
 
 
 def _script(name: str, *arguments: str | Path) -> Command:
@@ -86,14 +91,20 @@ def _hugegraph_loader(trial: Trial) -> Command:
     return [*loader(), *mappings.hugegraph(trial.folder, trial.workload), *server]
 
 
-def _nodestream(trial: Trial) -> Command:
+def _installed(name: str, packages: Sequence[str]) -> Path:
+    """The folder of programs of an environment that has these packages."""
+
     def install(folder: Path) -> None:
         uv = (sys.executable, "-m", "uv")
         run(*uv, "venv", "--python", sys.executable, folder)
-        run(*uv, "pip", "install", "--compile-bytecode", "--python", folder, *_NODESTREAM)
+        run(*uv, "pip", "install", "--compile-bytecode", "--python", folder, *packages)
 
+    return cached(name, packages, install) / "bin"
+
+
+def _nodestream(trial: Trial) -> Command:
     _constrain(trial)
-    program = cached("nodestream", _NODESTREAM, install) / "bin/nodestream"
+    program = _installed("nodestream", _NODESTREAM) / "nodestream"
     return [program, *mappings.nodestream(trial.folder, trial.workload, trial.target)]
 
 
@@ -108,6 +119,53 @@ class _WithApoc(Neo4j):
         command = super().command()
         command[command.index("-cp") + 1] += f"{os.pathsep}{jars}/*"
         return command
+
+
+class _InMemory(FalkorDB):
+    durable = False
+
+
+def _bulk_loader(trial: Trial) -> Command:
+    """With the types given in the headers, which spares it guessing them."""
+    headers = ("id:ID,age:INT,score:DOUBLE,joined:STRING,name:STRING", ":START_ID,:END_ID,weight:DOUBLE,since:STRING")
+    for path, header in zip(trial.files, headers, strict=True):
+        (trial.folder / path.name).write_text(f"{header}\n{path.read_text().partition(chr(10))[2]}")
+    server, _, graph = trial.target.replace("falkordb", "redis", 1).rpartition("/")
+    vertices, edges = (path.name for path in trial.files)
+    program = _installed("falkordb-bulk-loader", _BULK_LOADER) / "falkordb-bulk-insert"
+    return [program, graph, "-u", server, "--enforce-schema", "-N", VERTEX, vertices, "-R", EDGE, edges]
+
+
+def _read_falkordb(trial: Trial, part: str) -> Iterator[pa.Table]:
+    with ask_cypher(target_at(trial.target), _CYPHER[part].format("toString"), {}) as answer:
+        yield pa.table({str(index): list(column) for index, column in enumerate(zip(*answer.rows, strict=True))})
+
+
+def _asking(*question: str, asked: bool = False) -> Callable[[Trial], Command]:
+    def prepare(trial: Trial) -> Command:
+        command: Command = [_PROGRAM, "query", *question, "--json", "--target", trial.target]
+        _again(trial)
+        if asked:
+            run(*command)
+        return command
+
+    return prepare
+
+
+def _paths_from_all(trial: Trial, count: int) -> bool:
+    return count == trial.workload.vertices * EDGES_PER_VERTEX**2
+
+
+def _paths_from_one(trial: Trial, count: int) -> bool:
+    return count == EDGES_PER_VERTEX**2
+
+
+def _all_edges(trial: Trial, count: int) -> bool:
+    return count == trial.workload.vertices * EDGES_PER_VERTEX
+
+
+def _some_edges(trial: Trial, count: int) -> bool:
+    return count <= trial.workload.vertices * EDGES_PER_VERTEX
 
 
 def _unwind(trial: Trial) -> Command:
@@ -162,6 +220,10 @@ def _in_form(title: str, form: Form) -> Contender:
 
 _STANDARD = _ours(mappings.hugegraph)
 _ON_SERVERS = 100_000
+_HOPS = f"-[:{EDGE}]->()-[:{EDGE}]->() RETURN count(*)"
+_FROM_ONE = ("--cypher", f"MATCH (:{VERTEX} {{id: 'p3'}}){_HOPS}")
+_FROM_ALL = ("--cypher", f"MATCH (:{VERTEX}){_HOPS}")
+_COUNT = f"SELECT count(*) FROM {EDGE}"
 
 CONTENDERS = {
     "standard": Contender("our standard load", _STANDARD, _read_target),
@@ -183,6 +245,20 @@ CONTENDERS = {
     "into-neo4j": Contender("our load", _STANDARD, _read_neo4j, _ON_SERVERS, Neo4j),
     "nodestream": Contender("nodestream", _nodestream, _read_neo4j, _ON_SERVERS, _WithApoc),
     "unwind": Contender("a hand-written UNWIND script", _unwind, _read_neo4j, _ON_SERVERS, Neo4j),
+    "into-falkordb": Contender("our load", _STANDARD, _read_falkordb, _ON_SERVERS, _InMemory),
+    "bulk-loader": Contender("falkordb-bulk-loader", _bulk_loader, _read_falkordb, _ON_SERVERS, _InMemory),
+    "hops": Contender("two hops from one vertex", _asking(*_FROM_ONE), None, answer=_paths_from_one),
+    "all-hops": Contender("two hops from all", _asking(*_FROM_ALL), None, answer=_paths_from_all),
+    "all-hops-again": Contender("the same again", _asking(*_FROM_ALL, asked=True), None, answer=_paths_from_all),
+    "idle-count": Contender("a count on the idle graph", _asking(_COUNT), None, 10_000_000, answer=_all_edges),
+    "busy-count": Contender(
+        "a count during the load",
+        lambda trial: [_PROGRAM, "query", _COUNT, "--json", "--target", trial.target],
+        _read_target,
+        10_000_000,
+        answer=_some_edges,
+        beside=_STANDARD,
+    ),
     "smallest": Contender("the smallest load", _STANDARD, _read_target, 0),
     "empty-job": Contender("an empty Dagster job", _empty_job, None, 0),
 }

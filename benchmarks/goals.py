@@ -28,7 +28,7 @@ class Row:
             self.time and (f"≤ {self.time:.1f}x its time" if self.time >= 1 else f"≥ {1 / self.time:.1f}x its rate"),
             self.cpu and f"≤ {self.cpu:.2f}x its CPU",
             self.gigabytes and f"< {self.gigabytes:g} GB",
-            self.seconds_more and f"≤ {self.seconds_more:g} s more",
+            self.seconds_more and f"{'plus' if self.time else '≤'} {self.seconds_more:g} s{' more' * (not self.time)}",
         ]
         return ", ".join(str(part) for part in parts if part)
 
@@ -61,5 +61,10 @@ ROWS = {
     "hugegraph": Row("HugeGraph server", "into-hugegraph", "hugegraph-loader", time=1 / 1.5, cpu=1 / 3),
     "nodestream": Row("Neo4j", "into-neo4j", "nodestream", time=1 / 3),
     "unwind": Row("Neo4j", "into-neo4j", "unwind", time=1),
+    "falkordb": Row("FalkorDB", "into-falkordb", "bulk-loader", time=3),
+    "hops": Row("Cypher: two hops from one vertex", "hops", "standard", time=1 / 3, gigabytes=1.5),
+    "all-hops": Row("Cypher: two hops from every vertex", "all-hops", "standard", time=1 / 3, gigabytes=1.5),
+    "all-hops-again": Row("The same query again", "all-hops-again", "standard", time=1 / 3, gigabytes=1.5),
+    "reading": Row("The slowest count during a load", "busy-count", "idle-count", time=3, seconds_more=2),
     "smallest": Row("The smallest load", "smallest", "empty-job", seconds_more=1),
 }

@@ -4,15 +4,18 @@ import json
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import astuple
 from pathlib import Path
 from statistics import median
 
-from benchmarks.contenders import CONTENDERS, Contender, Trial
+from benchmarks.contenders import CONTENDERS, Command, Contender, Trial
 from benchmarks.goals import GIGABYTE, Usage
 from benchmarks.workload import COLUMNS, EDGES_PER_VERTEX, Workload, fingerprint
 from tests.servers.install import run
+
+_PAUSE = 15  # Seconds between the runs of a command that is timed beside another.
 
 
 class WrongGraph(RuntimeError):
@@ -37,12 +40,32 @@ def medians(names: Sequence[str], repeats: int, scale: float, data: Path) -> dic
 
 def measure(contender: Contender, workload: Workload) -> Usage:
     with _trial(contender, workload) as trial:
-        report, timer = trial.folder / "usage.json", Path(__file__).with_name("timer.py")
         command = contender.prepare(trial)
+        other = contender.beside and contender.beside(trial)
         workload.warm()
-        run(sys.executable, "-I", "-S", timer, report, *command, cwd=trial.folder)
+        usage = _slowest_beside(contender, trial, command, other) if other else _timed(contender, trial, command)
         _check(contender, trial)
-        return Usage(**json.loads(report.read_text()))
+        return usage
+
+
+def _timed(contender: Contender, trial: Trial, command: Command) -> Usage:
+    report, timer = trial.folder / "usage.json", Path(__file__).with_name("timer.py")
+    output = run(sys.executable, "-I", "-S", timer, report, *command, cwd=trial.folder)
+    if contender.answer:
+        [number] = json.loads(output.splitlines()[-1]).values()
+        if not contender.answer(trial, number):
+            raise WrongGraph(f"{contender.title} gave the wrong answer, {number:,}")
+    return Usage(**json.loads(report.read_text()))
+
+
+def _slowest_beside(contender: Contender, trial: Trial, command: Command, other: Command) -> Usage:
+    with ThreadPoolExecutor(1) as pool:
+        running, usages = pool.submit(run, *other, cwd=trial.folder), list[Usage]()
+        while not usages or not running.done():
+            wait([running], _PAUSE)
+            usages.append(_timed(contender, trial, command))
+        running.result()
+    return max(usages, key=lambda usage: usage.wall)
 
 
 def _check(contender: Contender, trial: Trial) -> None:
