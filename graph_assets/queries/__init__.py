@@ -31,7 +31,7 @@ def ask_sql(target: Target, text: str, parameters: Mapping[str, Any]) -> Iterato
     if not isinstance(target, EmbeddedTarget):
         fix = "Ask it in Cypher, with --cypher." if isinstance(target, CypherTarget) else ""
         raise ConfigError(Problem("", f"only an embedded graph answers SQL, and {target.name} is a server", fix))
-    with target.reader() as connection:
+    with target.reader(text) as connection:
         try:
             yield connection.sql(text, params=dict(parameters) or None)
         except duckdb.Error as error:

@@ -3,10 +3,8 @@
 from contextlib import nullcontext
 from pathlib import Path
 
-import duckdb
-
 from graph_assets.targets.base import Target
-from graph_assets.targets.embedded.blobs import BlobFiles
+from graph_assets.targets.embedded.database import Database
 from graph_assets.targets.embedded.graph import EmbeddedGraph
 
 
@@ -14,7 +12,7 @@ class MemoryTarget(Target):
     name, folder = "memory", None
 
     def __init__(self, folder):
-        self.folder, self.graph = Path(folder), EmbeddedGraph(duckdb.connect(), BlobFiles(Path(folder, "segments")))
+        self.folder, self.graph = Path(folder), EmbeddedGraph(Database(Path(folder), create=False))
 
     def open(self, *, create=True):
         return nullcontext(self.graph)

@@ -1,34 +1,21 @@
-"""The embedded graph: a folder that holds one DuckDB database, open in one process at a time."""
+"""The embedded graph: a folder that holds one DuckDB database."""
 
-import logging
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import duckdb
-import filelock
 
 from graph_assets.errors import ConfigError, LoadError, Problem
 from graph_assets.plan.plan import Address
 from graph_assets.targets.base import Target
-from graph_assets.targets.embedded.blobs import BlobFiles
-from graph_assets.targets.embedded.graph import EmbeddedGraph
-
-_log = logging.getLogger(__name__)
-_SETTINGS: dict = {
-    "autoinstall_known_extensions": False,
-    "storage_compatibility_version": "v1.4.0",  # So that upgrading DuckDB does not change the files.
-    "memory_limit": "500MB",  # Beyond it DuckDB spills to the graph's folder.
-}
-# Choosing among these takes half of a load's time. DuckDB ignores this setting when it is given on connecting.
-_QUICK_WRITES = "SET disabled_compression_methods = 'alp,alprd,dict_fsst,dictionary,fsst,rle,zstd'"
+from graph_assets.targets.embedded.database import Database
+from graph_assets.targets.embedded.graph import CACHE, EmbeddedGraph
 
 
 class EmbeddedTarget(Target):
     def __init__(self, address: Address) -> None:
         self._folder = Path(address.url).expanduser().absolute()
-        self._file = self._folder / "graph.duckdb"
-        self._blobs = BlobFiles(self._folder / "segments")
 
     @property
     def name(self) -> str:
@@ -38,62 +25,39 @@ class EmbeddedTarget(Target):
     def folder(self) -> Path:
         return self._folder
 
-    @contextmanager
-    def open(self, *, create: bool = True) -> Iterator[EmbeddedGraph]:
-        with self._turn(create) as database, duckdb.connect(database, config=_SETTINGS) as connection:
-            connection.execute(_QUICK_WRITES)
-            graph = EmbeddedGraph(connection, self._blobs)
-            yield graph
-            graph.compact()
-
     @property
     def cache(self) -> Path:
         """A folder for what readers derive from the graph. Any writer deletes it first."""
-        return self._folder / "cache"
+        return self._folder / CACHE
 
     @contextmanager
-    def reader(self) -> Iterator[duckdb.DuckDBPyConnection]:
-        """A read-only connection on which each label is a view."""
-        with self._turn(create=False) as database:
-            with duckdb.connect(database, config=_SETTINGS) as connection:
-                EmbeddedGraph(connection, self._blobs).compact()  # A killed load may have left replaced rows behind.
-            with duckdb.connect(database, read_only=self._file.exists(), config=_SETTINGS) as connection:
-                connection.execute("SET TimeZone = 'UTC'")
-                if self._file.exists():
-                    connection.execute("SET search_path = 'vertex,edge'")
-                yield connection
+    def open(self, *, create: bool = True) -> Iterator[EmbeddedGraph]:
+        """Without `create` it is a reader, until it first takes a turn or writes."""
+        with self._database(create) as database:
+            graph = EmbeddedGraph(database)
+            yield graph
+            if database.is_writing:
+                graph.compact()
 
     @contextmanager
-    def _turn(self, create: bool) -> Iterator[str]:
-        """Hold the lock, and give the database to connect to."""
+    def reader(self, sql: str) -> Iterator[duckdb.DuckDBPyConnection]:
+        """A read-only connection to run this SQL on, where each label is a view."""
+        with self._database(create=False) as database:
+            EmbeddedGraph(database).compact_for(sql)
+            connection = database.read_only()
+            connection.execute("SET TimeZone = 'UTC'; SET search_path = 'vertex,edge'")
+            yield connection
+
+    @contextmanager
+    def _database(self, create: bool) -> Iterator[Database]:
         if self._folder.is_file():
             raise ConfigError(Problem("target", f"{self._folder} is a file, but an embedded graph is a folder"))
-        with ExitStack() as stack:
-            try:
-                if create or self._file.exists():
-                    self._folder.mkdir(parents=True, exist_ok=True)
-                    stack.enter_context(self._acquire())
-            except OSError as error:
-                raise LoadError(f"the graph at {self._folder} cannot be opened: {error.strerror}") from error
-            try:
-                if create and not self._file.exists():
-                    self._create()
-                yield str(self._file) if self._file.exists() else ":memory:"
-            except duckdb.Error as error:
-                raise LoadError(f"the graph at {self._folder} failed: {str(error).splitlines()[0]}") from error
-
-    def _acquire(self) -> filelock.AcquireReturnProxy:
-        # A side file: opening the database file itself would drop DuckDB's own lock.
-        lock = filelock.FileLock(self._folder / "lock", thread_local=False)
         try:
-            return lock.acquire(blocking=False)
-        except filelock.Timeout:
-            _log.warning("waiting for another process that is using %s", self._folder)
-            return lock.acquire()
-
-    def _create(self) -> None:
-        # DuckDB refuses a file whose header a crash cut short, so the name appears only once the file is whole.
-        draft = self._folder / "new.duckdb"
-        draft.unlink(missing_ok=True)
-        duckdb.connect(draft, config=_SETTINGS).close()
-        draft.rename(self._file)
+            database = Database(self._folder, create=create)
+        except OSError as error:
+            raise LoadError(f"the graph at {self._folder} cannot be opened: {error.strerror}") from error
+        try:
+            with closing(database):
+                yield database
+        except duckdb.Error as error:
+            raise LoadError(f"the graph at {self._folder} failed: {str(error).splitlines()[0]}") from error

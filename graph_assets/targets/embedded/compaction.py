@@ -1,5 +1,7 @@
 """Removes the rows that later rows of the same identity have replaced."""
 
+from dataclasses import replace
+
 import numpy as np
 from duckdb import DuckDBPyConnection
 
@@ -11,6 +13,10 @@ _HASHES_AT_ONCE = 32_000_000
 
 def compact(connection: DuckDBPyConnection, table: Table) -> None:
     names, rows, start = _telling(connection, table), f"store.{table.name}", table.distinct
+    # After a reader has interrupted a large load, proving that nothing repeats costs less than the join below.
+    if start and table.written - start > start // 8 and not _may_repeat(connection, replace(table, distinct=0), names):
+        table.distinct = table.written
+        return
     if start:
         connection.execute(
             f"DELETE FROM {rows} stored WHERE seq < {start} "

@@ -5,10 +5,11 @@ would be quadratic: instead, puts are appended, and replaced rows are removed on
 """
 
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
-from pathlib import Path
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 import duckdb
 import numpy as np
@@ -33,36 +34,63 @@ from graph_assets.targets.base import Capabilities, Change, Graph
 from graph_assets.targets.embedded.blobs import BlobFiles
 from graph_assets.targets.embedded.catalog import OWN_TYPES, Catalog, Table, sql_type
 from graph_assets.targets.embedded.compaction import compact
+from graph_assets.targets.embedded.database import Database
 from graph_assets.targets.embedded.key_index import BYTES_PER_KEY, KeyIndex
-from graph_assets.targets.embedded.views import rebuild_views
+from graph_assets.targets.embedded.views import may_read, rebuild_views
 
 _SCAN_ROWS = 100_000
 _ROW_GROUP = 122_880  # DuckDB writes whole ones straight to the file, and the rest to its log first.
 _WORTH_AN_INDEX = 100_000  # Keys in one question. Fewer suggest that no more questions will follow.
 _INDEX_BYTES = 500_000_000  # For all labels together.
+CACHE = "cache"
+
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+def _using_database(method: _Method) -> _Method:
+    @wraps(method)
+    def using(self: "EmbeddedGraph", *arguments: Any, **options: Any) -> Any:
+        with self._database.in_use():
+            return method(self, *arguments, **options)
+
+    return cast(_Method, using)
 
 
 class EmbeddedGraph(Graph):
     capabilities = Capabilities(chunk_rows=6 * _ROW_GROUP, takes_repeats=True, private=True, counts=True)
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection, blobs: BlobFiles) -> None:
-        self._db, self._blobs = connection, blobs
+    def __init__(self, database: Database) -> None:
+        self._database, self._blobs = database, BlobFiles(database.folder / "segments")
         self._wrote_blobs = False
-        self._stored: Catalog | None = Catalog.read(connection)  # None after a failed transaction.
+        self._stored: Catalog | None = None  # None also after a failed transaction.
+        self._opening = 0  # Of the database, when the catalog was read.
         self._indexes: dict[str, KeyIndex | None] = {}  # By table. None: too large, or it keeps changing.
+        self.schema()  # A graph of a later format is refused at once.
+
+    @property
+    def _db(self) -> duckdb.DuckDBPyConnection:
+        return self._database.connection
 
     @property
     def _catalog(self) -> Catalog:
-        if self._stored is None:
-            self._stored = Catalog.read(self._db)
+        if self._stored is None or self._opening != self._database.openings:  # A reader may have compacted tables.
+            self._stored, self._opening = Catalog.read(self._db), self._database.openings
         return self._stored
 
+    def turn(self) -> AbstractContextManager[None]:
+        """It lasts until the graph is closed."""
+        if not self._database.is_writing:
+            self._database.start_writing()
+            self._indexes = {}
+        return nullcontext()
+
+    @_using_database
     def schema(self) -> Schema:
         return self._catalog.schema
 
     def define(self, schema: Schema) -> None:
-        catalog = self._catalog
-        with self._transaction():
+        with self._change():
+            catalog = self._catalog
             for old in catalog.schema.labels:
                 if schema.label(old.kind, old.name) is None:
                     self._drop(catalog.slot(old))
@@ -71,6 +99,7 @@ class EmbeddedGraph(Graph):
             catalog.schema = schema
             rebuild_views(self._db, catalog)
 
+    @_using_database
     def find(self, label: Label, wanted: pa.Table, columns: Sequence[str] = ()) -> pa.Table:
         if label == BLOBS and columns:
             found = self.find(label, wanted)
@@ -105,6 +134,7 @@ class EmbeddedGraph(Graph):
         else:
             yield from self._scan(label, where)
 
+    @_using_database
     def count(self, label: Label) -> int:
         table = self._catalog.tables.get(Catalog.slot(label))
         if table is None:
@@ -120,21 +150,22 @@ class EmbeddedGraph(Graph):
         return counts
 
     def _scan(self, label: Label, where: Mapping[str, str] | None) -> Iterator[pa.Table]:
-        table = self._catalog.tables.get(Catalog.slot(label))
-        if table is None:
-            return
-        self._compact_now([table])
-        fields = arrow_schema(label, origins=True)
-        present = list(filter(table.has, fields.names))
-        conditions = " AND ".join(f"{table.column(name)} = ?" for name in where or {}) or "true"
-        query = f"SELECT {table.columns(present)} FROM store.{table.name} WHERE {conditions}"
-        with self._db.cursor() as cursor:  # Its own, so that the caller may use the graph between tables.
-            for batch in cursor.sql(query, params=list((where or {}).values())).to_arrow_reader(_SCAN_ROWS):
-                if len(batch):
-                    yield conform(self._catalog.decoded(pa.table(batch).rename_columns(present)), fields)
+        with self._database.in_use():
+            table = self._catalog.tables.get(Catalog.slot(label))
+            if table is None:
+                return
+            self._compact_now([table])
+            fields = arrow_schema(label, origins=True)
+            present = list(filter(table.has, fields.names))
+            conditions = " AND ".join(f"{table.column(name)} = ?" for name in where or {}) or "true"
+            query = f"SELECT {table.columns(present)} FROM store.{table.name} WHERE {conditions}"
+            with self._db.cursor() as cursor:  # Its own, so that the caller may use the graph between tables.
+                for batch in cursor.sql(query, params=list((where or {}).values())).to_arrow_reader(_SCAN_ROWS):
+                    if len(batch):
+                        yield conform(self._catalog.decoded(pa.table(batch).rename_columns(present)), fields)
 
     def write(self, changes: Iterable[Change]) -> None:
-        with self._transaction():
+        with self._change():
             for change in changes:
                 if change.label == BLOBS:
                     change = self._to_files(change)
@@ -144,18 +175,24 @@ class EmbeddedGraph(Graph):
                     self._put(self._fit(change.label), change.puts, change.new)
 
     def clear(self) -> None:
-        with self._transaction():
+        with self._change():
             for slot in list(self._catalog.tables):
                 self._drop(slot)
             self._catalog.schema = Schema()
             rebuild_views(self._db, self._catalog)
         self._blobs.sweep(())
 
+    @_using_database
     def compact(self) -> None:
         """Remove every row that a later one replaced, and every blob that was deleted."""
         self._compact_now(self._catalog.tables.values())
         if self._wrote_blobs:
             self._blobs.sweep(set(self._blob_keys()))
+
+    @_using_database
+    def compact_for(self, sql: str) -> None:
+        """A load that is running, or was killed, leaves replaced rows. Remove those that this SQL might see."""
+        self._compact_now(each for each in self._catalog.tables.values() if may_read(sql, each))
 
     def _to_files(self, change: Change) -> Change:
         self._wrote_blobs = True
@@ -255,11 +292,16 @@ class EmbeddedGraph(Graph):
         self._db.unregister("given")
 
     @contextmanager
+    def _change(self) -> Iterator[None]:
+        """A transaction that changes what readers see."""
+        with self.turn(), self._database.in_use(), self._transaction():
+            if (cache := self._database.folder / CACHE).exists():
+                shutil.rmtree(cache)
+            yield
+
+    @contextmanager
     def _transaction(self) -> Iterator[None]:
         catalog = self._catalog
-        [(file,)] = self._db.sql("SELECT path FROM duckdb_databases() WHERE NOT internal").fetchall()
-        if file and (cache := Path(file).with_name("cache")).exists():
-            shutil.rmtree(cache)
         self._db.begin()
         try:
             yield

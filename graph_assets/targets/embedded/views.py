@@ -1,5 +1,6 @@
 """A readable view of each label, for `graph-assets query`."""
 
+import re
 from collections.abc import Iterable
 
 from duckdb import DuckDBPyConnection
@@ -18,6 +19,14 @@ def rebuild_views(connection: DuckDBPyConnection, catalog: Catalog) -> None:
         for label, name in zip(labels, _identifiers(each.name for each in labels), strict=True):
             table = catalog.tables[catalog.slot(label)]
             connection.execute(f"CREATE VIEW {kind}.{name} AS SELECT {_columns(table)} FROM store.{table.name}")
+
+
+def may_read(sql: str, table: Table) -> bool:
+    """False only where the SQL surely does not: it names neither the label, nor a way to reach a table by computing."""
+    name, sql = table.label.name.lower(), sql.lower()
+    return (
+        name in sql or not re.fullmatch(r"[~\w]+", name, re.ASCII) or bool(re.search(r"\b(store|query|json_exec)", sql))
+    )
 
 
 def _columns(table: Table) -> str:

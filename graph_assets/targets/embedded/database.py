@@ -1,0 +1,148 @@
+"""A DuckDB file that several processes use in turn, for DuckDB itself admits only one.
+
+A reader keeps the file until it is done, so it sees one commit. A writer keeps other writers out until it is done, but
+lends the file to a waiting reader whenever it is between two calls.
+
+Each lock is a side file, for opening the database file itself would drop DuckDB's own lock.
+"""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import filelock
+
+_log = logging.getLogger(__name__)
+_SETTINGS: dict = {
+    "autoinstall_known_extensions": False,
+    "storage_compatibility_version": "v1.4.0",  # So that upgrading DuckDB does not change the files.
+    "memory_limit": "500MB",  # Beyond it DuckDB spills to the graph's folder.
+}
+# Choosing among these takes half of a load's time. DuckDB ignores this setting when it is given on connecting.
+_QUICK_WRITES = "SET disabled_compression_methods = 'alp,alprd,dict_fsst,dictionary,fsst,rle,zstd'"
+_POLL = 0.02  # Seconds.
+_PATIENCE = 10  # Seconds to wait for the file before saying so.
+
+
+class Database:
+    """Without `create`, an absent one is empty and in memory."""
+
+    def __init__(self, folder: Path, *, create: bool) -> None:
+        self.folder, self._file = folder, folder / "graph.duckdb"
+        self.stored = create or self._file.exists()
+        self.openings = 0  # When this has grown, another process may have had the file.
+        self._connection: duckdb.DuckDBPyConnection | None = None
+        self._writer_lock, self._file_lock, self._queue_lock = (
+            filelock.FileLock(folder / name, thread_local=False, poll_interval=_POLL)
+            for name in ("lock", "file.lock", "queue.lock")
+        )
+        self._mutex, self._users, self._closed = threading.Lock(), 0, threading.Event()
+        try:
+            if create:
+                folder.mkdir(parents=True, exist_ok=True)
+                self.start_writing()
+            self._take_file()
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def is_writing(self) -> bool:
+        return self._writer_lock.is_locked
+
+    @property
+    def connection(self) -> duckdb.DuckDBPyConnection:
+        """Only while `in_use`."""
+        assert self._connection is not None and self._users
+        return self._connection
+
+    def start_writing(self) -> None:
+        """Wait for any other writer."""
+        if self.is_writing or not self.stored:
+            return
+        try:
+            self._writer_lock.acquire(blocking=False)
+        except filelock.Timeout:
+            assert not self._users, "the other writer needs the file to finish"
+            self._disconnect()
+            self._announce()
+            self._writer_lock.acquire()
+        threading.Thread(target=self._lend_while_idle, name="lender", daemon=True).start()
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        with self._mutex:
+            if self._connection is None:
+                self._connect()
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._mutex:
+                self._users -= 1
+                self._lend()
+
+    def read_only(self) -> duckdb.DuckDBPyConnection:
+        """In place of the connection, which can write."""
+        with self.in_use():
+            if self.stored:
+                self.connection.close()
+                self._connection = duckdb.connect(self._file, read_only=True, config=_SETTINGS)
+            return self.connection
+
+    def close(self) -> None:
+        self._closed.set()
+        try:
+            with self._mutex:
+                self._disconnect()
+        finally:
+            self._writer_lock.release()
+
+    def _take_file(self) -> None:
+        if self.stored and not self._file_lock.is_locked:
+            with self._queue_lock:  # Held by whoever is next, which tells a writer to lend the file.
+                try:
+                    self._file_lock.acquire(timeout=_PATIENCE)
+                except filelock.Timeout:
+                    self._announce()
+                    self._file_lock.acquire()
+
+    def _connect(self) -> None:
+        self._take_file()
+        if self.stored and not self._file.exists():
+            # DuckDB refuses a file whose header a crash cut short, so the name appears only once the file is whole.
+            draft = self.folder / "new.duckdb"
+            draft.unlink(missing_ok=True)
+            duckdb.connect(draft, config=_SETTINGS).close()
+            draft.rename(self._file)
+        self._connection = duckdb.connect(self._file if self.stored else ":memory:", config=_SETTINGS)
+        self._connection.execute(_QUICK_WRITES)
+        self.openings += 1
+
+    def _disconnect(self) -> None:
+        connection, self._connection = self._connection, None
+        try:
+            if connection is not None:
+                connection.close()
+        finally:
+            self._file_lock.release()
+
+    def _lend(self) -> None:
+        if self.is_writing and self._connection is not None and not self._users:
+            try:
+                self._queue_lock.acquire(blocking=False)
+                self._queue_lock.release()
+            except filelock.Timeout:
+                self._disconnect()
+
+    def _lend_while_idle(self) -> None:
+        """As when the load is waiting for its source."""
+        while not self._closed.wait(5 * _POLL):
+            with self._mutex:
+                self._lend()
+
+    def _announce(self) -> None:
+        _log.warning("waiting for another process that is using %s", self.folder)
