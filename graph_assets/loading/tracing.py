@@ -7,7 +7,6 @@ from itertools import product
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from graph_assets.errors import ConfigError, Problem, did_you_mean
 from graph_assets.loading.ledger.ledger import Ledger
@@ -70,7 +69,7 @@ def traces_of(graph: Graph, label: Label, identities: pa.Table) -> list[Trace]:
         aliases = tokens(label, with_columns(identities.take(stored[AT]), {n: stored[n] for n in stored.column_names}))
         owners = dict(zip(joined(aliases).tolist(), np.tile(numbers(stored, AT), len(aliases)).tolist(), strict=True))
         origins: list[list[Origin]] = [[] for _ in hashes]
-        predates = np.zeros(len(hashes), bool)
+        predates, reasons = np.zeros(len(hashes), bool), dict[str, dict[str, str]]()
         for bucket in history.gather(np.array(list(owners), np.uint64)):
             for each, rows in bucket.items():
                 rows = rows.filter(history.now[numbers(rows, SEGMENT)] & ~history.ended(each, rows))
@@ -80,7 +79,7 @@ def traces_of(graph: Graph, label: Label, identities: pa.Table) -> list[Trace]:
                 for row, at in zip(heads, map(owners.get, own[order].tolist()), strict=True):
                     if at is not None and history.is_base[row[SEGMENT]]:
                         predates[at] = True
-                    elif at is not None and (origin := _origin(history, row)):
+                    elif at is not None and (origin := _origin(history, row, reasons)):
                         origins[at].append(origin)
     for at, origin in _origins_of_format_1(graph, label, identities):
         origins[at] = origins[at] or [origin]
@@ -123,14 +122,17 @@ def _encoded(parts: Sequence[str], types: Sequence[Type]) -> str | None:
     return keys.encode(typed)[0].as_py()
 
 
-def _origin(history: History, row: dict) -> Origin | None:
+def _origin(history: History, row: dict, reasons: dict[str, dict[str, str]]) -> Origin | None:
+    """`reasons` keeps those of the rejects that were read, by contribution and key."""
     segment, source = history.segments[row[SEGMENT]], history.sources[row[SEGMENT]]
     if source is None:
         return None
-    rejects, implied = history.draft.rejects(source), segment.role is Role.IMPLIED
-    reasons = rejects["reason"].filter(pc.equal(rejects[KEY], f"{source.id}:{row[LINE]}:{row[ELEMENT]}")).to_pylist()
+    if source.id not in reasons:
+        rejects = history.draft.rejects(source)
+        reasons[source.id] = dict(zip(rejects[KEY].to_pylist(), rejects["reason"].to_pylist(), strict=True))
+    implied, reason = segment.role is Role.IMPLIED, reasons[source.id].get(f"{source.id}:{row[LINE]}:{row[ELEMENT]}")
     names = source.split, row[LINE], source.pipeline, source.mapping, segment.run
-    return Origin(*names, _moment(row[TIME]), row[COUNT], implied, None if implied else next(iter(reasons), None))
+    return Origin(*names, _moment(row[TIME]), row[COUNT], implied, None if implied else reason)
 
 
 def _origins_of_format_1(graph: Graph, label: Label, identities: pa.Table) -> Iterator[tuple[int, Origin]]:

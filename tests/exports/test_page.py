@@ -9,7 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from graph_assets.plan.schema import TEXT, Kind, Label
 from tests.exports.samples import HARBOUR, INT, PORT, ROUTE, edge, properties, store
-from tests.support import cli
+from tests.support import cli, load
+from tests.test_manual import ROOT
 
 HTML = "</script><img src=x onerror=\"document.title='ran'\"><!--<script>$data"
 PERSON = Label(Kind.VERTEX, "person", properties(id=INT, firstName=TEXT, lastName=TEXT), key=("id",))
@@ -130,6 +131,17 @@ def test_an_absent_graph_has_a_page_too(workdir, browse):
     assert page.url in result.output
     page.click("#show-graph")
     expect(page.locator("#note")).to_have_text("This graph is empty.")
+
+
+@pytest.mark.system
+def test_the_rows_that_an_element_came_from(workdir, browse):
+    load("-f", ROOT / "mappings/teashop/pipeline.yaml")
+    cli("show", "--vertex", "Customer", 2, "--out", "page.html")
+    page = browse(workdir / "page.html")
+    expect(page.locator("#details h3")).to_have_text("Bo Birch")
+    expect(page.locator(".origin")).to_have_text([re.compile("customers.csv:3vertex/Customer/customers of ")])
+    page.locator("details", has_text="← REFERRED").get_by_role("button", name="edge", exact=True).click()
+    expect(page.locator(".origin")).to_have_text([re.compile("customers.csv:3edge/REFERRED/customers of ")])
 
 
 @pytest.mark.system

@@ -113,7 +113,21 @@ function describeVertex(vertex) {
     element("h2", { id: "degree" }, counted(vertex.degree, "edge")),
     leftOut && paragraph(`${number(leftOut)} of them ${leftOut === 1 ? "is" : "are"} not on this page.`, { id: "left-out" }),
     ...groups.map((group) => edgeGroup(group, vertex.edges.length <= 12)),
+    ...(vertex.missing ? [] : origins(vertex)),
   );
+}
+
+function origins({ label, row }) {
+  const [earlier, ...numbers] = label.origins[row], lines = [];
+  for (let n = 0; n < numbers.length; n += 2) {
+    const [input, words] = data.inputs[numbers[n]];
+    lines.push(element("div", { className: "origin" }, `${input}:${numbers[n + 1]}`, element("small", {}, words)));
+  }
+  return [
+    element("h2", {}, "Came from"),
+    earlier && paragraph(`${counted(earlier, "earlier row")}, and then:`),
+    ...(lines.length ? lines : [paragraph("No row that was loaded: it was in the graph before.")]),
+  ];
 }
 
 function edgeGroup({ label, outgoing, edges, count }, open) {
@@ -123,7 +137,7 @@ function edgeGroup({ label, outgoing, edges, count }, open) {
 }
 
 function describeEdge(edge) {
-  describe("Edge", edge.label.name, vertexRow(edge.source, "from"), vertexRow(edge.target, "to"), pairs(valuesOf(edge)));
+  describe("Edge", edge.label.name, vertexRow(edge.source, "from"), vertexRow(edge.target, "to"), pairs(valuesOf(edge)), ...origins(edge));
 }
 
 function describeLabel({ kind, name, count, properties, elements, links = [] }) {

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graph_assets.exports.page.choosing import WHOLE, Census, Scope, Vertices, choose, searchable, texts
+from graph_assets.exports.page.origins import Origins
 from graph_assets.plan.schema import Kind, Label
 from graph_assets.tables.elements import KEY, arrow_schema, conform
 from graph_assets.targets.base import Graph
@@ -29,16 +30,21 @@ def survey(graph: Graph, scope: Scope) -> dict[str, Any]:
     }
     present = [(label.name, key) for label, table in held.items() for key in table[KEY].to_pylist()]
     vertices = Vertices([*present, *wanted])
-    labels = [_describe(label, table, census) | {"keys": table[KEY].to_pylist()} for label, table in held.items()]
+    origins = Origins(graph)
+    labels = [
+        _describe(label, table, census) | {"keys": table[KEY].to_pylist(), "origins": origins.of(label, table)}
+        for label, table in held.items()
+    ]
     room, edges = _MOST_EDGES, {}
     # Small labels go first, so that the room they leave goes to the others.
     for done, label in enumerate(order := sorted(schema.of_kind(Kind.EDGE), key=census.counts.__getitem__)):
         table, edges[label] = _edges(graph, label, vertices, room // (len(order) - done))
-        edges[label] |= _describe(label, table, census)
+        edges[label] |= _describe(label, table, census) | {"origins": origins.of(label, table)}
         room -= len(table)
     numbers = {vertex: number for number, vertex in enumerate(vertices.listed)}
     return {
         "labels": labels + [edges[label] for label in schema.of_kind(Kind.EDGE)],
+        "inputs": list(origins.inputs),
         "missing": vertices.listed[len(present) :],
         "starts": [numbers[each] for each in dict.fromkeys(starts)],
     }
