@@ -67,12 +67,13 @@ def load(
         for each in pipeline.plan.structs
     )
     plan = replace(pipeline.plan, structs=tuple(structs))
+    scopes = {each.id: Scope(frame=frames.get(each.id)) for each in plan.structs}
     options = RunOptions(mode and Mode(mode), dry_run)
     with Run(plan, _target(target, pipeline.address()), options) as run:
         try:
-            run.check()
+            run.check(scope_of=lambda struct: scopes[struct.id])
             for step in plan.steps:
-                run.load(step, scope=Scope(frame=frames.get(step.struct.id)))
+                run.load(step, scope=scopes[step.struct.id])
             run.finish()
         except LoadError as error:
             error.report = run.report
@@ -138,7 +139,7 @@ def _pipeline(source: object, frames: Frames, settings: dict[str, Any]) -> tuple
     structs = dict(settings.get("structs") or {})
     inline = {id: each.get("frame") for id, each in structs.items() if isinstance(each, Mapping)}
     frames = {id: each for id, each in inline.items() if isinstance(each, pd.DataFrame)} | dict(frames)
-    structs |= {id: {**structs.get(id, {}), "frame": id} for id in frames}
+    structs |= {id: {**structs.get(id, {}), "frame": id, "partitions": None} for id in frames}
     settings |= {"structs": structs} if structs else {}
     if isinstance(source, Mapping):
         return pipeline_of({"name": "python", **settings}, Path.cwd()), frames

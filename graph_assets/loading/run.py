@@ -83,13 +83,13 @@ class Run:
     def has_read_enough(self) -> bool:
         return self._context.tally.rows.total() >= (self.plan.limits.rows or float("inf"))
 
-    def check(self, steps: Sequence[Step] | None = None) -> None:
+    def check(self, steps: Sequence[Step] | None = None, scope_of: Callable[[Struct], Scope] = lambda _: _ALL) -> None:
         """Raise ConfigError with every problem that shows before the first write. `steps` narrows the inputs."""
         steps = self.plan.steps if steps is None else steps
         problems = self.workspace.problems()
         if self.mode is not Mode.FAILURES:
             for struct in {step.struct.id: step.struct for step in steps}.values():
-                problems += self._check_input(struct)
+                problems += self._check_input(struct, scope=scope_of(struct))
         for step in steps:
             for sink in filter(None, (mapping.sink for mapping in step.mappings)):
                 problems += sink_problems(sink, self.target, self.run_id, self._columns.get(step.struct.id))
@@ -286,9 +286,9 @@ class Run:
                     self._ends[struct.id] = dict(source.ends())
         return replace(scope, ends=self._ends.get(step.struct.id, {})) if step.kind is Kind.EDGE else scope
 
-    def _check_input(self, struct: Struct, known: tuple[str, ...] = ()) -> list[Problem]:
+    def _check_input(self, struct: Struct, known: tuple[str, ...] = (), scope: Scope = _ALL) -> list[Problem]:
         try:
-            with source_for(struct.input, Scope(known=known)) as source:
+            with source_for(struct.input, replace(scope, known=known)) as source:
                 problems = source.problems()
                 if struct.bind_ahead and not problems:
                     self._columns[struct.id] = source.columns()

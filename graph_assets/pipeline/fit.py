@@ -27,6 +27,7 @@ _INPUTS: dict[str, tuple[type[Input], ...]] = {
     "graph": (GraphInput,),
     "shards": (FileInput, SqlInput, KafkaInput),
 }
+INPUT_KEYS = tuple(_INPUTS)
 _DATE_PLACEHOLDER = re.compile(r"\{[^{}]*%[^{}]*\}")
 
 

@@ -33,7 +33,6 @@ _RELATIVE_SQLITE = re.compile(r"(sqlite:///|jdbc:sqlite:)(?!/|:memory:|file:|\$\
 def native_input(own: StructSettings, settings: StructSettings, folder: Path) -> Input:
     """`settings` are the struct's `own` together with the defaults. Raises ValueError(message, fix)."""
     keys = [key for key in _INPUT_KEYS if getattr(own, key)] or [key for key in _INPUT_KEYS if getattr(settings, key)]
-    keys = ["frame"] if own.frame else keys  # It takes the place of any other input.
     if len(keys) != 1:
         fix = "Give one of `path`, `url` with `table` or `query`, `brokers` with `topic`, `frame` and `graph`."
         raise ValueError(f"has several inputs: {', '.join(keys)}" if keys else "has no input", fix)

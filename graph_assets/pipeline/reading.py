@@ -12,6 +12,7 @@ from graph_assets.dialects.validation import validate
 from graph_assets.environment import expand
 from graph_assets.errors import ConfigError, Problem
 from graph_assets.pipeline.applying import apply_settings, located
+from graph_assets.pipeline.fit import INPUT_KEYS
 from graph_assets.pipeline.lines import Lines
 from graph_assets.pipeline.pipeline import Pipeline
 from graph_assets.pipeline.settings import PipelineSettings
@@ -56,7 +57,7 @@ def read_pipeline(
     written = load_yaml(text, str(file), typed=False) or {}
     if mapping and file and not _is_about(mapping, written):
         file, written = None, {}
-    data = _merged(written, settings) if isinstance(written, dict) else written
+    data = _merged(_without_replaced_inputs(written, settings), settings) if isinstance(written, dict) else written
     lines = Lines(str(file), text) if file else Lines("settings")
     return _pipeline(data, folder, file, mapping, lines, schema, parameters)
 
@@ -183,6 +184,19 @@ def _only_mapping(folder: Path) -> Path:
 def _looks_like_mapping(path: Path) -> bool:
     with path.open("rb") as file:
         return bool(_MAPPING_SIGN.search(file.read(_SIGN_BYTES)))
+
+
+def _without_replaced_inputs(written: dict[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A `frame` that is given in Python takes the place of the input that the file describes."""
+    structs, given = written.get("structs"), settings.get("structs")
+    if not isinstance(structs, dict) or not isinstance(given, Mapping):
+        return written
+    replaced = {
+        id: {key: value for key, value in own.items() if key not in INPUT_KEYS}
+        for id, own in structs.items()
+        if isinstance(own, dict) and isinstance(given.get(id), Mapping) and given[id].get("frame")
+    }
+    return written | {"structs": structs | replaced}
 
 
 def _merged(under: dict[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import redis
 from graph_assets.queries import ask_cypher
 from graph_assets.targets import target_at
 from tests.servers.base import HOST, PASSWORD
-from tests.support import load, write
+from tests.support import cli, load, write
 
 pytestmark = pytest.mark.servers
 NATIVE = """
@@ -96,6 +96,18 @@ def test_what_does_not_fit_is_refused_before_any_write(others, query, words):
     others.write(query)
     assert words in load("-f", "pipeline.yaml", "--target", others.url, exit=2)["output"]
     assert others.read("MATCH (n) WHERE n:`~ledger` OR n.id = 3 RETURN count(n)") == [[0]]
+
+
+def test_taking_our_part_back_leaves_theirs(others):
+    theirs = "MATCH (n:Person) OPTIONAL MATCH (n)-[k]->() RETURN n.id, n.name, n.age, n.nick, k.since ORDER BY n.id"
+    before = others.read(theirs)
+    write({"people.csv": f"{PEOPLE}5,35,,,,,\n"})
+    load("-f", "pipeline.yaml", "--target", others.url)
+    others.write("MATCH (n:Person {id: 5}) SET n.nick = 'Five'")
+    assert (dropped := cli("drop", "--yes", "-f", "pipeline.yaml", "--target", others.url)).exit_code == 0, (
+        dropped.output
+    )
+    assert others.read(theirs) == [*before[:3], [5, None, None, "Five", None], before[3]]
 
 
 def test_a_label_that_they_have_only_indexed(others):

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from graph_assets.errors import LoadError, Problem
 from graph_assets.plan.schema import Kind, Label, Scalar, Schema
-from graph_assets.tables.elements import ALIAS, END_COLUMNS, ENDS, KEY, arrow_schema, conform, identity
+from graph_assets.tables.elements import ALIAS, END_COLUMNS, ENDS, KEY, arrow_schema, conform, identity, mask
 from graph_assets.targets.base import Capabilities, Change
 from graph_assets.targets.cypher.catalog import clashing_labels
 from graph_assets.targets.cypher.dialect import mapped
@@ -104,6 +104,17 @@ class FalkorStore(Store):
                     if found:
                         yield with_known_ends(conform(projection.table(found), fields))
 
+    def has_unknown_properties(self, label: Label, identities: pa.Table) -> np.ndarray:
+        found = np.zeros(len(identities), bool)
+        unknown = "any(name IN keys(n) WHERE NOT name IN $known AND NOT name STARTS WITH '~')"
+        for group in self._storable(label, identities):
+            rows, known = Rows(len(group.table)), [*label.types, *group.layout.key_names]
+            match = f"{group.match_ends(rows)} {group.match(group.key(rows))}"
+            query = rows.query(f"{match} WITH i, n WHERE {unknown} RETURN collect(i)")
+            for [places] in self._connection.read(query, rows=rows.values, known=known):
+                found[group.places[places]] = True
+        return found
+
     def put(self, change: Change) -> Refusals:
         label, puts = change.label, change.puts
         assert puts is not None
@@ -181,10 +192,9 @@ class FalkorStore(Store):
     def _storable(self, label: Label, identities: pa.Table) -> Iterator[Group]:
         """Without those that cannot be there: the graph lacks an end's label, or a key has a NUL."""
         names = [name for name in (KEY, *(key for _, key in ENDS)) if name in identities.column_names]
-        for name in names:
-            identities = identities.filter(~pc.match_substring(pc.field(name), "\0"))
-        found = groups(self._catalog(identities), label, identities) if len(identities) else ()
-        return (group for group in found if None not in group.ends)
+        kept = np.flatnonzero(~np.any([mask(pc.match_substring(identities[name], "\0")) for name in names], axis=0))
+        found = groups(self._catalog(identities), label, identities.take(kept)) if len(kept) else ()
+        return (replace(group, places=kept[group.places]) for group in found if None not in group.ends)
 
     def _catalog(self, elements: pa.Table | None = None) -> Catalog:
         """As last read, unless that lacks an endpoint label of these elements."""

@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from graph_assets.errors import LoadError, Problem
@@ -91,6 +92,10 @@ class StoreGraph(Graph):
             return self._state.scan(label, where)
         self._learn(label)
         return filter(len, (where_equal(conform(page, arrow_schema(label)), where) for page in self.store.scan(label)))
+
+    def has_unknown_properties(self, label: Label, identities: pa.Table) -> np.ndarray:
+        ask, batches = partial(self.store.has_unknown_properties, label), _batches(identities, self.store.lookup_rows)
+        return np.concatenate([np.zeros(0, bool), *self.store.sender.map(ask, batches)])
 
     def write(self, changes: Iterable[Change]) -> pa.Table | None:
         self._settle()

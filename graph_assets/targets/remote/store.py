@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
 import pyarrow as pa
 
 from graph_assets.errors import Problem
@@ -54,6 +55,10 @@ class Store(ABC):
     @abstractmethod
     def scan(self, label: Label) -> Iterator[pa.Table]:
         """Each whole element once. Fetch each page through `sender.call`."""
+
+    def has_unknown_properties(self, label: Label, identities: pa.Table) -> np.ndarray:
+        """As in Graph, for one batch."""
+        return np.zeros(len(identities), bool)
 
     @abstractmethod
     def put(self, change: Change) -> Refusals | None:
