@@ -9,7 +9,7 @@ from graph_assets.plan.binding import Binding
 from graph_assets.plan.mapping import Columns, Mapping, MissingEndpoint, Strategy
 from graph_assets.plan.plan import Plan, Struct
 from graph_assets.plan.schema import Kind, Label, Schema
-from graph_assets.targets.base import Capabilities, Graph
+from graph_assets.targets.base import Capabilities
 from graph_assets.transform.elements import fit_endpoint
 from graph_assets.transform.labels import Misfit, adopt_types, merge
 from graph_assets.transform.record import record_columns
@@ -45,19 +45,22 @@ def preflight(
             except Misfit as misfit:
                 messages = [(str(misfit), "")]
             result.problems += [Problem(step.name_of(mapping), *each) for each in messages]
+    result.problems[:0] = _missing_keys(plan, result.schema)  # First, for the others may only echo these.
     return result
 
 
-def missing_keys(plan: Plan, stored: Schema, graph: Graph) -> list[Problem]:
-    """For the labels that the Plan writes, or finds by key, but that have no key in the graph."""
+def _missing_keys(plan: Plan, schema: Schema) -> list[Problem]:
+    """For others' labels that the Plan writes, or finds by key, but that neither it nor the graph gives a key."""
     names: list[str | None] = []
     for each in (mapping for step in plan.steps for mapping in step.mappings):
         if each.kind is Kind.VERTEX:
             names.append(each.label)
         elif not (each.endpoints.source_by or each.endpoints.target_by):
             names += each.endpoint_labels or ()
-    labels = (stored.label(Kind.VERTEX, name) for name in dict.fromkeys(names) if name)
-    return [problem for label in labels if label and (problem := graph.missing_key(label))]
+    labels = (schema.label(Kind.VERTEX, name) for name in dict.fromkeys(names) if name)
+    message = "its nodes have no uniqueness constraint, and so no key"
+    fix = "Add such a constraint, or give the label a key in the mapping or its schema."
+    return [Problem(str(label), message, fix) for label in labels if label and label.inferred and not label.key]
 
 
 def _known(struct: Struct, columns: MappingOf[str, Columns | None]) -> Columns | None:

@@ -18,7 +18,7 @@ from graph_assets.loading.ledger.entries import read_entries
 from graph_assets.loading.ledger.ledger import Ledger, read_manifest
 from graph_assets.loading.ledger.standing import Standing, count_waiting, standing_of
 from graph_assets.loading.options import Mode, RunOptions
-from graph_assets.loading.preflight import Preflight, missing_keys, preflight
+from graph_assets.loading.preflight import Preflight, preflight
 from graph_assets.loading.read.limits import Tally
 from graph_assets.loading.read.reader import Reader
 from graph_assets.loading.report import MappingReport, Report
@@ -303,8 +303,6 @@ class Run:
         return problems
 
     def _preflight(self, graph: Graph, stored: Schema) -> Preflight:
-        if problems := missing_keys(self.plan, stored, graph):  # Any other problem might only echo these.
-            return Preflight(stored, problems)
         result = preflight(self.plan, stored, graph.capabilities, self._columns)
         if not result.problems:
             result.problems += graph.problems(result.schema)

@@ -91,10 +91,6 @@ class Graph(ABC):
         """Where this graph's types are coarser than those of `schema`."""
         return []
 
-    def missing_key(self, label: Label) -> Problem | None:
-        """Why a vertex label of `schema` cannot be loaded into, if others wrote it and gave it no key."""
-        return None
-
     def turn(self) -> AbstractContextManager[None]:
         """Keep out every other writer that takes a turn, so that what `find` says holds at `write`. Re-entrant."""
         return nullcontext()

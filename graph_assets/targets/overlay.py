@@ -43,9 +43,6 @@ class Overlay(Graph):
     def problems(self, schema: Schema) -> list[Problem]:
         return self.base.problems(schema)
 
-    def missing_key(self, label: Label) -> Problem | None:
-        return self.base.missing_key(label)
-
     def warnings(self, schema: Schema) -> list[str]:
         return self.base.warnings(schema)
 

@@ -14,7 +14,6 @@ from graph_assets.targets.cypher.catalog import clashing_labels
 from graph_assets.targets.neo4j import catalog, reading
 from graph_assets.targets.neo4j.catalog import Catalog
 from graph_assets.targets.neo4j.connection import Connection
-from graph_assets.targets.neo4j.cypher import quoted
 from graph_assets.targets.neo4j.locks import Locks
 from graph_assets.targets.neo4j.newcomers import Newcomers
 from graph_assets.targets.neo4j.writing import Write
@@ -50,12 +49,6 @@ class Neo4jGraph(Graph):
             if not name or "\0" in name
         ]
         return problems + clashing_labels(schema) + self._catalog().repeated_keys(schema, self._connection.rows)
-
-    def missing_key(self, label: Label) -> Problem | None:
-        if str(label) not in self._catalog().unkeyed:
-            return None
-        statement = f"CREATE CONSTRAINT FOR (n:{quoted(label.name)}) REQUIRE n.<key> IS UNIQUE"
-        return Problem(str(label), "its nodes have no uniqueness constraint, and so no key", f"Add one: {statement}")
 
     def turn(self) -> AbstractContextManager[None]:
         return self._locks.turn()

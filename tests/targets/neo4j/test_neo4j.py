@@ -172,8 +172,9 @@ def test_a_first_load_repeats_no_edge_of_its_own_or_of_another_writer(url, graph
 def test_a_missing_uniqueness_constraint_is_called_that(url, graph, cypher, workdir, flags):
     cypher("CREATE (:port {name: 'Arn'})")
     harbour.project("name,docks\nArn,4\n")
-    output = load(*harbour.ARGS, "--target", url, *flags, exit=2)["output"]
-    assert "no uniqueness constraint" in output and "another definition" not in output
+    edges = "{label: route, from: {port: name}, to: {port: name}}"
+    write({"edges.yaml": f"structs:\n  p: {{path: ports.csv, edges: [{edges}]}}"})
+    assert "no uniqueness constraint" in load("-f", "edges.yaml", "--target", url, *flags, exit=2)["output"]
     cypher("CREATE CONSTRAINT FOR (n:port) REQUIRE n.name IS UNIQUE")
     write(
         {"native.yaml": "structs:\n  p: {path: ports.csv, vertices: [{label: port, key: name, properties: [docks]}]}"}
