@@ -9,9 +9,8 @@ from typing import Any
 import ladybug
 
 from graph_assets.errors import ConfigError, LoadError, Problem
-from graph_assets.exports.frames import readable
-from graph_assets.exports.ladybug import Names
-from graph_assets.plan.schema import Kind, Scalar
+from graph_assets.exports.ladybug import Names, Tables
+from graph_assets.plan.schema import Kind
 from graph_assets.queries.cache import Cache
 from graph_assets.queries.excerpt import Excerpt, select
 from graph_assets.queries.needs import Needs
@@ -70,17 +69,18 @@ def _database(
 
 
 def _neighbourhood(excerpt: Excerpt, needs: Needs, parameters: Mapping[str, Any]) -> Neighbourhood | None:
-    """Around the anchor that has the fewest vertices, which Ladybug finds in the Arrow tables."""
-    types = (of for label in excerpt.vertex_labels for of in label.types.values())
-    if not needs.anchors or any(of.scalar is Scalar.UUID for of in types):  # In Arrow it would compare as text.
+    """Around the anchor that has the fewest vertices, which Ladybug finds in a copy of the vertices alone."""
+    if not needs.anchors:
         return None
     names, choices = excerpt.names, []
     labels = {names.table(each): each.name for each in excerpt.vertex_labels}
     # The query itself reports any mistake.
     with ladybug.Database() as database, ladybug.Connection(database) as connection, suppress(RuntimeError):
+        connection.execute("CALL enable_default_hash_index = false")
+        tables = Tables(connection, names)
         for label, vertices in excerpt.vertices.items():
-            table = readable(vertices, label).rename_columns(list(names.columns(label)))
-            connection.create_arrow_table(names.table(label), table)
+            tables.create(label)
+            tables.copy(label, vertices)
         for anchor in needs.anchors:
             query = f"{anchor.match} RETURN label({anchor.variable}), {anchor.variable}._key LIMIT {_MOST_STARTS}"
             found = _run(connection, query, parameters).get_all()

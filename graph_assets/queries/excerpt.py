@@ -1,6 +1,7 @@
 """A part of a graph, copied into Ladybug.
 
-Ladybug can also read edges from Arrow tables in place, but then each step against their direction scans them all.
+Ladybug 0.22 can also read Arrow tables in place. But then each step against an edge's direction scans all edges, and
+nulls are misplaced after a batch's first 2,048 rows.
 """
 
 from collections import defaultdict

@@ -153,6 +153,15 @@ def test_an_excerpt_gives_the_answer_of_the_whole_graph(society, monkeypatch, te
     assert not list(target.cache.glob("*/graph.lbug"))
 
 
+def test_an_anchor_is_found_among_many_vertices_with_nulls(tmp_path, monkeypatch):
+    monkeypatch.setattr(embedded, "_SMALL", 0)
+    people = [{"~key": str(n), "id": n, "age": n % 7 or None} for n in range(5000)]
+    edges = [edge(("person", str(n)), ("person", "0"), str(n)) for n in range(5000)]
+    target = store(tmp_path, {PERSON: people, KNOWS: edges})
+    found = answer(target, "MATCH (a:person)-[:knows]->() WHERE a.age IS NULL RETURN sum(a.id) AS ids")
+    assert found == [{"ids": sum(range(0, 5000, 7))}]
+
+
 def test_a_path_uses_an_edge_once(harbour):
     assert answer(harbour, "MATCH (:port {name: 'Arn'})-[:route*]-(p) RETURN p.name AS name") == [{"name": "Bel"}]
 
