@@ -18,6 +18,8 @@ from graph_assets.pipeline.inputs import COMPRESSIONS, FORMATS, file_input
 from graph_assets.pipeline.settings import WHITESPACE
 from graph_assets.pipeline.writing import one_or_all, relative
 from graph_assets.plan.inputs.text import Format
+from graph_assets.sources.files.lakes import kind_of_table
+from graph_assets.sources.files.stores import LocalStore
 
 _NAMING_SUFFIXES = (".nodes", ".edges", ".links", ".cites", ".content")  # As in cora.cites. They name the table.
 _FORMATS = FORMATS | dict.fromkeys((".psv", ".tab", ".dat", ".data", ".edgelist", *_NAMING_SUFFIXES), Format.DELIMITED)
@@ -71,6 +73,10 @@ def _with_our_option(note: str) -> str:
 def _paths(folder: Path) -> Iterator[Path]:
     """Header files come first, for the files that they describe have none of their own."""
     for parent, folders, names in os.walk(folder):
+        if kind_of_table(LocalStore(), parent):  # The source knows which of a lake table's files are live.
+            folders.clear()
+            yield Path(parent)
+            continue
         folders[:] = sorted(name for name in folders if not _NO_DATA.fullmatch(name))
         ours = (FILE, "struct.json", "schema.groovy") if FILE in names else ()
         for name in sorted(names, key=lambda name: (not _is_header(Path(name)), name)):
@@ -79,6 +85,8 @@ def _paths(folder: Path) -> Iterator[Path]:
 
 
 def _look_at(path: Path, encoding: str, around: Collection[str], earlier: list[_File]) -> list[_File]:
+    if path.is_dir():
+        return [_File(path, path.name, "", Reading())]
     plain = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
     suffix, ending = plain.suffix.lower(), path.name.removeprefix(plain.stem)
     if (format := _FORMATS.get(suffix)) is None:
@@ -119,7 +127,9 @@ def _is_header(path: Path) -> bool:
 def _table(files: list[_File], root: Path, out: Path, store: Store, guess: Guess) -> Table:
     first, paths = files[0], [str(each.path) for each in files]
     reading, header = first.reading, header_of(first.reading.names)
-    place = str(first.path.relative_to(root)) + (f" and {len(files) - 1} more" if files[1:] else "")
+    place = str(first.path.relative_to(root.parent if first.path == root else root)) + (
+        f" and {len(files) - 1} more" if files[1:] else ""
+    )
     place += "".join(f", {key} {reading.settings[key]}" for key in ("sheet", "records") if key in reading.settings)
     settings = {
         "path": one_or_all([relative(each, out) for each in _patterns(paths, first.ending)]),

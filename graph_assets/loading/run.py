@@ -65,6 +65,7 @@ class Run:
         self._context = Context(plan, self.options, self.run_id, self.report, tally, observer or Observer())
         self._columns: dict[str, Columns | None] = {}
         self._ends: dict[str, dict[str, int]] | None = None
+        self._versions: dict[str, int | None] = {}  # Of lake tables, by struct.
         self._prepared = False
         self._relinked = False  # Since other programs last had a chance to change vertices.
 
@@ -112,6 +113,8 @@ class Run:
         reports = [self.report.mappings[name] for name in names]
         began = time.perf_counter()
         try:
+            with self._failing(reports):
+                step, scope = self._at_one_version(step, scope)
             with (
                 self._failing(reports),
                 opened(self._context, step.struct, self._bounded(step, scope)) as (source, listing),
@@ -139,6 +142,8 @@ class Run:
 
     def divide(self, step: Step, scope: Scope, size: int) -> list[Split] | None:
         """The splits, cut into ranges of about `size`, for shards to load. None if the step must be done in one."""
+        with self._failing([]):
+            step, scope = self._at_one_version(step, scope)
         stance = Stance.of(step.struct, self.mode)
         with (
             self._failing([]),
@@ -271,6 +276,17 @@ class Run:
                 ledger.graph, REJECTS, pipeline=self.plan.name, mapping=name, cause=Cause.WAITING.value
             )
             self.report.mappings[name].still_waiting = count_waiting(waiting)
+
+    def _at_one_version(self, step: Step, scope: Scope) -> tuple[Step, Scope]:
+        """A lake table is a snapshot whatever its `kind`, and all of a run's steps read all of one version."""
+        struct = step.struct
+        if struct.id not in self._versions and self.mode is not Mode.FAILURES:
+            with source_for(struct.input) as source:
+                self._versions[struct.id] = source.table_version()
+        if (version := self._versions.get(struct.id)) is None:
+            return step, scope
+        scope = replace(scope, version=version, splits=scope.splits if scope.shard else None)
+        return replace(step, struct=replace(struct, kinds=(InputKind.SNAPSHOT,))), scope
 
     def _bounded(self, step: Step, scope: Scope) -> Scope:
         """A stream of edges ends where it did before any vertex was read, or it would outrun its vertices."""

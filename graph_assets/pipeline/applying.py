@@ -143,6 +143,7 @@ def with_reading_options(input: Input, settings: StructSettings, folder: Path) -
             layout=_layout(input.layout, settings),
             encoding=settings.encoding,
             compression=settings.compression,
+            version=settings.version,
             must_match=False if settings.partitions or settings.sensor else None,  # The files may be yet to come.
             connection={**input.connection, **(settings.connection or {})},
         )

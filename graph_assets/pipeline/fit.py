@@ -21,9 +21,11 @@ _INPUTS: dict[str, tuple[type[Input], ...]] = {
     **dict.fromkeys(("path", "encoding", "compression", "title_rows", "sheet", "records", "connection"), (FileInput,)),
     **dict.fromkeys(("format", "separator", "sensor"), (FileInput, KafkaInput)),
     **dict.fromkeys(("url", "row_key", "cursor_column", "time_column", "split_column", "split_width"), (SqlInput,)),
-    **dict.fromkeys(("table", "query", "db_schema", "database", "username", "password"), (SqlInput,)),
+    **dict.fromkeys(("query", "db_schema", "database", "username", "password"), (SqlInput,)),
     **dict.fromkeys(("settings", "start", "brokers", "topic", "group"), (KafkaInput,)),
     **dict.fromkeys(("header", "comment"), (FileInput, KafkaInput)),
+    "table": (SqlInput, FileInput),
+    "version": (FileInput,),
     "graph": (GraphInput,),
     "shards": (FileInput, SqlInput, KafkaInput),
 }
@@ -40,6 +42,11 @@ def misfits(struct: Struct, settings: StructSettings) -> Iterator[Problem]:
     for key, kinds in _INPUTS.items():
         if getattr(settings, key) is not None and not isinstance(input, kinds):
             yield Problem(key, f"does not apply to a {input.kind} input")
+    if not (isinstance(input, FileInput) and input.catalog is not None):
+        if settings.catalog is not None:
+            yield Problem("catalog", "applies only to an Iceberg `table`")
+        if settings.table and isinstance(input, FileInput):
+            yield Problem("table", f"does not apply to a {input.kind} input")
     if isinstance(input, FileInput | KafkaInput):
         for key, format in (("separator", Format.DELIMITED), ("sheet", Format.XLSX), ("records", Format.JSON)):
             if getattr(settings, key) and input.layout.format is not format:

@@ -39,6 +39,9 @@ def native_input(own: StructSettings, settings: StructSettings, folder: Path) ->
     match keys[0]:
         case "path":
             return _files(tuple(located(each, folder) for each in settings.path or ()), settings, folder)
+        case "table" if settings.catalog is not None and not own.url:
+            catalog = {key: _beside(value, folder) for key, value in settings.catalog.items()}
+            return FileInput(paths=(str(settings.table),), catalog=catalog, layout=Layout(format=Format.PARQUET))
         case "topic":
             if not settings.brokers:
                 raise ValueError("a `topic` needs `brokers`", "Add them, as in brokers: localhost:9092.")
@@ -73,8 +76,7 @@ def _sql(key: str, settings: StructSettings, folder: Path) -> SqlInput:
 
     if not (url := settings.url):
         raise ValueError(f"a `{key}` needs a `url`", "Add it here or under `defaults`, as in sqlite:///shop.db.")
-    if relative := _RELATIVE_SQLITE.fullmatch(url):
-        url = f"{relative[1]}{folder / relative[2]}"
+    url = _beside(url, folder)
     input = SqlInput(vendor=vendor_of(url) or "sql", urls=(url,), schema=settings.db_schema)
     input = replace(input, database=settings.database, username=settings.username, password=settings.password)
     return (
@@ -84,7 +86,14 @@ def _sql(key: str, settings: StructSettings, folder: Path) -> SqlInput:
     )
 
 
+def _beside(url: str, folder: Path) -> str:
+    """With a relative SQLite file's path made absolute."""
+    return f"{relative[1]}{folder / relative[2]}" if (relative := _RELATIVE_SQLITE.fullmatch(url)) else url
+
+
 def _files(paths: tuple[str, ...], settings: StructSettings, folder: Path) -> FileInput:
+    if Path(paths[0], "_delta_log").is_dir():  # The source would see so too, but Dagster's specs are built offline.
+        return FileInput(paths=paths, base=str(folder), layout=Layout(format=Format.PARQUET))
     names = [name for path in paths for name in _examples(path)]
     endings = {suffixes for name in names if (suffixes := _telling(name)) != (None, None)}
     formats = {FORMATS[format] for format, _ in endings if format}

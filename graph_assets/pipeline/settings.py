@@ -248,7 +248,10 @@ class NativeSettings(Settings):
     quote: str = Field('"', max_length=1, description="Encloses cells. Empty for a file whose quotes are plain text.")
     comment: Texts | None = Field(None, description="Lines that start with one of these are skipped.")
     records: Text | None = Field(None, description="In a JSON file that is one object: the array that has the rows.")
-    table: Text | None = Field(None, description="A table or view of the database at `url`.")
+    table: Text | None = Field(None, description="A table or view of the database at `url`, or of the `catalog`.")
+    catalog: dict[str, str] | None = Field(
+        None, repr=False, description="PyIceberg's properties of an Iceberg catalog."
+    )
     query: Text | None = Field(None, description="A query on the database at `url`.")
     db_schema: Text | None = Field(None, alias="schema", description="Of the `table`. By default the connection's.")
     database: Text | None = Field(None, description="In place of the URL's.")
@@ -296,6 +299,7 @@ class StructSettings(NativeSettings):
     title_rows: int | None = Field(None, ge=0, description="Lines above the header.")
     sheet: Text | None = None
     connection: dict[str, str] | None = Field(None, repr=False, description="For paths that are URLs.")
+    version: int | None = Field(None, ge=0, description="Of a Delta table, or an Iceberg table's snapshot id.")
 
     url: Text | None = Field(None, repr=False, description="A JDBC or SQLAlchemy URL, in place of the mapping's.")
     row_key: Texts | None = Field(None, description="The columns that tell rows apart. By default the primary key.")

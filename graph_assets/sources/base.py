@@ -31,6 +31,7 @@ class Scope:
     windows: tuple[tuple[datetime, datetime], ...] = ()  # Half-open time partitions, in their own zone.
     splits: tuple[str, ...] | None = None
     ends: Mapping[str, int] = field(default_factory=dict)  # Per split of a stream: the offset to stop before.
+    version: int | None = None  # Of a lake table, as `Source.table_version` gave it.
     shard: bool = False  # Other processes load the other splits meanwhile, and no key is in two.
     known: tuple[str, ...] = ()  # Files that were loaded before, so that it is no mistake if they are gone.
     frame: Any = None  # The DataFrame of an upstream asset.
@@ -88,6 +89,10 @@ class Source(ABC):
 
     def content(self, position: Position) -> str | None:
         """Equal for two splits that were read up to here and gave the same bytes. None where that cannot be told."""
+        return None
+
+    def table_version(self) -> int | None:
+        """The version that a lake table is read at. None for any other input."""
         return None
 
     def ends(self) -> Mapping[str, int]:

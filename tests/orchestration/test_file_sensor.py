@@ -5,7 +5,9 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import dagster as dg
+import pyarrow as pa
 import pytest
+from deltalake import DeltaTable, write_deltalake
 
 from graph_assets import build_definitions
 from graph_assets.orchestration import file_sensor
@@ -208,3 +210,12 @@ def test_a_run_that_waits_for_a_decision_is_tried_again(ticker):
     write(sensor.folder, {"ports.csv": "name,docks\nArn,4\n"})
     assert not sensor.tick() and sensor.tick() and not sensor.execute()
     assert (sensor.tick(), sensor.tick()) == ([], [["ports.csv"]])
+
+
+def test_a_new_version_of_a_lake_table_starts_a_run(ticker, tmp_path):
+    write_deltalake(tmp_path / "lake", pa.table({"name": ["Arn", "Bel"], "docks": [1, 2]}))
+    sensor = ticker(ports={"path": "lake", "sensor": SENSOR})
+    assert not sensor.tick() and sensor.tick() and sensor.execute()
+    DeltaTable(tmp_path / "lake").delete("name = 'Bel'")
+    assert not sensor.tick() and sensor.tick() and sensor.execute()
+    assert (docks(tmp_path / "graph"), sensor.tick(), sensor.tick()) == ({"Arn": 1}, [], [])

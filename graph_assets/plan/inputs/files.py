@@ -50,6 +50,8 @@ class FileInput(Input):
         "exclude_folders",
         "must_match",
         "connection",
+        "catalog",
+        "version",
     )
     archives = True
 
@@ -67,9 +69,14 @@ class FileInput(Input):
     must_match: bool = False  # Finding no file is an error.
     # The settings of a remote file system, which docs/files.md lists.
     connection: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # PyIceberg's properties of a catalog. The one path is then the name of an Iceberg table.
+    catalog: Mapping[str, str] | None = field(default=None, repr=False)
+    version: int | None = None  # Of a Delta table, or an Iceberg table's snapshot id. None: the newest.
 
     @property
     def kind(self) -> str:
+        if self.catalog is not None:
+            return "iceberg"
         return "csv" if self.layout.format is Format.DELIMITED else self.layout.format.value
 
     @property

@@ -15,6 +15,7 @@ from graph_assets.plan.inputs.text import Format
 from graph_assets.sources.files.compression import pieces
 from graph_assets.sources.files.diagnosis import not_readable_as
 from graph_assets.sources.files.header import Unreadable
+from graph_assets.sources.files.lakes.table import DataFile, View
 from graph_assets.sources.files.parquet import BATCH_ROWS, Parquet, too_large
 from graph_assets.sources.files.row_sizes import row_sizes
 from graph_assets.sources.files.stores import File, Snapshot
@@ -42,6 +43,9 @@ class _Orc:
             at += len(stripe)
 
 
+_Rows = Parquet | _Orc | DataFile
+
+
 def schema_of(file: File, input: FileInput) -> pa.Schema | None:
     if not file.size:
         return None
@@ -49,17 +53,21 @@ def schema_of(file: File, input: FileInput) -> pa.Schema | None:
         return table.schema
 
 
-def columnar_chunks(file: File, input: FileInput, position: Position | None, rows: int) -> Iterator[Chunk]:
+def columnar_chunks(
+    file: File, input: FileInput, position: Position | None, rows: int, view: View | None = None
+) -> Iterator[Chunk]:
     """A position is the number of `rows` done, with the file's `stamp`, its `size` and `crc`, and `end`.
 
-    Such a file cannot be appended to, so one with another checksum is new input.
+    Such a file cannot be appended to, so one with another checksum is new input. That of a lake table's data file
+    covers its `view` too.
     """
-    stamp = file.entry.stamp
+    mark = view.mark if view else ""
+    stamp = file.entry.stamp and file.entry.stamp + mark
     unchanged = bool(position and stamp and position.get("stamp") == stamp)
     if not file.size or (position and unchanged and position.get("end")):
         return
-    with _opened(file, input) as (table, content, snapshot):
-        crc = position["crc"] if position and unchanged else _checksum(content)
+    with _opened(file, input, view) as (table, content, snapshot):
+        crc = position["crc"] if position and unchanged else _checksum(content, mark)
         restarted = bool(position) and [(position or {}).get(key) for key in ("size", "crc")] != [file.size, crc]
         first = max(input.skip, position["rows"] if position and not restarted else 0)
         stop = table.rows if input.limit is None else min(table.rows, input.skip + input.limit)
@@ -111,22 +119,22 @@ def _gathered(batches: Iterator[tuple[int, pa.RecordBatch]], first: int, stop: i
         yield pa.Table.from_batches(held)
 
 
-def _checksum(content: IO[bytes]) -> int:
+def _checksum(content: IO[bytes], mark: str) -> int:
     content.seek(0)
-    crc = 0
+    crc = zlib.crc32(mark.encode())
     for piece in pieces(content):
         crc = zlib.crc32(piece, crc)
     return crc
 
 
 @contextmanager
-def _opened(file: File, input: FileInput) -> Iterator[tuple[Parquet | _Orc, IO[bytes], Snapshot]]:
+def _opened(file: File, input: FileInput, view: View | None = None) -> Iterator[tuple[_Rows, IO[bytes], Snapshot]]:
     with file.opened() as (content, snapshot):
-        start = content.read(512)
+        start, format = content.read(512), Format.PARQUET if view else input.layout.format
         try:
-            table = (_Orc if input.layout.format is Format.ORC else Parquet)(content)
+            table: _Rows = DataFile(Parquet(content), view) if view else (Parquet, _Orc)[format is Format.ORC](content)
             if repeated := [name for name, count in Counter(table.schema.names).items() if count > 1]:
                 raise Unreadable(f"it has two columns named {repeated[0]!r}")
             yield table, content, snapshot
         except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-            raise not_readable_as(input.layout.format, start, error) from error
+            raise not_readable_as(format, start, error) from error

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import orjson
@@ -17,14 +18,18 @@ from graph_assets.plan.mapping import Columns
 from graph_assets.sources.base import Scope, Source, Split
 from graph_assets.sources.files.diagnosis import undecodable
 from graph_assets.sources.files.header import Unreadable
+from graph_assets.sources.files.lakes import refuse_data_files, table_of
 from graph_assets.sources.files.listing import file_name, files_at, has_extension, is_dated, is_pattern, window_of
 from graph_assets.sources.files.locations import Locations
-from graph_assets.sources.files.stores import File
+from graph_assets.sources.files.stores import File, Store
 from graph_assets.sources.files.text import WHOLE, Bookmark, TextFile, can_seek
 from graph_assets.sources.files.totals import without_totals
 from graph_assets.sources.text import Parsed, parse_records
 from graph_assets.sources.text.quoting import Malformed, grammar_of
 from graph_assets.tables.chunk import Chunk, Position
+
+if TYPE_CHECKING:
+    from graph_assets.sources.files.lakes.table import Table
 
 _PART = re.compile(r"(.+)#bytes=(\d+)-(\d+)", re.DOTALL)
 _TEXT_FORMATS = (Format.DELIMITED, Format.JSON)
@@ -33,21 +38,23 @@ _TEXT_FORMATS = (Format.DELIMITED, Format.JSON)
 class FileSource(Source):
     def __init__(self, input: FileInput, scope: Scope | None = None) -> None:
         self._input, self._scope = input, scope or Scope()
-        self._format = input.layout.format
         self._locations = Locations(input.connection)
         self._bookmark = Bookmark()
 
     def problems(self) -> list[Problem]:
         problems = []
-        if self._format not in _TEXT_FORMATS and self._input.compression not in (Compression.NONE, Compression.ZIP):
-            message = (
-                f"{self._format} files are compressed inside, and cannot be read through {self._input.compression}"
-            )
-            problems.append(Problem(self._input.name, message, "Remove the compression setting."))
         try:
+            compression = self._input.compression
+            if self._format not in _TEXT_FORMATS and compression not in (Compression.NONE, Compression.ZIP):
+                message = f"{self._format} files are compressed inside, and cannot be read through {compression}"
+                problems.append(Problem(self._input.name, message, "Remove the compression setting."))
+            if self._table:
+                return problems
             problems += [problem for path in self._input.paths if (problem := self._problem_with(path))]
             dated = any(map(is_dated, self._input.paths))
-            if self._input.must_match and not (problems or dated or self._scope.known) and not self._files:
+            must_match = self._input.must_match and not (dated or self._scope.known)
+            # Parquet files are listed in any case, which refuses those of a lake table.
+            if not problems and (must_match or self._format is Format.PARQUET) and not self._files and must_match:
                 problems.append(Problem(self._input.name, "no file matches"))
         except ConfigError as error:
             problems += error.problems
@@ -125,7 +132,8 @@ class FileSource(Source):
             else:
                 from graph_assets.sources.files.columnar import columnar_chunks
 
-                yield from columnar_chunks(file, self._input, position, rows)
+                view = self._table.views[file.name] if self._table else None
+                yield from columnar_chunks(file, self._input, position, rows, view)
 
     def parse(self, texts: Sequence[bytes], layout: str) -> Chunk:
         try:
@@ -146,6 +154,9 @@ class FileSource(Source):
         checks = {name: value for name, value in position.items() if name != "stamp"}
         return orjson.dumps(checks, option=orjson.OPT_SORT_KEYS).decode() if position.get("end") else None
 
+    def table_version(self) -> int | None:
+        return self._table.version if self._table else None
+
     def close(self) -> None:
         self._locations.close()
 
@@ -164,15 +175,34 @@ class FileSource(Source):
         return parse_records(texts, self._input.layout, names, undecodable(self._input.encoding))
 
     @functools.cached_property
+    def _table(self) -> "Table | None":
+        """It stays at one version for as long as this source lives."""
+        return table_of(self._input, self._locations, self._scope.version)
+
+    @property
+    def _format(self) -> Format:
+        return Format.PARQUET if self._table else self._input.layout.format
+
+    @functools.cached_property
     def _files(self) -> dict[str, File]:
         """By name: the files of the time windows in scope, each once."""
+        if self._table:
+            return {file.name: file for file in self._table.files}
         places = map(self._locations.find, self._input.paths)
         files: dict[str, File] = {}
         for number, (store, path) in enumerate(places):
-            for file in files_at(store, path, self._input, self._scope.windows):
+            for file in self._listed(store, path):
                 window = window_of(file.entry.path, path, self._input)
                 order = "\1".join([window, f"{number:04}", *file.name.split("/")])
                 files.setdefault(file.name, replace(file, order=order, window=window))
+        return files
+
+    def _listed(self, store: Store, path: str) -> list[File]:
+        files = list(files_at(store, path, self._input, self._scope.windows))
+        paths = [each.entry.path for each in files]
+        named_alone = paths == [path] and len(self._input.paths) == 1  # It is then meant as it is.
+        if self._format is Format.PARQUET and store.has_folders and not named_alone:
+            refuse_data_files(store, paths)
         return files
 
     def _locate(self, name: str) -> tuple[File, range]:
@@ -217,6 +247,8 @@ class FileSource(Source):
     def _schema(self) -> pa.Schema | None:
         from graph_assets.sources.files.columnar import schema_of
 
+        if self._table:
+            return self._table.columns
         for file in self._in_scope():
             with _naming(file):
                 if (schema := schema_of(file, self._input)) is not None:

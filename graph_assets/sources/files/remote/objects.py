@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 import pyarrow.fs
 
+from graph_assets.errors import ConfigError, Problem
 from graph_assets.sources.files.remote.base import TIMEOUT_SECONDS, RemoteStore
 from graph_assets.sources.files.stores import Entry, Store
 
@@ -32,6 +33,18 @@ class ObjectStore(RemoteStore):
 
     @abstractmethod
     def _connect(self) -> pyarrow.fs.FileSystem: ...
+
+    @abstractmethod
+    def delta_options(self) -> dict[str, str]:
+        """The same address and login, as deltalake's `storage_options`."""
+
+    @property
+    def secrets(self) -> list[str]:
+        return [value for name, value in self._settings.items() if name.endswith(("key", "token", "secret"))]
+
+    def _renamed(self, **names: str) -> dict[str, str]:
+        options = {names[name]: value for name, value in self._settings.items() if name in names}
+        return options | ({"allow_http": "true"} if self._settings.get("endpoint", "").startswith("http:") else {})
 
     @functools.cached_property
     def _client(self) -> pyarrow.fs.FileSystem:
@@ -77,6 +90,16 @@ class S3(ObjectStore):
             **self._given("region", "access_key", "secret_key", "session_token"),
         )
 
+    def delta_options(self) -> dict[str, str]:
+        return self._renamed(
+            endpoint="aws_endpoint_url",
+            region="aws_region",
+            access_key="aws_access_key_id",
+            secret_key="aws_secret_access_key",
+            session_token="aws_session_token",
+            anonymous="aws_skip_signature",
+        )
+
 
 class Gcs(ObjectStore):
     scheme = "gs"
@@ -94,6 +117,12 @@ class Gcs(ObjectStore):
             endpoint_override=authority,
             retry_time_limit=timedelta(seconds=TIMEOUT_SECONDS),
         )
+
+    def delta_options(self) -> dict[str, str]:
+        if "token" in self._settings:
+            fix = "Remove it, and set GOOGLE_APPLICATION_CREDENTIALS."
+            raise ConfigError(Problem(self.prefix, "a Delta table's log cannot be read with a `token`", fix))
+        return self._renamed(endpoint="google_base_url", anonymous="google_skip_signature")
 
     def _children(self, folder: str) -> list[Entry]:
         """Arrow leaves out a sub-folder that has no marker object. So they are told from all the names below."""
@@ -132,6 +161,14 @@ class Azure(ObjectStore):
             dfs_storage_scheme=scheme,
             **login,
         )
+
+    def delta_options(self) -> dict[str, str]:
+        options = self._renamed(**{name: f"azure_storage_{name}" for name in self._LOGIN})
+        if "endpoint" in self._settings:  # As Arrow does, and an emulator expects.
+            options["azure_storage_endpoint"] = (
+                "{}://{}/".format(*_endpoint(self._settings["endpoint"])) + self._account
+            )
+        return options
 
 
 def _endpoint(url: str) -> tuple[str, str]:
