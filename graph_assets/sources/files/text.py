@@ -63,7 +63,6 @@ class TextFile(ExitStack):
         self._stamp = file.entry.stamp
         self._first, self._stop = input.skip, ENDLESS if input.limit is None else input.skip + input.limit
         self._head = Head()
-        self._warnings: list[str] = []
         self._told_of_comments = input.layout.stated_comments
 
     def names(self) -> tuple[str, ...]:
@@ -95,8 +94,7 @@ class TextFile(ExitStack):
         for chunk in self._chunks(rows, span):
             reached = chunk.position(len(chunk))
             if len(chunk) or restarted or (position and reached != position):
-                warnings, self._warnings = (*self._warnings, *chunk.warnings), []
-                named = tuple(f"{self._file.name}: {warning}" for warning in warnings)
+                named = tuple(f"{self._file.name}: {warning}" for warning in chunk.warnings)
                 yield replace(chunk, restarted=restarted, warnings=named)
                 restarted = False
         bookmark.version, bookmark.mark, bookmark.limit = version, Mark.at(reached), span.stop
@@ -104,7 +102,6 @@ class TextFile(ExitStack):
     def _start(self) -> None:
         self._open(Mark())
         self._head = read_head(self._feed, self._input, self._shared())
-        self._warnings = []
 
     def _open(self, mark: Mark) -> None:
         self.close()
@@ -133,7 +130,6 @@ class TextFile(ExitStack):
         self._jump(mark if unchanged else known if known.offset <= mark.offset else Mark())
         if not self._feed.reach(mark):
             return False
-        self._warnings = []
         if "tail" in position:
             size, crc = position["tail"]
             self._feed.fill(size + 1)

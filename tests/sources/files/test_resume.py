@@ -56,10 +56,10 @@ def test_a_file_that_grew_resumes_at_its_old_end(path, way, before, added, rows,
     assert not any(chunk.restarted or chunk.warnings for chunk in chunks)
 
 
-def test_a_last_line_that_was_incomplete_is_read_again_with_a_warning(path):
+def test_a_last_line_that_was_incomplete_is_read_again(path):
     [chunk] = second_run(path, "n\n1\n2", "n\n1\n25\n3\n")
     assert (rows_in([chunk]), chunk.restarted) == ([("25",), ("3",)], False)
-    assert "line 3 was loaded before it was complete" in chunk.warnings[0]
+    assert lines_in([chunk]) == [3, 4]
 
 
 def test_a_json_array_can_grow(path):
