@@ -90,15 +90,15 @@ class Tables:
         for old, new in [(label.name, table), *self._names.properties(label).items()]:
             if old != new:
                 _log.warning("%r of %s is named %r in Ladybug, where its own name is taken", old, label, new)
-        columns = [f"{_quoted(name)} {of}" for name, of in types.items()]
+        columns = [f"{quoted(name)} {of}" for name, of in types.items()]
         if label.kind is Kind.VERTEX:
             nodes[label.name] = table
-            columns.append(f"PRIMARY KEY ({_quoted(next(iter(types)))})")
-            self._connection.execute(f"CREATE NODE TABLE {_quoted(table)} ({', '.join(columns)})")
+            columns.append(f"PRIMARY KEY ({quoted(next(iter(types)))})")
+            self._connection.execute(f"CREATE NODE TABLE {quoted(table)} ({', '.join(columns)})")
             return
         declared = [(label.source, label.target)] if label.source in nodes and label.target in nodes else []
-        if ends := [f"FROM {_quoted(nodes[str(a)])} TO {_quoted(nodes[str(b)])}" for a, b in pairs or declared]:
-            self._connection.execute(f"CREATE REL TABLE {_quoted(table)} ({', '.join([*ends, *columns])})")
+        if ends := [f"FROM {quoted(nodes[str(a)])} TO {quoted(nodes[str(b)])}" for a, b in pairs or declared]:
+            self._connection.execute(f"CREATE REL TABLE {quoted(table)} ({', '.join([*ends, *columns])})")
 
     def copy(self, label: Label, elements: pa.Table, pair: tuple[str, str] | None = None) -> None:
         """Edges are those of one `pair` of labels, and their endpoints must have been copied."""
@@ -108,8 +108,13 @@ class Tables:
         if pair:
             rows = rows.drop_columns([SOURCE_LABEL, TARGET_LABEL])
             between = f"(from={_string(self._nodes[pair[0]])}, to={_string(self._nodes[pair[1]])})"
-        rows = rows.rename_columns([f"c{number}" for number in range(rows.num_columns)]).combine_chunks()
-        self._connection.execute(f"COPY {_quoted(self._names.table(label))} FROM $rows {between}", {"rows": rows})
+        rows = numbered(rows)
+        self._connection.execute(f"COPY {quoted(self._names.table(label))} FROM $rows {between}", {"rows": rows})
+
+
+def numbered(rows: pa.Table) -> pa.Table:
+    """As Ladybug scans it: in one piece, with the columns c0, c1 and so on."""
+    return rows.rename_columns([f"c{number}" for number in range(rows.num_columns)]).combine_chunks()
 
 
 def _type(of: Type) -> str:
@@ -118,7 +123,7 @@ def _type(of: Type) -> str:
     return f"{name}[]" if of.many else name
 
 
-def _quoted(name: str) -> str:
+def quoted(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 

@@ -4,17 +4,19 @@ import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import ladybug
 
 from graph_assets.errors import ConfigError, LoadError, Problem
-from graph_assets.exports.ladybug import Names, Tables
+from graph_assets.exports.frames import readable
+from graph_assets.exports.ladybug import Names, numbered, quoted
 from graph_assets.plan.schema import Kind
 from graph_assets.queries.cache import Cache
 from graph_assets.queries.excerpt import Excerpt, select
-from graph_assets.queries.needs import Needs
-from graph_assets.queries.neighbourhood import Neighbourhood, TooLarge
+from graph_assets.queries.needs import Anchor, Needs
+from graph_assets.queries.neighbourhood import Neighbourhood, TooLarge, Vertex
 from graph_assets.tables.answer import Answer, element, path
 from graph_assets.targets.base import Graph
 from graph_assets.targets.embedded import EmbeddedTarget
@@ -22,6 +24,7 @@ from graph_assets.targets.embedded import EmbeddedTarget
 _log = logging.getLogger(__name__)
 _SMALL = 200_000  # Elements. No more than this are simply copied for each query.
 _MOST_STARTS = 50_000
+_ROWS = "graph_assets_vertices"  # A parameter of ours.
 _LADYBUG_FIELDS = ("_ID", "_LABEL", "_SRC", "_DST")
 
 
@@ -69,28 +72,38 @@ def _database(
 
 
 def _neighbourhood(excerpt: Excerpt, needs: Needs, parameters: Mapping[str, Any]) -> Neighbourhood | None:
-    """Around the anchor that has the fewest vertices, which Ladybug finds in a copy of the vertices alone."""
-    if not needs.anchors:
-        return None
-    names, choices = excerpt.names, []
-    labels = {names.table(each): each.name for each in excerpt.vertex_labels}
-    # The query itself reports any mistake.
-    with ladybug.Database() as database, ladybug.Connection(database) as connection, suppress(RuntimeError):
-        connection.execute("CALL enable_default_hash_index = false")
-        tables = Tables(connection, names)
-        for label, vertices in excerpt.vertices.items():
-            tables.create(label)
-            tables.copy(label, vertices)
+    """Around the anchor that has the fewest vertices."""
+    choices = []
+    with ladybug.Database() as database, ladybug.Connection(database) as connection:
         for anchor in needs.anchors:
-            query = f"{anchor.match} RETURN label({anchor.variable}), {anchor.variable}._key LIMIT {_MOST_STARTS}"
-            found = _run(connection, query, parameters).get_all()
-            if len(found) < _MOST_STARTS:
-                choices.append(({(labels[name], key) for name, key in found}, anchor.walks))
+            with suppress(RuntimeError):  # The query itself reports any mistake.
+                starts = set(islice(_starts(connection, excerpt, anchor, parameters), _MOST_STARTS))
+                if len(starts) < _MOST_STARTS:
+                    choices.append((starts, anchor.walks))
     if choices:
-        edges = {excerpt.stored[str(each)]: names.table(each) for each in excerpt.edge_labels}
+        edges = {excerpt.stored[str(each)]: excerpt.names.table(each) for each in excerpt.edge_labels}
         with suppress(TooLarge):
             return Neighbourhood(excerpt.graph, edges, *min(choices, key=lambda each: len(each[0])))
     return None
+
+
+def _starts(
+    connection: ladybug.Connection, excerpt: Excerpt, anchor: Anchor, parameters: Mapping[str, Any]
+) -> Iterator[Vertex]:
+    """Ladybug judges the condition while it scans the Arrow tables, with a struct in the place of the vertex."""
+    names = excerpt.names
+    labels = [each for each in excerpt.vertex_labels if not anchor.labels or names.table(each).lower() in anchor.labels]
+    absent = {name.lower(): f"CAST(NULL AS {of})" for each in labels for name, of in names.columns(each).items()}
+    for label in labels:
+        columns = enumerate(names.columns(label).items())
+        fields = absent | {name.lower(): f"CAST(c{number} AS {of})" for number, (name, of) in columns}
+        struct = ", ".join(f"{quoted(name)}: {value}" for name, value in fields.items())
+        query = (
+            f"LOAD FROM ${_ROWS} WITH {{{struct}}} AS {anchor.variable} WHERE {anchor.condition}"
+            f" RETURN {anchor.variable}._key LIMIT {_MOST_STARTS}"
+        )
+        if len(rows := numbered(readable(excerpt.vertices[label], label))):
+            yield from ((label.name, key) for [key] in _run(connection, query, {**parameters, _ROWS: rows}).get_all())
 
 
 def _run(connection: ladybug.Connection, text: str, parameters: Mapping[str, Any]) -> ladybug.QueryResult:

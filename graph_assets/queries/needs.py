@@ -9,6 +9,7 @@ _TOKEN = re.compile(
 )
 _LONGEST_PATH = 30  # Ladybug's bound for a pattern that states none.
 _BLIND = ("COUNT", "LENGTH", "SIZE", "LABEL", "ID")  # Functions of an element or a path that read no property.
+_RANDOM = ("random", "rand", "gen_random_uuid")
 _CLAUSES = ("RETURN", "WITH", "UNWIND")
 _BRACKETS = {"(": 1, "[": 1, "{": 1, "CASE": 1, ")": -1, "]": -1, "}": -1, "END": -1}
 
@@ -31,7 +32,8 @@ class Anchor:
     """A vertex of the query's only pattern that has conditions of its own. Every match starts at such a vertex."""
 
     variable: str
-    match: str  # The MATCH clause that finds these vertices alone.
+    labels: frozenset[str]  # In lower case. Empty: any.
+    condition: str  # On its properties alone.
     walks: tuple[tuple[Hop, ...], ...]  # The rest of the pattern, to its left and to its right.
 
 
@@ -169,31 +171,42 @@ class Needs:
             named, end = self._is_name(opener + 1), self._closers[opener] + 1
             variable = self._tokens[opener + 1] if named else "`~anchor`"
             others = declared - {_name(variable)}
-            own = [f"({self._source(*each)})" for each in conditions if self._is_about(range(*each), variable, others)]
-            inside = range(opener + 1 + named, end)
-            if (own or "{" in self._words[opener:end]) and not self._variables(inside) & others:
-                where = f" WHERE {' AND '.join(own)}" if own else ""
+            brace = next((each for each in range(opener, end) if self._word(each) == "{"), end)
+            own = [self._source(*each) for each in conditions if self._is_about(range(*each), variable, others)]
+            own += [
+                f"{variable}.{self._tokens[first]} = ({self._source(first + 2, last)})"
+                for first, last in self._split(brace + 1, self._closers.get(brace, 0), ",")
+                if last > first + 2 and not self._variables(range(first + 2, last)) & {*declared, *_RANDOM}
+            ]
+            if own:
+                labels = (_name(self._tokens[each]) for each in range(opener + 1 + named, brace) if self._is_name(each))
                 walks = tuple(hop.reversed() for hop in reversed(hops[:place])), tuple(hops[place:])
-                yield Anchor(variable, f"MATCH ({variable} {self._source(inside.start, end)}{where}", walks)
+                yield Anchor(variable, frozenset(labels), " AND ".join(f"({each}) = true" for each in own), walks)
 
     def _variables(self, tokens: range) -> set[str]:
         return {_name(self._tokens[at]) for at in tokens if self._is_name(at) and self._word(at - 1) != "."}
 
     def _is_about(self, condition: range, variable: str, others: set[str]) -> bool:
-        names = self._variables(condition)
-        return _name(variable) in names and not names & (others | {"random", "rand", "gen_random_uuid"})
+        uses = [at for at in condition if self._variables(range(at, at + 1)) == {_name(variable)}]
+        only_properties = bool(uses) and all(self._word(at + 1) == "." for at in uses)
+        return only_properties and not self._variables(condition) & {*others, *_RANDOM}
 
     def _conjuncts(self, start: int) -> list[tuple[int, int]]:
         """The parts of a WHERE clause that must each be true."""
+        for first, last in self._split(start, len(self._words), *_CLAUSES)[:1]:
+            if self._split(first, last, "OR", "XOR") == [(first, last)]:
+                return self._split(first, last, "AND")
+        return []
+
+    def _split(self, start: int, end: int, *separators: str) -> list[tuple[int, int]]:
+        """The ranges of tokens between the separators that are in no brackets."""
         parts, at = [], start
-        while at < len(self._words) and not self._is_keyword(at, *_CLAUSES):
-            if self._is_keyword(at, "OR", "XOR"):
-                return []
-            if self._is_keyword(at, "AND"):
+        while at < end:
+            if self._is_keyword(at, *separators):
                 parts.append((start, at))
                 start = at + 1
             at = self._closers.get(at, at) + 1
-        return [each for each in (*parts, (start, at)) if each[0] < each[1]]
+        return [each for each in (*parts, (start, end)) if each[0] < each[1]]
 
 
 def _name(token: str) -> str:

@@ -121,6 +121,8 @@ ANCHORED = [
     "MATCH (a:person)-[:knows*2]->(b)-[:likes*0..1]->(c) WHERE (a.id = 1 OR a.age IS NULL) RETURN b.id, c.id",
     "MATCH p = (a:person {id: 1})-[* SHORTEST]->(b:town) RETURN b.name, length(p)",
     "MATCH p = (:person {id: 2})<-[:knows*..2]-(b) RETURN properties(nodes(p), 'Name')",
+    "MATCH (a:person:town {`id`: 0 + 1, Age: 1})-[:likes|knows]-(b) RETURN b.id",
+    "MATCH (a)-[:likes]->(b) WHERE a.age IS NULL AND label(a) = 'town' RETURN a.id, b.id",
     "MATCH (a {id: 1})-[:likes]-(b) WITH b.id AS id WHERE id > 2 RETURN id",
     "MATCH (a:person {id: 1})-[:knows]->(b)-[:knows]->(a) RETURN b.age",
     "MATCH (a:person {id: 999})-[:likes]->(b:town) RETURN count(*)",
