@@ -55,8 +55,13 @@ def guess_key(table: Table, others: Sequence[Table], store: Store) -> tuple[str,
         return (best,)
     candidates = [(each,) for each in singles] + [tuple(usable[:count]) for count in range(1, len(usable) + 1)]
     short = (each for each in candidates if sum(store.longest(table, name) + 1 for name in each) <= _KEY_BYTES + 1)
-    first = [(order[0],)] if order[0] in singles and store.distinct(table, order[:1]) >= _NEARLY_ALL * rows else [()]
-    return next((each for each in short if store.distinct(table, each) == rows), first[0])
+    flawed = [
+        (each,)
+        for each in order
+        if can_name(table, each) and (each == order[0] or rank(each) == 0)
+        if store.distinct(table, [each]) >= _NEARLY_ALL * store.filled(table, [each]) > rows / 2
+    ]
+    return next((each for each in short if store.distinct(table, each) == rows), next(iter(flawed), ()))
 
 
 def is_unique(table: Table, column: str, store: Store) -> bool:

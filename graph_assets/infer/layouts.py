@@ -108,7 +108,16 @@ def _separator(texts: Collection[str], tables: Collection[str]) -> str:
 
 def _first_lines(input: FileInput) -> list[tuple[int, str]]:
     """Those that hold text, each with the number of lines above it."""
-    whole_lines = Layout(delimiter="\x1e", quote=None, header=Header.NONE)
+    try:
+        return _lines_below(input, 0)
+    except LoadError as error:
+        if "its first line names another separator" not in str(error):  # Excel's sep=, which a load passes over.
+            raise
+        return _lines_below(input, 1)
+
+
+def _lines_below(input: FileInput, title_rows: int) -> list[tuple[int, str]]:
+    whole_lines = Layout(delimiter="\x1e", quote=None, header=Header.NONE, title_rows=title_rows)
     with source_for(replace(input, layout=whole_lines)) as source:
         for chunk in (chunk for split in source.splits() for chunk in source.read(split, None, _LINES)):
             if 0 in chunk.faults:

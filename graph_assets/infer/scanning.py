@@ -58,6 +58,8 @@ def scan(table: Table, input: Input, store: Store, guess: Guess, declared: Mappi
         table.columns[name] = of = known.get(name) or (chosen[name].type if name in chosen else TEXT)
         if nulls := table.settings.get("nulls"):
             store.blank(table, name, nulls)
+        if of == TEXT and table.kind in _UNTYPED and not declared and (stray := store.stray(table, name)):
+            guess.note(table, f"{name!r} stays text, for {stray[:40]!r} is not a number or a date like most of it")
         if of in (LONG, Type(Scalar.UUID)):
             store.normalize(table, name)
         if of == DOUBLE and store.make_whole(table, name):

@@ -81,6 +81,14 @@ class Store:
         """How many rows have the same value in both columns."""
         return self._count(f"{self._table(table)} WHERE {self._column(table, one)} = {self._column(table, other)}")
 
+    def stray(self, table: Table, column: str) -> str | None:
+        """A value that is neither, in a column that mostly has numbers or dates."""
+        name = self._column(table, column)
+        fits = f"try_cast(replace({name}, ',', '.') AS DOUBLE) NOTNULL OR try_cast({name} AS DATE) NOTNULL"
+        query = f"SELECT avg(({fits})::INT), min({name}) FILTER (NOT ({fits})) FROM {self._rows(table, (), [column])}"
+        [(share, example)] = self._ask(query)
+        return example if share and share > 0.6 else None
+
     def holds(self, table: Table, column: str, text: str) -> bool:
         query = f"SELECT count(*) FROM {self._table(table)} WHERE contains({self._column(table, column)}, ?)"
         return bool(self._db.execute(query, [text]).fetchall()[0][0])

@@ -17,6 +17,7 @@ PORTS = "name,docks\n#Arn,4\nBél,7\n"
     [
         {"port.csv": "\ufeff name , docks ,\r\n#Arn,4,\r\n\r\nBél,7,"},
         {"port.csv": 'Ports of call;\n\nname;docks\n"#Arn";4\nBél;7\n'},
+        {"port.csv": "sep=;\nname;docks\n#Arn;4\nBél;7\n"},
         {"port.tsv.gz": gzip.compress(PORTS.replace(",", "\t").encode())},
         {"port_0_0.csv": "name|docks\n#Arn|4\n", "port_1_0.csv": "name|docks\nBél|7\n", "README.txt": "About"},
         {"port.csv": "name,docks\n#Arn,4\n", "port-2.csv": "name,docks\nBél,7\n"},

@@ -117,3 +117,11 @@ def test_json_arrays_in_text_are_lists():
 def test_null_and_backslash_n_are_no_value_also_without_a_typed_column():
     result = inferred({"port.csv": "name,coast,land\nArn,\\N,NULL\nBel,south,NA\n"})
     assert result.vertices == {"port/Arn": {"name": "Arn"}, "port/Bel": {"name": "Bel", "coast": "south", "land": "NA"}}
+
+
+def test_the_cell_that_keeps_a_column_text_is_named():
+    assert "'size' stays text, for 'about 3'" in values_of({"size": ["1", "2", "about 3"]})[0].said
+
+
+def test_an_id_with_a_gap_is_the_key_where_nothing_else_is():
+    assert len(inferred({"port.csv": "id,depth\n,(m)\n1,\n2,5\n"}, rejected=1).vertices) == 2
