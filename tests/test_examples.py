@@ -20,7 +20,7 @@ def bare(text):
     return " ".join(text.split())
 
 
-@pytest.mark.parametrize("page", ["native.md", "infer.md", "convert.md", "struct-json.md"])
+@pytest.mark.parametrize("page", ["tutorial.md", "native.md", "infer.md", "convert.md", "struct-json.md"])
 def test_page(page, workdir):
     blocks = re.findall(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', (DOCS / page).read_text("utf-8"), re.M | re.S)
     assert any(language == "console" for language, _, _ in blocks)

@@ -11,7 +11,7 @@ from graph_assets.plan.plan import Plan, Struct
 from graph_assets.plan.schema import Kind, Label, Schema
 from graph_assets.targets.base import Capabilities
 from graph_assets.transform.elements import fit_endpoint
-from graph_assets.transform.labels import Misfit, adopt_types, merge
+from graph_assets.transform.labels import Misfit, adopt_types, followed, merge
 from graph_assets.transform.record import record_columns
 from graph_assets.transform.validation import rule_demands
 
@@ -21,6 +21,9 @@ class Preflight:
     schema: Schema
     problems: list[Problem] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    own: Schema = field(
+        default_factory=Schema
+    )  # With `Plan.defines_labels`: the labels as its mappings alone need them.
 
 
 def preflight(
@@ -38,13 +41,13 @@ def preflight(
             try:
                 binding = mapping.binder.bind(mapping, _known(step.struct, columns), result.schema)
                 result.warnings += binding.warnings
-                messages = list(_misfits(mapping, binding, result, capabilities))
+                messages = list(_misfits(plan, mapping, binding, result, capabilities))
             except ConfigError as error:
                 result.problems += error.problems
                 continue
             except Misfit as misfit:
-                messages = [(str(misfit), "")]
-            result.problems += [Problem(step.name_of(mapping), *each) for each in messages]
+                messages = [(str(misfit), "Make the mappings of this label agree." * plan.defines_labels)]
+            result.problems += [Problem(mapping.place or step.name_of(mapping), *each) for each in messages]
     result.problems[:0] = _missing_keys(plan, result.schema)  # First, for the others may only echo these.
     return result
 
@@ -71,12 +74,16 @@ def _known(struct: Struct, columns: MappingOf[str, Columns | None]) -> Columns |
 
 
 def _misfits(
-    mapping: Mapping, binding: Binding, result: Preflight, capabilities: Capabilities
+    plan: Plan, mapping: Mapping, binding: Binding, result: Preflight, capabilities: Capabilities
 ) -> Iterator[tuple[str, str]]:
     """Add the binding's label to the schema, and give each problem with its fix."""
     if binding.label_from is None:
         stored = result.schema.label(binding.label.kind, binding.label.name)
-        label = merge(stored, adopt_types(binding, stored).label)
+        if plan.defines_labels and not (stored and stored.inferred):
+            own = merge(result.own.label(binding.label.kind, binding.label.name), binding.label)
+            label, result.own = followed(stored, own), result.own.with_label(own)
+        else:
+            label = merge(stored, adopt_types(binding, stored).label)
         result.schema = result.schema.with_label(label)
         yield from _rule_misfits(mapping, label, complete=bool(label.properties) and not binding.loose)
     rule = mapping.endpoints

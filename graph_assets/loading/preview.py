@@ -12,6 +12,7 @@ from graph_assets.tables.batch import numbers
 from graph_assets.tables.comparing import same_elements
 from graph_assets.tables.elements import AT, arrow_schema, identity
 from graph_assets.targets.overlay import Overlay
+from graph_assets.transform.labels import has_other_key
 
 
 @dataclass
@@ -45,8 +46,9 @@ def preview(run: Run) -> Preview:
 def _compare(graph: Overlay, label: Label, *, mapped: bool) -> Counter[str]:
     counts: Counter[str] = Counter()
     below = graph.underneath(label)
+    below = None if below and has_other_key(below, label) else below
     fields = [each for each in arrow_schema(label) if each.name not in identity(label)]
-    columns = [each.name for each in fields if below and each.name in arrow_schema(below).names]
+    columns = [each.name for each in fields if below and each in list(arrow_schema(below))]
     for written in graph.top.scan(label):
         counts["created"] += len(written)
         if below:

@@ -17,6 +17,7 @@ from graph_assets.loading.failures.repairs import apply_repairs
 from graph_assets.loading.ledger.entries import read_entries
 from graph_assets.loading.ledger.ledger import Ledger, read_manifest
 from graph_assets.loading.ledger.standing import Standing, count_waiting, standing_of
+from graph_assets.loading.migration import Migration, PropertyName, changed_labels, drop_unused, written_properties
 from graph_assets.loading.options import Mode, RunOptions
 from graph_assets.loading.preflight import Preflight, preflight
 from graph_assets.loading.read.limits import Tally
@@ -67,6 +68,7 @@ class Run:
         self._ends: dict[str, dict[str, int]] | None = None
         self._versions: dict[str, int | None] = {}  # Of lake tables, by struct.
         self._prepared = False
+        self._dropped: set[PropertyName] = set()  # Properties that the mappings may no longer write.
         self._relinked = False  # Since other programs last had a chance to change vertices.
 
     def __enter__(self) -> Self:
@@ -187,6 +189,7 @@ class Run:
                         for struct in self.plan.structs:
                             with self._publishing(struct, ledger.graph):
                                 pass
+                    drop_unused(ledger, self._dropped)
             self._context.tally.check_fraction()
             self.workspace.commit()
 
@@ -320,6 +323,9 @@ class Run:
 
     def _preflight(self, graph: Graph, stored: Schema) -> Preflight:
         result = preflight(self.plan, stored, graph.capabilities, self._columns)
+        if not result.problems and self.plan.defines_labels and changed_labels(stored, result.schema):
+            with Ledger(graph) as ledger:
+                result.problems += Migration(self._context, ledger, stored, result.schema).problems()
         if not result.problems:
             result.problems += graph.problems(result.schema)
             result.warnings += graph.warnings(result.schema)
@@ -357,6 +363,10 @@ class Run:
         recover(self._context, ledger)
         pipelines.enrol(self._context, ledger)
         ledger.commit()
+        if self.plan.defines_labels:
+            needed = {(label.kind, label.name, name) for label in result.own.labels for name in label.types}
+            self._dropped = written_properties(ledger, self.plan.name) - needed
+            Migration(self._context, ledger, stored, result.schema).prepare()
         if result.schema != stored:
             ledger.graph.define(result.schema)
         adopt(self._context, ledger)

@@ -50,7 +50,9 @@ def native_plan(settings: PipelineSettings, file: Path, lines: Lines) -> Plan:
         raise ConfigError(*problems)
     name = settings.name or pipeline_name(file)
     indexes = native.Indexes.of(name, blocks)
-    return Plan(name, tuple(structs), file.parent, indexes, Limits(whole_split=True), incremental=True)
+    return Plan(
+        name, tuple(structs), file.parent, indexes, Limits(whole_split=True), incremental=True, defines_labels=True
+    )
 
 
 def _stray_keys(settings: PipelineSettings, lines: Lines) -> Iterator[Problem]:
@@ -110,6 +112,7 @@ def _struct(
             NativeBinder(block, table, (key, number), labels),
             endpoint_labels=native.endpoint_labels(block),
             write=native.write_rule(block),
+            place=place((key, number)),
             properties=None if block.takes_all else tuple(block.named),
         )
         for key, blocks in (("vertices", own.vertices), ("edges", own.edges))

@@ -117,6 +117,7 @@ class Mapping:
     sink: Sink | None = None  # and record mappings a sink.
     endpoint_labels: tuple[str, ...] | None = None  # For lineage. None: unknown, so any.
     properties: tuple[str, ...] | None = field(default=None, repr=False)  # Their names, if known without a schema.
+    place: str = field(default="", repr=False, compare=False)  # Where it is written, for messages.
     write: WriteRule = field(default_factory=WriteRule)
     endpoints: EndpointRule = EndpointRule()
     only: RowFilter | None = None

@@ -121,6 +121,7 @@ class Plan:
     warnings: tuple[str, ...] = ()
     named: bool = False  # The user chose `name`, so it is trusted wherever the pipeline turns up.
     place: Path | None = None  # The mapping file.
+    defines_labels: bool = False  # Its mappings are the schema: stored types and keys change to follow them.
     incremental: bool = False  # Whether the command line's load is incremental unless told otherwise.
 
     @property

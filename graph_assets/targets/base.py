@@ -33,6 +33,7 @@ class Capabilities:
     counts: bool = False  # `count` needs no scan.
     private: bool = False  # No other program writes to it.
     finds_generated_keys: bool = True  # An element that has no key of its own can be found again, and so removed.
+    retypes: bool = False  # `define` may give a property without values another type, and an empty label another key.
     shared: bool = False  # Several processes may write at once, so a load can be sharded.
 
 

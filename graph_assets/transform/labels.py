@@ -46,6 +46,35 @@ def merge(stored: Label | None, needed: Label) -> Label:
     )
 
 
+def has_other_key(stored: Label, needed: Label) -> bool:
+    known = any(_identity(stored))  # A label without any may gain one.
+    return known and (_identity(stored), stored.key_types) != (_identity(needed), needed.key_types)
+
+
+def retyped_properties(stored: Label, needed: Label) -> list[str]:
+    """Those that the two have with types that `merge` cannot reconcile."""
+    types = stored.types
+    return [
+        name
+        for name, of in needed.types.items()
+        if name in types and types[name] != of and not _widens(types[name], of)
+    ]
+
+
+def followed(stored: Label | None, needed: Label) -> Label:
+    """As `merge`, but where the two disagree `needed` wins. With another key it is a new label."""
+    if stored is None or has_other_key(stored, needed):
+        return needed
+    retyped = {name: needed.types[name] for name in retyped_properties(stored, needed)}
+    properties = tuple(replace(each, type=retyped.get(each.name, each.type)) for each in stored.properties)
+    return merge(replace(stored, properties=properties), needed)
+
+
+def _widens(one: Type, other: Type) -> bool:
+    cardinalities = {one.cardinality, other.cardinality}
+    return cardinalities == {Cardinality.SINGLE, Cardinality.SET} and one.element == other.element
+
+
 def adopt_types(binding: Binding, stored: Label | None) -> Binding:
     """The binding with the stored label's types, if it asks for those, or where others chose wider ones."""
     if stored is None or not (binding.adopts_types or stored.inferred):
@@ -81,9 +110,7 @@ def _property(label: Label, stored: Property, needed: Property) -> Property:
             stored.type == replace(alike.element, cardinality=Cardinality.LIST) and alike.many
         ):
             return replace(stored, type=needed.type)
-    cardinalities = {stored.type.cardinality, needed.type.cardinality}
-    widens = cardinalities == {Cardinality.SINGLE, Cardinality.SET} and stored.name not in label.key
-    if widens and stored.type.element == needed.type.element:
+    if _widens(stored.type, needed.type) and stored.name not in label.key:
         return replace(stored, type=replace(stored.type, cardinality=Cardinality.SET))
     raise Misfit(f"property {stored.name!r} of {label} is {stored.type}, not {needed.type}")
 

@@ -1,7 +1,8 @@
 """Runs the black-box cases of this folder's YAML files in process. Their expected values are model-written.
 
 A case has `files` to write, `runs` of `graph-assets load` (`args` or another `command`, and optionally `files`, `exit`,
-`rejected` and words that the output `says`), and the `vertices` and `edges` of the whole graph afterwards.
+`rejected` and words that the output `says`), and the whole graph's `vertices` and `edges` afterwards, or their
+`counts`.
 """
 
 import base64
@@ -47,6 +48,9 @@ def run_case(case, target=None, *, dagster=True):
             )
             if "rejected" in run:
                 assert report["rejected"] == run["rejected"], report["output"]
+        if "counts" in case:
+            kinds = [each["type"] for each in export()]
+            assert [kinds.count("vertex"), kinds.count("edge")] == case["counts"]
         if "vertices" in case or "edges" in case:
             found, wanted = (
                 _sorted(map(_as_row, export())),

@@ -15,7 +15,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from graph_assets.plan.schema import Kind, Label, Schema
+from graph_assets.plan.schema import Cardinality, Kind, Label, Schema
 from graph_assets.tables.batch import numbers
 from graph_assets.tables.elements import (
     ALIAS,
@@ -57,7 +57,7 @@ def _using_database(method: _Method) -> _Method:
 
 
 class EmbeddedGraph(Graph):
-    capabilities = Capabilities(chunk_rows=6 * _ROW_GROUP, takes_repeats=True, private=True, counts=True)
+    capabilities = Capabilities(chunk_rows=6 * _ROW_GROUP, takes_repeats=True, private=True, counts=True, retypes=True)
 
     def __init__(self, database: Database) -> None:
         self._database, self._blobs = database, BlobFiles(database.folder / "segments")
@@ -269,6 +269,12 @@ class EmbeddedGraph(Graph):
 
     def _alter(self, table: Table, label: Label) -> None:
         before = table.label.types
+        widens = {
+            name
+            for name, of in label.types.items()
+            if of.cardinality is Cardinality.SET and before.get(name) == of.element
+        }
+        retyped = {name for name, of in label.types.items() if sql_type(before.get(name, of)) != sql_type(of)} - widens
         # Stored properties keep their places, for those name the columns.
         properties = {each.name: each for each in (*table.label.properties, *label.properties)}
         table.label = replace(label, properties=tuple(properties.values()))
@@ -276,6 +282,8 @@ class EmbeddedGraph(Graph):
             column = table.column(name)
             if name not in before:
                 self._db.execute(f"ALTER TABLE store.{table.name} ADD COLUMN {column} {sql_type(of)}")
+            elif name in retyped:
+                self._db.execute(f"ALTER TABLE store.{table.name} ALTER {column} TYPE {sql_type(of)} USING NULL")
             elif of.many and not before[name].many:
                 widened = f"CASE WHEN {column} IS NOT NULL THEN [{column}] END"
                 self._db.execute(f"ALTER TABLE store.{table.name} ALTER {column} TYPE {sql_type(of)} USING {widened}")

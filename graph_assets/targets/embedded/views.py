@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from duckdb import DuckDBPyConnection
 
-from graph_assets.plan.schema import Kind, Scalar, Type
+from graph_assets.plan.schema import Kind, Label, Scalar, Type
 from graph_assets.tables.elements import ALIAS, END_COLUMNS, KEY
 from graph_assets.targets.embedded.catalog import END_LABELS, Catalog, Table
 
@@ -18,7 +18,7 @@ def rebuild_views(connection: DuckDBPyConnection, catalog: Catalog) -> None:
         labels = catalog.schema.of_kind(kind)
         for label, name in zip(labels, _identifiers(each.name for each in labels), strict=True):
             table = catalog.tables[catalog.slot(label)]
-            connection.execute(f"CREATE VIEW {kind}.{name} AS SELECT {_columns(table)} FROM store.{table.name}")
+            connection.execute(f"CREATE VIEW {kind}.{name} AS SELECT {_columns(table, label)} FROM store.{table.name}")
 
 
 def may_read(sql: str, table: Table) -> bool:
@@ -29,8 +29,8 @@ def may_read(sql: str, table: Table) -> bool:
     )
 
 
-def _columns(table: Table) -> str:
-    label = table.label
+def _columns(table: Table, label: Label) -> str:
+    """The table may still have the columns of properties that the label has lost."""
     own = [KEY, ALIAS] if label.graph_wide else [KEY]
     if label.kind is Kind.EDGE:
         own = [*END_COLUMNS, KEY] if label.id_type else list(END_COLUMNS)

@@ -26,7 +26,7 @@ class Neo4jGraph(Graph):
     def __init__(self, connection: Connection) -> None:
         rows = connection.endpoint.number("batch", 10_000, least=1)
         self.capabilities = Capabilities(
-            rows, refuses=True, checks_endpoints=True, keeps_dangling=False, shared=True, counts=True
+            rows, refuses=True, checks_endpoints=True, keeps_dangling=False, shared=True, counts=True, retypes=True
         )
         self._connection = connection
         self._locks = Locks(connection)

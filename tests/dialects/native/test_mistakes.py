@@ -91,6 +91,17 @@ structs:
 """)
 
 
+def test_one_property_with_two_types():
+    check("""
+structs:
+  bins:
+    path: bins.csv
+    vertices:
+      - {label: Box, key: code, properties: [n]}
+      - {label: Box, key: code, properties: {n: 4}}  # text / int64 / agree
+""")
+
+
 def test_one_label_with_two_keys():
     check("""
 structs:

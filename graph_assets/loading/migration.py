@@ -1,0 +1,224 @@
+"""Lets the stored schema follow mappings that define their own labels, as native ones do.
+
+A retyped property is emptied, and filled again from the ledger and the input. A label with another key is taken back,
+and loaded again. Both are refused up front where that would lose a value.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+
+import pyarrow as pa
+
+from graph_assets.errors import LoadError, Problem
+from graph_assets.loading.context import Context
+from graph_assets.loading.ledger.ledger import Ledger
+from graph_assets.loading.ledger.manifest import Contribution, Role, Segment, State, Status
+from graph_assets.loading.ledger.segments import SEGMENT, identity_hashes, key_columns
+from graph_assets.loading.revise.commit import revise
+from graph_assets.loading.revise.draft import Draft
+from graph_assets.plan.mapping import Strategy
+from graph_assets.plan.plan import InputKind
+from graph_assets.plan.schema import Kind, Label, Scalar, Schema, Type
+from graph_assets.sources import source_for
+from graph_assets.tables.elements import arrow_schema, arrow_type, conform, with_columns
+from graph_assets.tables.hashing import HashSet, joined
+from graph_assets.targets.base import Change
+from graph_assets.transform.labels import has_other_key, retyped_properties
+
+PropertyName = tuple[Kind, str, str | None]  # With its label. None stands for all of them.
+
+_INTEGERS = {Scalar.INT8, Scalar.INT32, Scalar.INT64, Scalar.UINT32, Scalar.UINT64}
+_NUMBERS = {*_INTEGERS, Scalar.FLOAT, Scalar.DOUBLE}
+# What a stored value can become without its input row, if it fits.
+_CASTS = {(old, new) for old in (*_INTEGERS, Scalar.TEXT) for new in (*_INTEGERS, Scalar.DOUBLE, Scalar.TEXT)}
+_CASTS |= {(Scalar.FLOAT, Scalar.DOUBLE), (Scalar.DATE, Scalar.DATETIME), (Scalar.UUID, Scalar.TEXT)}
+_CASTS |= {(Scalar.DECIMAL, Scalar.TEXT)}
+
+
+def changed_labels(stored: Schema, wanted: Schema) -> list[tuple[Label, Label]]:
+    """The old and the new form of each label that `Graph.define` alone cannot change."""
+    pairs = ((old, new) for old in stored.labels if not old.inferred and (new := wanted.label(old.kind, old.name)))
+    return [(old, new) for old, new in pairs if has_other_key(old, new) or retyped_properties(old, new)]
+
+
+class Migration:
+    def __init__(self, context: Context, ledger: Ledger, stored: Schema, wanted: Schema) -> None:
+        self._context, self._ledger, self._plan = context, ledger, context.plan
+        self._changed = changed_labels(stored, wanted)
+        self._present = cache(self._splits)
+
+    def problems(self) -> Iterator[Problem]:
+        for old, new in self._changed:
+            if has_other_key(old, new):
+                if why := self._obstacle(old, None, None):
+                    yield Problem(str(old), f"cannot get another key, for {why[0]}", f"Use another label{why[1]}.")
+                continue
+            for name in retyped_properties(old, new):
+                if why := self._obstacle(old, name, new.types[name]):
+                    message = f"{name!r} cannot change from {old.types[name]} to {new.types[name]}, for {why[0]}"
+                    yield Problem(str(old), message, f"Give the property another name{why[1]}.")
+
+    def prepare(self) -> None:
+        """Do what must precede `define`. `recover` does the rest after it."""
+        for old, new in self._changed:
+            if has_other_key(old, new):
+                self._take_back(old)
+            else:
+                self._empty(old, new)
+
+    def _obstacle(self, label: Label, name: str | None, to: Type | None) -> tuple[str, str] | None:
+        """Why a property, or without `name` the whole label, cannot be rebuilt, and any other way out."""
+        graph, segments = self._ledger.graph, self._segments(label, name)
+        if not graph.capabilities.retypes:
+            return "this kind of graph keeps the type and the key that it was first given", ""
+        for segment in segments if name else (*segments, *self._edges_at(label)):
+            source = self._ledger.manifest.contributions.get(segment.contribution)
+            if source is None:
+                return "other programs wrote some of it", ""
+            if source.pipeline != self._plan.name:
+                return (
+                    f"the pipeline {source.pipeline} {'writes' if name else 'writes or links'} it too",
+                    ", or take that pipeline back with `drop -f`",
+                )
+            if not self._can_read(source) and not (name and to and self._carries(segment, label, name, to)):
+                other_way = f", or take those rows back with `drop -f ... --struct {source.struct}`"
+                return f"the rows of {source.split} cannot be read again", other_way
+        if self._ledger.has_strangers:
+            ours = HashSet(joined([identity_hashes(label, each) for each in self._read(segments, label)]))
+            for table in graph.scan(label):
+                table = table.filter(table[name].is_valid()) if name else table
+                if not ours.has(identity_hashes(label, table)).all():
+                    return "other programs wrote some of it", ""
+        return None
+
+    def _segments(self, label: Label, name: str | None) -> list[Segment]:
+        """Those of the label, or only those that hold values of one of its properties."""
+        every = self._ledger.manifest.segments.values()
+        own = [
+            each
+            for each in every
+            if each.role is not Role.INDEX and (each.kind, each.label) == (label.kind, label.name)
+        ]
+        if name is None:
+            return own
+        return [
+            each for each in own if any(rows[name].null_count < len(rows) for rows in self._read([each], label, name))
+        ]
+
+    def _edges_at(self, label: Label) -> list[Segment]:
+        """Their endpoints are spelled as the label's key is."""
+        every = self._ledger.manifest.segments.values() if label.kind is Kind.VERTEX else ()
+        return [each for each in every if each.role is Role.ROWS and {label.name, None} & {*each.end_labels}]
+
+    def _read(self, segments: list[Segment], label: Label, *columns: str) -> Iterator[pa.Table]:
+        return self._ledger.read(segments, label, [*key_columns(label), *columns])
+
+    def _can_read(self, source: Contribution) -> bool:
+        is_current = source.status is Status.CURRENT and not source.untracked and not source.stream
+        return is_current and (source.parent or source.split) in self._present(source.struct)
+
+    def _splits(self, id: str) -> set[str]:
+        """An edit of a log may apply only to its new rows, so none of those count."""
+        struct = next((each for each in self._plan.structs if each.id == id), None)
+        if struct is None or InputKind.LOG in struct.kinds:
+            return set()
+        with source_for(struct.input) as source:
+            return {name for each in source.splits() for name in (each.name, each.parent)}
+
+    def _carries(self, segment: Segment, label: Label, name: str, to: Type) -> bool:
+        """Whether the segment's values of a property are, as they stand, values of the new type too."""
+        old = label.types[name]
+        strategy = segment.policy.strategies(label)[name] if segment.policy else Strategy.OVERRIDE
+        combines = strategy in (Strategy.SUM, Strategy.BIGGER, Strategy.SMALLER)
+        if (old.scalar, to.scalar) not in _CASTS or old.cardinality is not to.cardinality or to.dimensions:
+            return False
+        try:
+            for rows in self._read([segment], label, name):
+                rows[name].cast(arrow_type(to))
+        except pa.ArrowInvalid:
+            return False
+        return not combines or to.scalar in _NUMBERS
+
+    def _empty(self, old: Label, new: Label) -> None:
+        ledger, names = self._ledger, retyped_properties(old, new)
+        lost: dict[str, list[str]] = {}  # For each segment that has values: the columns that it cannot keep.
+        for name in names:
+            self._context.warn(f"{name!r} of {old} is now {new.types[name]}, and is built again from its rows")
+            for segment in self._segments(old, name):
+                carries = self._carries(segment, old, name, new.types[name])
+                lost.setdefault(segment.id, []).extend([] if carries else [name])
+        # The ledger comes first: after a crash it then tells what to fold and to read again.
+        for id, columns in lost.items():
+            self._read_again(segment := ledger.manifest.segments[id])
+            if columns:
+                rows = pa.concat_tables(ledger.read([segment], old)).drop_columns([SEGMENT, *columns])
+                ledger.remove(segment)
+                ledger.store(replace(segment, state=State.PENDING), rows)
+            else:
+                ledger.put(replace(segment, state=State.PENDING))
+            if ledger.is_full:
+                ledger.commit()
+        ledger.commit()
+        for span in [ledger.spool.add_table(conform(each, arrow_schema(old))) for each in ledger.graph.scan(old)]:
+            table = ledger.spool.table(span)
+            nulls = {name: pa.nulls(len(table), table[name].type) for name in names}
+            ledger.add(Change(old, with_columns(table, nulls)))
+            ledger.commit()
+
+    def _read_again(self, segment: Segment) -> None:
+        source = self._ledger.manifest.contributions.get(segment.contribution)
+        if source and source.pipeline == self._plan.name:
+            self._ledger.put(replace(source, fingerprint=""))
+
+    def _take_back(self, label: Label) -> None:
+        ledger = self._ledger
+        self._context.warn(f"{label} has another key now, and is built again from its rows")
+        draft = Draft(ledger)
+        for id in {each.contribution for each in (*self._segments(label, None), *self._edges_at(label))}:
+            source = ledger.manifest.contributions[id]
+            if draft.repairs(source):
+                self._context.warn(f"the repairs of {source.split} were for the old key, and must be made again")
+            draft.remove(source)
+        revise(self._context, draft)
+        if not ledger.graph.is_empty(label):
+            raise LoadError(
+                f"{label} cannot get another key, for other programs' edges or properties hang on its elements."
+                " Use another label, or the old key: the next run then loads its rows again."
+            )
+        schema = ledger.graph.schema()
+        indexes = tuple(each for each in schema.indexes if (each.kind, each.label) != (label.kind, label.name))
+        ledger.graph.define(
+            replace(schema, labels=tuple(each for each in schema.labels if each != label), indexes=indexes)
+        )
+
+
+def written_properties(ledger: Ledger, pipeline: str | None = None) -> set[PropertyName]:
+    """Those that the rows of one pipeline, or of any, write."""
+    found: set[PropertyName] = set()
+    for segment in ledger.manifest.segments.values():
+        source = ledger.manifest.contributions.get(segment.contribution)
+        if segment.role is not Role.INDEX and pipeline in (None, source and source.pipeline):
+            names = segment.policy.writes if segment.policy else None
+            found |= {(segment.kind, segment.label, name) for name in ([None] if names is None else names)}
+    return found
+
+
+def drop_unused(ledger: Ledger, candidates: set[PropertyName]) -> None:
+    """Remove those of these properties from the schema that no row writes any more, and that nobody else can have."""
+    if not candidates or ledger.has_strangers:
+        return
+    written, schema = written_properties(ledger), ledger.graph.schema()
+    indexed = {(each.kind, each.label, name) for each in schema.indexes for name in each.fields}
+    unused = {each for each in candidates - written - indexed if (*each[:2], None) not in written}
+    labels = tuple(
+        replace(
+            label,
+            properties=tuple(
+                each for each in label.properties if each.required or (label.kind, label.name, each.name) not in unused
+            ),
+        )
+        for label in schema.labels
+    )
+    if labels != schema.labels:
+        ledger.graph.define(replace(schema, labels=labels))

@@ -1,0 +1,113 @@
+"""The stored schema follows an edited mapping."""
+
+from pathlib import Path
+
+import pytest
+
+from graph_assets.loading.migration import Migration
+from graph_assets.targets import target_at
+from tests.dialects.native.loading import graph, loaded, run
+from tests.support import cli, load, write
+
+BINS = {"in/a.csv": "id,n,next\n1,4,2\n2,5,\n"}
+NEXT = [{"label": "NEXT", "from": {"Bin": "id"}, "to": {"Bin": "next"}}]
+
+
+@pytest.fixture(params=["embedded", pytest.param("neo4j", marks=pytest.mark.servers)])
+def target(request, workdir, monkeypatch):
+    if request.param == "neo4j":
+        monkeypatch.setenv("GRAPH_ASSETS_TARGET", request.getfixturevalue("server")("neo4j").url)
+        assert cli("drop", "--yes").exit_code == 0
+
+
+def bins(files=None, exit=0, key="id", properties=("n",), **columns):
+    vertices = [{"label": "Bin", "key": key, "properties": list(properties)}]
+    return run(files or {}, exit, path="in", kind="inbox", columns=columns, vertices=vertices, edges=NEXT)
+
+
+def values():
+    return [each.get("n") for name, each in graph().items() if "NEXT" not in name]
+
+
+def test_a_property_goes_through_several_types(target):
+    bins(BINS)
+    for type, wanted in (("int32", [4, 5]), ("decimal(3,1)", ["4.0", "5.0"]), ("text", ["4", "5"]), ("double", [4, 5])):
+        bins(n=type)
+        assert values() == wanted
+    assert (bins(n="double")["written"], len(graph())) == (0, 3)
+
+
+def test_a_key_gets_another_type_and_its_edges_return(target):
+    bins({"in/a.csv": "id,n,next\n01,4,02\n02,5,\n"})
+    assert bins(id="int")["rejected"] == 0
+    assert graph() == {"Bin/1": {"id": 1, "n": "4"}, "Bin/2": {"id": 2, "n": "5"}, "Bin/1 NEXT Bin/2": {}}
+
+
+def test_archived_rows_keep_the_values_that_fit_and_stop_the_rest(target):
+    bins(BINS)
+    Path("in/a.csv").unlink()
+    bins({"in/b.csv": "id,n,next\n3,6,\n"}, n="int")
+    assert values() == [4, 5, 6]
+    for edit in ({"n": "date"}, {"n": "int", "id": "int"}):
+        said = " ".join(bins(exit=2, **edit)["output"].split())
+        assert "the rows of in/a.csv cannot be read again" in said and "--struct rows" in said
+    assert values() == [4, 5, 6]
+
+
+def test_what_another_pipeline_writes_keeps_its_type(target):
+    bins(BINS)
+    write({"other/pipeline.yaml": "structs: {s: {path: b.csv, vertices: [{label: Bin, key: id, properties: [n]}]}}"})
+    write({"other/b.csv": "id,n\n9,x\n"})
+    load("-f", "other/pipeline.yaml")
+    assert "the pipeline other/pipeline writes it too" in " ".join(bins(exit=2, n="int")["output"].split())
+
+
+@pytest.mark.servers
+def test_what_another_program_wrote_keeps_its_type(server, workdir, monkeypatch):
+    monkeypatch.setenv("GRAPH_ASSETS_TARGET", url := server("neo4j").url)
+    assert cli("drop", "--yes").exit_code == 0
+    bins(BINS)
+    with target_at(url).session() as session:
+        session.run("CREATE (:Bin {id: '9', n: 'theirs'})").consume()
+    assert "other programs wrote some" in " ".join(bins(exit=2, n="int")["output"].split())
+    assert values() == ["4", "5", "theirs"]
+
+
+@pytest.mark.parametrize("then", [{"n": "date"}, {}])
+def test_a_run_that_dies_with_the_property_emptied_is_mended_by_the_next(workdir, monkeypatch, then):
+    bins({"in/a.csv": "id,n,next\n1,2021-05-17,\n"})
+    prepare = Migration.prepare
+
+    def dying(self):
+        prepare(self)
+        raise OSError("the disk is gone")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Migration, "prepare", dying)
+        bins(exit=1, n="date")
+    assert values() == [None]
+    bins(**then)
+    assert values() == ["2021-05-17"]
+
+
+@pytest.mark.parametrize("edit", ["n: int", "id: int"])
+def test_plan_shows_the_edit_and_changes_nothing(workdir, edit):
+    bins({"in/a.csv": "id,n,next\n1,4,2\n2,x,\n" if edit == "id: int" else BINS["in/a.csv"]})
+    before, file = graph(), Path("pipeline.yaml")
+    file.write_text(file.read_text().replace("columns: {}", f"columns: {{{edit}}}"))
+    result = cli("plan", "-f", file)
+    assert (result.exit_code, "to int64" in result.output, graph()) == (0, True, before)
+
+
+def test_a_removed_property_leaves_the_schema_and_may_return_as_another_type(workdir):
+    bins(BINS)
+    bins(properties=())
+    assert cli("query", "SELECT * FROM Bin").stdout.split()[:3] == ["_key", "id", "1"]
+    bins(n="int")
+    assert values() == [4, 5]
+
+
+def test_a_column_that_no_mapping_uses_changes_nothing(workdir):
+    mapping = [{"label": "Bin", "key": "id"}]
+    before = loaded({"a.csv": "id\n1\n"}, vertices=mapping)
+    assert (run({"a.csv": "id,new\n1,x\n"}, vertices=mapping)["written"], graph()) == (0, before)
