@@ -37,12 +37,15 @@ def main(rows: tuple[str, ...], scale: float, repeats: int, docs: Path, data: Pa
             measure(smallest, workload_of(smallest, scale, data))  # Creates the Dagster instance that all runs share.
             # Each server's rows are published as they finish, so that a later fault does not lose them.
             for group in _by_server(rows or tuple(ROWS)):
-                names = dict.fromkeys(name for row in group for name in (ROWS[row].ours, ROWS[row].peer))
+                names = dict.fromkeys(
+                    name for row in group for name in (ROWS[row].ours, ROWS[row].peer, ROWS[row].less) if name
+                )
                 usages = medians(list(names), repeats, scale, data)
                 for row in group:
                     ours, peer = ROWS[row].ours, ROWS[row].peer
+                    start = usages.get(ROWS[row].less or "")
                     size = str(workload_of(CONTENDERS[ours], scale, data))
-                    results[row] = Result(usages[ours], usages[peer], size, conditions)
+                    results[row] = Result(usages[ours].less(start), usages[peer].less(start), size, conditions)
                 publish(docs, results)
         except RuntimeError as error:
             raise click.ClickException(str(error)) from error

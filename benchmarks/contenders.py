@@ -21,6 +21,7 @@ from graph_assets.plan.schema import Kind
 from graph_assets.queries import ask_cypher
 from graph_assets.tables.elements import KEY, SOURCE, TARGET
 from graph_assets.targets import target_at
+from tests.formats.release import FORMAT_1, program
 from tests.servers.base import Server
 from tests.servers.falkordb import FalkorDB
 from tests.servers.hugegraph import HugeGraph, loader
@@ -35,6 +36,8 @@ _CYPHER = {
     "vertices": f"MATCH (n:{VERTEX}) RETURN n.id, n.age, n.score, {{}}(n.joined), n.name",
     "edges": f"MATCH (a)-[r:{EDGE}]->(b) RETURN a.id, b.id, r.weight, {{}}(r.since)",
 }
+
+EXPECTED_WRITES, REPORT = "expected-writes", "report.json"  # In a trial's folder, if it has a goal for `written`.
 
 Command = Sequence[str | Path]
 
@@ -81,6 +84,31 @@ def _again(trial: Trial) -> Command:
     return command
 
 
+def _released(trial: Trial) -> Command:
+    return [*program(FORMAT_1), *_ours(mappings.hugegraph)(trial)[1:]]
+
+
+def _following(changes: int) -> Callable[[Trial], Command]:
+    """The second of two loads. The first has the edges in ten files, and `changes` wrong weights in one of them."""
+
+    def prepare(trial: Trial) -> Command:
+        files = trial.workload.cut("edges", trial.folder / "edges", 10)
+        right, command = files[4].read_bytes(), _ours(partial(mappings.hugegraph, edges=files[4].parent))(trial)
+        (trial.folder / "pipeline.yaml").write_text("defaults: {kind: snapshot}\n")
+        wanted, lines = min(changes, right.count(b"\n") - 1), right.splitlines(keepends=True)
+        for row in (1 + each * (len(lines) - 1) // wanted for each in range(wanted)):
+            source, target, _, since = lines[row].split(b",")
+            lines[row] = b",".join([source, target, b"-1", since])
+        files[4].write_bytes(b"".join(lines))
+        run(*command, cwd=trial.folder)
+        if wanted:
+            files[4].write_bytes(right)
+        (trial.folder / EXPECTED_WRITES).write_text(str(wanted))
+        return [*command, "--incremental-mode", "true", "--report", REPORT]
+
+    return prepare
+
+
 def _empty_job(trial: Trial) -> Command:
     return _script("empty_job", Path(os.environ["GRAPH_ASSETS_HOME"]) / "dagster")
 
@@ -104,8 +132,8 @@ def _installed(name: str, packages: Sequence[str]) -> Path:
 
 def _nodestream(trial: Trial) -> Command:
     _constrain(trial)
-    program = _installed("nodestream", _NODESTREAM) / "nodestream"
-    return [program, *mappings.nodestream(trial.folder, trial.workload, trial.target)]
+    installed = _installed("nodestream", _NODESTREAM) / "nodestream"
+    return [installed, *mappings.nodestream(trial.folder, trial.workload, trial.target)]
 
 
 class _WithApoc(Neo4j):
@@ -231,6 +259,10 @@ CONTENDERS = {
     "duckdb": Contender("a bare DuckDB COPY", _copy("duckdb_copy"), _read_duckdb),
     "tenfold": Contender("ten times the data", _STANDARD, _read_target, 10_000_000),
     "again": Contender("a second load", _again, _read_target),
+    "released": Contender(f"the release {FORMAT_1}, which keeps no rows", _released, _read_target),
+    "changed": Contender("1,000 changed edges", _following(1000), _read_target),
+    "changed-tenfold": Contender("that change in ten times the data", _following(1000), _read_target, 10_000_000),
+    "unchanged": Contender("a run with nothing new", _following(0), _read_target),
     "spoiled": _in_form("1% bad rows", Form.SPOILED),
     "gzip": _in_form("gzip", Form.GZIP),
     "jsonl": _in_form("JSON Lines", Form.JSON_LINES),

@@ -11,6 +11,9 @@ class Usage:
     cpu: float
     memory: float  # Peak bytes.
 
+    def less(self, start: "Usage | None") -> "Usage":
+        return Usage(self.wall - start.wall, self.cpu - start.cpu, self.memory) if start else self
+
 
 @dataclass(frozen=True)
 class Row:
@@ -21,11 +24,13 @@ class Row:
     cpu: float | None = None
     gigabytes: float | None = None
     seconds_more: float | None = None
+    by_rate: bool = False  # The goal is told as a rate.
+    less: str | None = None  # A contender whose time is taken off both sides: the start.
 
     @property
     def goal(self) -> str:
         parts = [
-            self.time and (f"≤ {self.time:.1f}x its time" if self.time >= 1 else f"≥ {1 / self.time:.1f}x its rate"),
+            self.time and (f"≥ {1 / self.time:.1f}x its rate" if self.by_rate else f"≤ {self.time:g}x its time"),
             self.cpu and f"≤ {self.cpu:.2f}x its CPU",
             self.gigabytes and f"< {self.gigabytes:g} GB",
             self.seconds_more and f"{'plus' if self.time else '≤'} {self.seconds_more:g} s{' more' * (not self.time)}",
@@ -49,6 +54,10 @@ ROWS = {
     "ladybug": Row("Embedded", "standard", "ladybug", time=1, gigabytes=1.5),
     "duckdb": Row("Embedded", "standard", "duckdb", time=2, gigabytes=1.5),
     "tenfold": Row("Ten times the data", "tenfold", "standard", time=12, gigabytes=2),
+    "released": Row("A first load, with following", "standard", "released", time=1.15, gigabytes=1.2),
+    "changed": Row("1,000 edges changed in one of ten files, start aside", "changed", "standard", 0.4, less="smallest"),
+    "changed-tenfold": Row("That in ten times the data", "changed-tenfold", "changed", time=12, gigabytes=2),
+    "unchanged": Row("Nothing changed", "unchanged", "smallest", time=1.2),
     "again": Row("Every key exists", "again", "standard", time=1.5),
     "spoiled": Row("1% of rows bad", "spoiled", "standard", time=1.5),
     "gzip": Row("gzip", "gzip", "standard", time=1.5),
@@ -58,8 +67,8 @@ ROWS = {
     "native": Row("Native mapping", "native", "standard", time=1),
     "expressions": Row("An expression on every property", "expressions", "standard", time=1.3),
     "nested": Row("Nested JSON with `each`", "nested", "native-jsonl", time=1.5),
-    "hugegraph": Row("HugeGraph server", "into-hugegraph", "hugegraph-loader", time=1 / 1.5, cpu=1 / 3),
-    "nodestream": Row("Neo4j", "into-neo4j", "nodestream", time=1 / 3),
+    "hugegraph": Row("HugeGraph server", "into-hugegraph", "hugegraph-loader", time=1 / 1.5, cpu=1 / 3, by_rate=True),
+    "nodestream": Row("Neo4j", "into-neo4j", "nodestream", time=1 / 3, by_rate=True),
     "unwind": Row("Neo4j", "into-neo4j", "unwind", time=1),
     "falkordb": Row("FalkorDB", "into-falkordb", "bulk-loader", time=3),
     "hops": Row("Cypher: two hops from one vertex", "hops", "standard", time=1 / 3, gigabytes=1.5),

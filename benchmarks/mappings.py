@@ -27,11 +27,13 @@ schema.edgeLabel("{EDGE}").sourceLabel("{VERTEX}").targetLabel("{VERTEX}").prope
 """
 
 
-def hugegraph(folder: Path, workload: Workload, form: Form = Form.CSV) -> list[str]:
+def hugegraph(folder: Path, workload: Workload, form: Form = Form.CSV, edges: Path | None = None) -> list[str]:
+    """`edges` is a folder to read in place of the workload's file."""
+
     def struct(part: str, mapping: dict[str, Any]) -> dict[str, Any]:
         source = {
             "type": "file",
-            "path": str(workload.file(part, form)),
+            "path": str(edges if edges and part == "edges" else workload.file(part, form)),
             "format": "JSON" if form is Form.JSON_LINES else "CSV",
             "compression": "GZIP" if form is Form.GZIP else "NONE",
             "date_format": "yyyy-MM-dd",

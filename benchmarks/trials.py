@@ -10,7 +10,7 @@ from dataclasses import astuple
 from pathlib import Path
 from statistics import median
 
-from benchmarks.contenders import CONTENDERS, Command, Contender, Trial
+from benchmarks.contenders import CONTENDERS, EXPECTED_WRITES, REPORT, Command, Contender, Trial
 from benchmarks.goals import GIGABYTE, Usage
 from benchmarks.workload import COLUMNS, EDGES_PER_VERTEX, Workload, fingerprint
 from tests.servers.install import run
@@ -71,6 +71,10 @@ def _slowest_beside(contender: Contender, trial: Trial, command: Command, other:
 def _check(contender: Contender, trial: Trial) -> None:
     if contender.read is None:
         return
+    if (wanted := trial.folder / EXPECTED_WRITES).exists():
+        written = json.loads((trial.folder / REPORT).read_text())["written"]
+        if written != int(wanted.read_text()):
+            raise WrongGraph(f"{contender.title} wrote {written:,} elements, not {wanted.read_text()}")
     for part in COLUMNS:
         found, expected = fingerprint(part, contender.read(trial, part)), trial.workload.expected(part)
         if found != expected:

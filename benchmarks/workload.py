@@ -51,6 +51,16 @@ class Workload:
             draft.replace(path)
         return path
 
+    def cut(self, part: str, folder: Path, count: int) -> list[Path]:
+        """The part's CSV file as `count` files of about one size."""
+        folder.mkdir()
+        size, paths = self.file(part).stat().st_size // count, [folder / f"{number}.csv" for number in range(count)]
+        with self.file(part).open("rb") as file:
+            header = file.readline()
+            for path in paths:
+                path.write_bytes(header + file.read(-1 if path == paths[-1] else size) + file.readline())
+        return paths
+
     def warm(self) -> None:
         """Read its files, so that nobody is timed waiting for the disk."""
         for path in self.folder.glob(f"*-{self.vertices}.*"):

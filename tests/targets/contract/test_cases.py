@@ -1,4 +1,4 @@
-"""The HugeGraph-Loader cases on each server. CI runs a seeded sample, and the rest are slow."""
+"""The cases of HugeGraph-Loader and of following on each server. CI runs a seeded sample, and the rest are slow."""
 
 import random
 
@@ -7,8 +7,8 @@ import pytest
 from tests.cases.runner import cases, run_case
 from tests.targets.contract.subjects import SUBJECTS
 
-CASES = cases("hugegraph")
-_IN_CI = 12
+CASES = cases("hugegraph") | cases("following")
+_IN_CI = 10
 
 
 def _parameters():
