@@ -160,8 +160,8 @@ def _bulk_loader(trial: Trial) -> Command:
         (trial.folder / path.name).write_text(f"{header}\n{path.read_text().partition(chr(10))[2]}")
     server, _, graph = trial.target.replace("falkordb", "redis", 1).rpartition("/")
     vertices, edges = (path.name for path in trial.files)
-    program = _installed("falkordb-bulk-loader", _BULK_LOADER) / "falkordb-bulk-insert"
-    return [program, graph, "-u", server, "--enforce-schema", "-N", VERTEX, vertices, "-R", EDGE, edges]
+    installed = _installed("falkordb-bulk-loader", _BULK_LOADER) / "falkordb-bulk-insert"
+    return [installed, graph, "-u", server, "--enforce-schema", "-N", VERTEX, vertices, "-R", EDGE, edges]
 
 
 def _read_falkordb(trial: Trial, part: str) -> Iterator[pa.Table]:

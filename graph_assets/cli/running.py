@@ -88,7 +88,7 @@ def _load(pipeline: Pipeline, run: Run) -> None:
                 if (versions := _versions(sources)) == seen:
                     time.sleep(_POLL_SECONDS)
                 else:
-                    seen, run = versions, run.sequel()
+                    seen, run = versions, run.sequel(streams)
                     materialize(pipeline, run)
         run.report.error = None
 

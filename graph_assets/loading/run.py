@@ -204,6 +204,7 @@ class Run:
     def take_back(self, struct: str | None) -> bool:
         """Remove the pipeline's part of the graph, or one struct's. Returns whether it had any."""
         with self.target.open(create=False) as graph, graph.turn(), Ledger(graph, self.run_id) as ledger:
+            graph.claim(mark=False)
             upgrade(ledger)
             recover(self._context, ledger)
             former = None if self.plan.name in ledger.manifest.pipelines else pipelines.former_self(self.plan, ledger)
@@ -224,12 +225,12 @@ class Run:
                 standing_of(ledger, self.plan.name, step.name_of(each), windows, scope.splits) for each in step.mappings
             ]
 
-    def sequel(self) -> "Run":
-        """The next run of a continuous load. Counts and limits carry on."""
-        sequel = Run(self.plan, self.target, replace(self.options, mode=Mode.INCREMENTAL, clear=False))
+    def sequel(self, structs: tuple[Struct, ...]) -> "Run":
+        """The next run of a continuous load, for its streams. Counts and limits carry on."""
+        sequel = Run(replace(self.plan, structs=structs), self.target, replace(self.options, mode=Mode.INCREMENTAL, clear=False))
         self._context.tally.carry_on()
         sequel.report = self.report
-        sequel._context = replace(self._context, options=sequel.options, run_id=sequel.run_id)
+        sequel._context = replace(self._context, plan=sequel.plan, options=sequel.options, run_id=sequel.run_id)
         return sequel
 
     @property
@@ -353,6 +354,7 @@ class Run:
             yield ledger
 
     def _prepare(self, ledger: Ledger) -> None:
+        ledger.graph.claim(mark=False)
         stored = ledger.graph.schema()
         result = self._preflight(ledger.graph, stored)
         if result.problems:
@@ -369,6 +371,7 @@ class Run:
             Migration(self._context, ledger, stored, result.schema).prepare()
         if result.schema != stored:
             ledger.graph.define(result.schema)
+        ledger.graph.claim(mark=True)
         adopt(self._context, ledger)
 
     @contextmanager

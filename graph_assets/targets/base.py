@@ -92,6 +92,12 @@ class Graph(ABC):
         """Where this graph's types are coarser than those of `schema`."""
         return []
 
+    def claim(self, *, mark: bool) -> None:  # noqa: B027
+        """Raise Undecided if loads have filled this graph whose ledger is not at hand.
+
+        With `mark`, also see to it that any load without our ledger will notice ours.
+        """
+
     def turn(self) -> AbstractContextManager[None]:
         """Keep out every other writer that takes a turn, so that what `find` says holds at `write`. Re-entrant."""
         return nullcontext()

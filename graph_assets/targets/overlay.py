@@ -46,6 +46,10 @@ class Overlay(Graph):
     def warnings(self, schema: Schema) -> list[str]:
         return self.base.warnings(schema)
 
+    def claim(self, *, mark: bool) -> None:
+        if not self.cleared:
+            self.base.claim(mark=False)
+
     def find(self, label: Label, wanted: pa.Table, columns: Sequence[str] = ()) -> pa.Table:
         found = self.top.find(label, wanted, columns)
         below = self.underneath(label)
@@ -103,6 +107,7 @@ class Overlay(Graph):
             schema = self.schema()
             if schema != self._below or self.cleared:
                 self.base.define(schema)
+            self.base.claim(mark=True)
             labels = [*schema.of_kind(Kind.VERTEX), *schema.of_kind(Kind.EDGE), *LEDGER, *LEDGER_1]
             self.base.write(self._changes(labels))
 

@@ -85,6 +85,18 @@ class Client:
                 raise self._error(topic.error.str())
             time.sleep(0.2)
 
+    def topic_id(self) -> str:
+        """A topic that is deleted and made again gets another. Empty where the brokers, before Kafka 2.8, have none."""
+        admin = import_driver("confluent_kafka.admin", "kafka")
+        settings = {name: value for name, value in self._settings.items() if name not in _FIXED and name != "group.id"}
+        client = admin.AdminClient({**settings, "bootstrap.servers": self._servers}, logger=_driver_log)
+        try:
+            [answer] = client.describe_topics(self._kafka.TopicCollection([self.topic]), request_timeout=self._seconds).values()
+            id = answer.result().topic_id
+        except self._kafka.KafkaException as error:
+            raise self._error(f"cannot be described: {error.args[0].str()}") from None
+        return str(id) if id.get_most_significant_bits() or id.get_least_significant_bits() else ""
+
     def watermarks(self, partition: int) -> tuple[int, int]:
         """The oldest offset, and the end of what no open transaction holds back."""
         deadline = time.monotonic() + self._seconds

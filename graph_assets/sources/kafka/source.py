@@ -55,7 +55,7 @@ class KafkaSource(Source):
         vars(self).pop("_partitions", None)  # A continuous load keeps asking.
         wanted = self._scope.splits
         return [
-            Split(name, high - low, str(high), f"{number:010}")
+            Split(name, high - low, str(high), f"{number:010}", origin=self._topic_id)
             for name, (number, low, high) in self._partitions.items()
             if wanted is None or name in wanted
         ]
@@ -112,6 +112,10 @@ class KafkaSource(Source):
             raise Expired
         return asdict(replace(place, offset=place.origin, line=0))
 
+    def beginning(self, split: Split) -> Position:
+        low = self._partitions[split.name][1]
+        return asdict(Place(low, low, len(self._partitions)))
+
     def committed(self, split: Split, position: Position) -> None:
         if self._client.group and split.name in self._partitions and "offset" in position:
             place = Place(**position)
@@ -131,6 +135,10 @@ class KafkaSource(Source):
         """The number, the oldest offset and the end of each."""
         client = self._client
         return {f"{client.topic}/{each}": (each, *client.watermarks(each)) for each in client.partitions()}
+
+    @cached_property
+    def _topic_id(self) -> str:
+        return self._client.topic_id()
 
     @cached_property
     def _commits(self) -> dict[int, tuple[int, str]]:

@@ -30,6 +30,7 @@ class EzooStore(Store):
     def __init__(self, endpoint: Endpoint) -> None:
         self.sender = Sender(endpoint, concurrency=1)
         self.batch_rows = endpoint.number("batch", 1_000, least=1)
+        self.resends = endpoint.options.get("resend") == "true"
         self._client = Client(endpoint)
         self._types: dict[tuple[Kind, str], ServerType] = {}
 

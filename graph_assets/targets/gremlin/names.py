@@ -13,6 +13,7 @@ from graph_assets.tables.elements import ALIAS
 OURS = "graph_assets_"  # Starts the names of our own properties.
 ID = f"{OURS}id"  # Holds the id where the server chooses its own.
 EMPTY = f"{OURS}empty"  # Names a vertex's empty lists and sets, which as multi-properties would just be absent.
+MARKER_LABEL = f"{OURS}state"  # The label and id of the one vertex that names our state folder.
 TIMES = (Scalar.INSTANT, Scalar.DATETIME)
 
 _CLASSES = {

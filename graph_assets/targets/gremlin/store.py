@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import IO, Any
 
 import filelock
+import numpy as np
 import pyarrow as pa
-from gremlin_python.process.graph_traversal import GraphTraversal
+from gremlin_python.process.graph_traversal import GraphTraversal, __
 from gremlin_python.process.traversal import P
 
 from graph_assets.errors import ConfigError, Problem, did_you_mean
@@ -24,6 +25,7 @@ from graph_assets.targets.gremlin import ids, values
 from graph_assets.targets.gremlin.connection import Connection
 from graph_assets.targets.gremlin.names import (
     EMPTY,
+    MARKER_LABEL,
     OURS,
     by_own_names,
     gaps_name,
@@ -40,6 +42,7 @@ from graph_assets.targets.remote.matching import missing_endpoint
 Described = dict[str, Any]  # See Traversals.described.
 _SIDES = ("source", "target")
 _DROP_ROWS = 10_000
+_MARKER_NAME = f"{OURS}folder"
 
 
 class GremlinStore(Store):
@@ -135,7 +138,34 @@ class GremlinStore(Store):
             self._drop_all(self._traversals.all_of(kind))
 
     def is_empty(self, schema: Schema) -> bool:
-        return self.sender.call(lambda: self._run(self._traversals.g.V().limit(1).count())) == [0]
+        return self.sender.call(lambda: self._run(self._users_own(Kind.VERTEX).limit(1).count())) == [0]
+
+    def markers(self) -> list[str]:
+        return self._run(self._traversals.having(Kind.VERTEX, [MARKER_LABEL]).values(_MARKER_NAME))
+
+    def set_marker(self, name: str, *, present: bool) -> None:
+        self._run(self._traversals.having(Kind.VERTEX, [MARKER_LABEL]).drop())
+        if present:
+            vertex = self._traversals.add_vertex(Label(Kind.VERTEX, MARKER_LABEL), MARKER_LABEL, [(_MARKER_NAME, name)])
+            self._run(self._traversals.together([vertex]), of_rows=True)
+
+    def degrees(self, label: Label, keys: pa.Table) -> np.ndarray:
+        return np.array(self._each(label, keys, __.both_e().count(), 0))
+
+    def has_unknown_properties(self, label: Label, identities: pa.Table) -> np.ndarray:
+        known = set(stored_names(label, fixed_types=self._fixed_types))
+        names = self._each(label, identities, __.properties().key().fold(), [])
+        return np.array([any(each not in known and not each.startswith(OURS) for each in own) for own in names], bool)
+
+    def _each(self, label: Label, identities: pa.Table, question: GraphTraversal, absent: Any) -> list[Any]:
+        """The answer for each of these elements."""
+        wanted, traversals = ids.of_elements(label, identities), self._traversals
+        found = traversals.having(label.kind, wanted).project("id", "answer").by(traversals.id()).by(question)
+        answers = {self._comparable(each["id"]): each["answer"] for each in self._run(found)}
+        return [answers.get(self._comparable(each), absent) for each in wanted]
+
+    def _users_own(self, kind: Kind) -> GraphTraversal:
+        return self._traversals.all_of(kind).not_(__.has_label(MARKER_LABEL))
 
     def _run(self, traversal: GraphTraversal, *, of_rows: bool = False) -> list[Any]:
         with self._alone():
@@ -222,7 +252,7 @@ class GremlinStore(Store):
         return count
 
     def _labels(self, kind: Kind) -> list[str]:
-        return sorted(self._run(self._traversals.all_of(kind).label().dedup()))
+        return sorted(self._run(self._users_own(kind).label().dedup()))
 
     def _told(self, kind: Kind, name: str) -> Label:
         classes: dict[str, set[type]] = defaultdict(set)

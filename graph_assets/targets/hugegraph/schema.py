@@ -6,6 +6,7 @@ from typing import Any
 
 from graph_assets.errors import Problem
 from graph_assets.plan.schema import TEXT, Cardinality, Index, Kind, Label, Property, PropertyKey, Scalar, Schema, Type
+from graph_assets.targets.remote.store import MARKER
 
 Json = dict[str, Any]
 Definition = PropertyKey | Label | Index
@@ -119,6 +120,7 @@ def told(answer: Mapping[str, list[Json]]) -> Schema:
             _options(each),
         )
         for each in listed("propertykeys")
+        if not each["name"].startswith(MARKER)
     ]
     types = {each.name: each.type for each in keys}
     labels = [_label(kind, each, types) for kind in (Kind.VERTEX, Kind.EDGE) for each in listed(f"{kind}labels")]

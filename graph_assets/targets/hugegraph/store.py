@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
 
 from graph_assets.errors import ConfigError, Problem, did_you_mean
 from graph_assets.plan.schema import Kind, Label, Schema
-from graph_assets.tables.elements import arrow_schema, identity
+from graph_assets.tables.elements import KEY, arrow_schema, identity
 from graph_assets.targets.base import Capabilities, Change
 from graph_assets.targets.hugegraph import schema as terms
 from graph_assets.targets.hugegraph.client import Absent, Client
@@ -17,6 +18,7 @@ from graph_assets.targets.hugegraph.definition import define
 from graph_assets.targets.hugegraph.reader import PLURAL, Reader
 from graph_assets.targets.hugegraph.writer import Writer
 from graph_assets.targets.remote import Refusals, Refused, Sender, Store
+from graph_assets.targets.remote.store import MARKER
 
 _BATCH_LIMIT = re.compile(r"Too many \w+ for one time post, the maximum number is '(\d+)'")
 _NEW_GRAPH = {"backend": "hstore", "serializer": "binary", "scheduler_type": "distributed"}
@@ -111,6 +113,27 @@ class HugeGraphStore(Store):
             return False
 
         return not any(self.sender.call(partial(has_any, each)) for each in PLURAL.values())
+
+    def markers(self) -> list[str]:
+        """A marker is a property key that no label uses."""
+        with suppress(Absent):
+            keys = self._client.ask("GET", "schema/propertykeys")["propertykeys"]
+            return [each["name"] for each in keys if each["name"].startswith(MARKER)]
+        return []
+
+    def set_marker(self, name: str, *, present: bool) -> None:
+        with suppress(Absent):
+            if present:
+                self._client.finish("POST", "schema/propertykeys", {"name": name, "check_exist": False})
+            else:
+                self._client.finish("DELETE", f"schema/propertykeys/{name}")
+
+    def degrees(self, label: Label, keys: pa.Table) -> np.ndarray:
+        def degree(vertex_id: object) -> int:
+            query = {"vertex_id": self._reader.spelled(label.name, vertex_id), "limit": -1}
+            return sum(len(self._client.ask("GET", "graph/edges", params={**query, "direction": way})["edges"]) for way in ("OUT", "IN"))
+
+        return np.array(list(map(degree, self._reader.catalog.vertex_ids(label.name, keys[KEY]).to_pylist())))
 
     def close(self) -> None:
         self._client.close()

@@ -6,7 +6,7 @@ anybody reads the graph again.
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,15 +14,16 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from graph_assets.errors import LoadError, Problem
+from graph_assets.errors import LoadError, Problem, Undecided
 from graph_assets.plan.schema import Kind, Label, Schema
-from graph_assets.tables.elements import arrow_schema, conform, identity
+from graph_assets.tables.keys import is_generated
+from graph_assets.tables.elements import END_COLUMNS, KEY, arrow_schema, conform, identity, mask
 from graph_assets.tables.ledger import REJECTS
 from graph_assets.targets.base import Change, Graph
 from graph_assets.targets.remote.matching import answer, distinct, where_equal
-from graph_assets.targets.remote.sender import Refusals
+from graph_assets.targets.remote.sender import Refusals, Refused
 from graph_assets.targets.remote.state import State
-from graph_assets.targets.remote.store import Store
+from graph_assets.targets.remote.store import MARKER, Store
 
 _log = logging.getLogger(__name__)
 
@@ -60,6 +61,36 @@ class StoreGraph(Graph):
 
     def warnings(self, schema: Schema) -> list[str]:
         return self._call(partial(self.store.warnings, schema))
+
+    def claim(self, *, mark: bool) -> None:
+        store, state = self.store, self._state
+        markers = self._call(store.markers)
+        foreign = [each for each in markers if each != f"{MARKER}{state.id}"]
+        if foreign and not store.is_empty(self._schema()):
+            found = state.find_sibling(foreign[0].removeprefix(MARKER))
+            raise Undecided(
+                f"{self._name} was loaded with another state folder than {state.folder}. Without it, rows would be"
+                f" counted twice.\n  Add that folder to the target's URL, as ?state={found or 'FOLDER'}"
+                + ("" if found else ". If it is lost, the graph must be dropped and loaded again.")
+            )
+        if mark and (foreign or not markers):
+            try:
+                for name in foreign:
+                    self._call(partial(store.set_marker, name, present=False))
+                self._call(partial(store.set_marker, f"{MARKER}{state.identify()}", present=True))
+            except Refused as refusal:
+                _log.warning("%s takes no marker, so the loss of %s would go unnoticed: %s", self._name, state.folder, refusal)
+
+    def degrees(self, label: Label, keys: pa.Array) -> np.ndarray:
+        self._settle()
+        batches = _batches(pa.table({KEY: keys}), self.store.lookup_rows)
+        counts = self.store.sender.map(partial(self.store.degrees, label), batches)
+        known = [each for each in counts if each is not None]
+        return np.concatenate([np.zeros(0, int), *known]) if len(known) == len(counts) else super().degrees(label, keys)
+
+    def has_unknown_properties(self, label: Label, identities: pa.Table) -> np.ndarray:
+        batches = _batches(identities, self.store.lookup_rows)
+        return np.concatenate([np.zeros(0, bool), *self.store.sender.map(partial(self.store.has_unknown_properties, label), batches)])
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -136,7 +167,7 @@ class StoreGraph(Graph):
                     if self._emptied():
                         self._start_afresh()
             if self._state.entries():
-                with self._state.turn:
+                with self._state.turn, suppress(Undecided):  # Readers may look. Writers are told in their turn.
                     self._finish_orphans()
         except BaseException:
             self._settled = False
@@ -156,6 +187,8 @@ class StoreGraph(Graph):
 
     def _finish_orphans(self) -> None:
         for entry, changes in self._state.orphans():
+            for change in changes:
+                self._refuse_blind_repeat(change)
             _log.info("finishing a write to %s that an earlier run began", self._name)
             self._finish(entry, changes)
 
@@ -199,15 +232,30 @@ class StoreGraph(Graph):
         if not puts:
             return {}
 
-        shortcut = self.store.shortcut(change)
+        shortcut, retried = self.store.shortcut(change), self.store.sender.retried
 
         def put(rows: range, again: bool) -> Refusals | None:
+            if self.store.sender.retried != retried:
+                self._refuse_blind_repeat(change, asked=False)
             if shortcut and not again and shortcut(rows):
                 return None
             batch = puts.slice(rows.start, len(rows))
             return self.store.put(replace(change, puts=batch, deletes=None, blame=None, new=change.new and not again))
 
         return self.store.sender.send(put, len(puts), self.store.batch_rows)
+
+    def _refuse_blind_repeat(self, change: Change, *, asked: bool = True) -> None:
+        """An element without a key that may have arrived cannot be looked for, so only the user can tell."""
+        if change.label.internal or not change.puts or self.capabilities.finds_generated_keys:
+            return
+        if (asked and self.store.resends) or not len(keyless := change.puts.filter(mask(is_generated(change.puts[KEY])))):
+            return
+        first, last = (" to ".join(keyless[name][row].as_py() for name in END_COLUMNS[1::2]) for row in (0, -1))
+        raise Undecided(
+            f"{self._name} gave no answer while {len(keyless):,} edges of {change.label.name} were sent, the first from"
+            f" {first} and the last from {last}. They have no key, so it cannot be told which of them arrived."
+            "\n  Look for them on the server and delete those that did. Then run once with ?resend=true in the target's URL."
+        )
 
     def _check_witness(self, change: Change, refusals: Refusals) -> None:
         """A retry may have outlasted a crash of the server. See that it still has what it had taken before."""

@@ -29,9 +29,10 @@ class State:
         self.ledger = target_at(str(folder / "ledger"))
         self.turn = filelock.FileLock(folder / "turn.lock")
         self.loading = False  # This process has put elements since the state was last forgotten.
-        self._folder = folder
+        self.folder = folder
         self._schema = folder / "schema.json"
         self._filled = folder / "filled"
+        self._id = folder / "id"
 
     def schema(self) -> Schema | None:
         try:
@@ -43,6 +44,20 @@ class State:
         write_durably(self._schema, formats.to_json(schema).encode())
 
     @property
+    def id(self) -> str | None:
+        """What the marker on the server knows this folder by."""
+        return self._id.read_text() if self._id.exists() else None
+
+    def identify(self) -> str:
+        if self.id is None:
+            write_durably(self._id, secrets.token_hex(8).encode())
+        return self._id.read_text()
+
+    def find_sibling(self, id: str) -> Path | None:
+        """The state folder with this id, if it lies beside this one, as that of another host name does."""
+        return next((each.parent for each in self.folder.parent.glob("*/id") if each.read_text() == id), None)
+
+    @property
     def filled(self) -> bool:
         """Whether the server is sure to hold elements, unless someone else removed them."""
         return self._filled.exists()
@@ -50,7 +65,7 @@ class State:
     @filled.setter
     def filled(self, value: bool) -> None:
         if value:
-            self._folder.mkdir(parents=True, exist_ok=True)
+            self.folder.mkdir(parents=True, exist_ok=True)
             self._filled.touch()
         else:
             self._filled.unlink(missing_ok=True)
@@ -76,12 +91,12 @@ class State:
 
     def entries(self) -> list[Path]:
         """The journal's writes, oldest first."""
-        return sorted(self._folder.glob("*.journal"))
+        return sorted(self.folder.glob("*.journal"))
 
     @contextmanager
     def journalled(self, changes: Sequence[Change]) -> Iterator[Path]:
         """Record a write before it is sent. The entry is left to others unless the caller removes it."""
-        entry = self._folder / f"{time.time_ns()}-{secrets.token_hex(4)}.journal"
+        entry = self.folder / f"{time.time_ns()}-{secrets.token_hex(4)}.journal"
         with _owner(entry):
             write_durably(entry, _to_bytes(pa.Table.from_pylist([_to_row(change) for change in changes])))
             yield entry

@@ -13,6 +13,9 @@ from graph_assets.targets.base import Capabilities, Change
 from graph_assets.targets.remote.sender import Refusals, Sender
 
 
+MARKER = "graph_assets_state_"  # Starts the name of a marker. Its state folder's id follows.
+
+
 class Store(ABC):
     """A connection that holds users' elements and nothing of the ledger. It outlives a restart of the server.
 
@@ -24,6 +27,7 @@ class Store(ABC):
     sender: Sender
     batch_rows: int  # For `put` and `delete`.
     lookup_rows: int
+    resends = False  # The user has allowed a write to be repeated, though its elements cannot be found again.
     known = Schema()  # Set for you: the schema as last read or defined. Without `declares` it is always current.
     declares = True  # The server keeps a schema of its own, so `schema` is cheap and has even the empty labels.
 
@@ -78,6 +82,21 @@ class Store(ABC):
     @abstractmethod
     def clear(self) -> None:
         """Remove the data and the schema. An absent graph is no error."""
+
+    def markers(self) -> list[str]:
+        """The names that `set_marker` has left on the server."""
+        return []
+
+    def set_marker(self, name: str, *, present: bool) -> None:  # noqa: B027
+        """Add or remove a name where `schema`, `scan` and `is_empty` do not see it. `clear` removes all."""
+
+    def degrees(self, label: Label, keys: pa.Table) -> np.ndarray | None:
+        """`Graph.degrees` for one batch. None: it is worked out from a scan of the edges."""
+        return None
+
+    def has_unknown_properties(self, label: Label, identities: pa.Table) -> np.ndarray:
+        """`Graph.has_unknown_properties` for one batch. A server that `declares` has none."""
+        return np.zeros(len(identities), bool)
 
     def is_empty(self, schema: Schema) -> bool:
         """Whether no label of `schema` has an element. Like `scan`, it makes its own calls to `sender`."""

@@ -13,6 +13,7 @@ from graph_assets.tables.elements import ALIAS, END_COLUMNS, ENDS, KEY, arrow_sc
 from graph_assets.tables.ledger import Cause
 from graph_assets.targets.base import Capabilities, Change
 from graph_assets.targets.remote import Endpoint, Refusals, Refused, Sender, Store
+from graph_assets.targets.remote.store import MARKER
 from graph_assets.targets.ultipa import catalog
 from graph_assets.targets.ultipa.catalog import DEFAULT, WORDS, Catalog, ServerSchema
 from graph_assets.targets.ultipa.client import Client, literal, quoted
@@ -45,7 +46,7 @@ class UltipaStore(Store):
         self._catalog = Catalog(self._client, may_create=endpoint.options.get("create") != "false")
 
     def schema(self) -> Schema:
-        labels = (each.label for each in self._catalog.read().values())
+        labels = (each.label for each in self._catalog.read().values() if not each.label.name.startswith(MARKER))
         return Schema(tuple(each for each in labels if each.name != DEFAULT or each.properties or self._holds(each)))
 
     def define(self, old: Schema, new: Schema) -> None:
@@ -123,6 +124,14 @@ class UltipaStore(Store):
 
     def is_empty(self, schema: Schema) -> bool:
         return not self.sender.call(lambda: self._catalog.exists() and self._holds(None))
+
+    def markers(self) -> list[str]:
+        """A marker is a node schema without nodes."""
+        return [name for _, name in self._catalog.read() if name.startswith(MARKER)]
+
+    def set_marker(self, name: str, *, present: bool) -> None:
+        if self._catalog.exists():
+            self._client.run(f"create().node_schema({quoted(name)})" if present else f"drop().node_schema(@{quoted(name)})")
 
     def close(self) -> None:
         self._client.close()

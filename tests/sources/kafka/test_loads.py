@@ -5,6 +5,8 @@ import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
+import pytest
+
 from graph_assets.cli import running
 from tests.orchestration.projects import CARGO, PORT, struct, tons, write_pipeline
 from tests.sources.kafka.topics import Topic
@@ -28,6 +30,20 @@ def test_a_bad_message_is_rejected_with_its_place_and_can_be_repaired(topic, wor
     failures.write_text(failures.read_text().replace("Bel,lots", "Bel,100"))
     load(*flags, "--failure-mode", "true")
     assert tons(os.environ["GRAPH_ASSETS_TARGET"]) == {"Arn-Bel": 115}
+
+
+@pytest.mark.servers
+def test_a_topic_that_was_made_anew_is_read_from_its_start(real_topic, workdir):
+    topic, ends = real_topic, [{**PORT, "field_mapping": {end: "name"}, "selected": [end]} for end in ("from", "to")]
+    mixed = struct("cargo", topic.hugegraph_input("from", "to", "tons"), vertices=ends, edges=[CARGO])
+    flags = ("-f", write_pipeline(workdir, mapping=[mixed], files={}) / "pipeline.yaml")
+    topic.send("Arn,Bel,1")
+    load(*flags)
+    topic.admin.delete_topics([topic.name])[topic.name].result(60)
+    Topic.create(topic.servers, name=topic.name).send("Arn,Bel,10", "Arn,Bel,100")
+    load(*flags)
+    load(*flags)
+    assert tons(os.environ["GRAPH_ASSETS_TARGET"]) == {"Arn-Bel": 111}
 
 
 def test_the_example_adds_each_payment_once(mock_cluster, workdir, monkeypatch):

@@ -20,8 +20,8 @@ class Topic:
         self.producer.list_topics(name, timeout=_PATIENCE)  # The mock cluster makes a topic on first mention.
 
     @classmethod
-    def create(cls, servers, partitions=4):
-        name, admin = f"cargo-{uuid.uuid4().hex[:8]}", AdminClient({"bootstrap.servers": servers, "log_level": 0})
+    def create(cls, servers, partitions=4, name=None):
+        name, admin = name or f"cargo-{uuid.uuid4().hex[:8]}", AdminClient({"bootstrap.servers": servers, "log_level": 0})
         admin.create_topics([NewTopic(name, partitions, 1)])[name].result(_PATIENCE)
         topic = cls(servers, name)
         topic.await_partitions(partitions)
