@@ -125,6 +125,11 @@ class Plan:
     incremental: bool = False  # Whether the command line's load is incremental unless told otherwise.
 
     @property
+    def has_graph(self) -> bool:
+        """Whether it writes anything but records."""
+        return bool(self.schema) or any(step.kind is not Kind.RECORD for step in self.steps)
+
+    @property
     def steps(self) -> list[Step]:
         """In the order of loading: all vertices, then all edges, then records."""
         return [

@@ -193,7 +193,7 @@ def test_a_limit_says_how_to_load_the_rest():
     assert "To resume, run the same command with --incremental-mode true" in load(*ARGS, exit=1)["output"]
 
 
-@pytest.mark.parametrize(("found_in", "exit"), [("check", 2), ("_catch_up", 1)])
+@pytest.mark.parametrize(("found_in", "exit"), [("check", 2), ("_publishing", 1)])
 def test_exit_code_2_means_that_nothing_was_written(found_in, exit):
     project("name\nArn\n")
     with mock.patch.object(Run, found_in, side_effect=ConfigError(Problem("ports", "is wrong"))):

@@ -19,7 +19,7 @@ from graph_assets.targets.base import Target
 from tests.following.world import World
 from tests.loading.memory import MemoryTarget
 
-SERVERS = ("neo4j", "hugegraph", "gremlin")
+SERVERS = ("neo4j", "hugegraph", "gremlin", "falkordb")
 
 
 class Crash(BaseException):

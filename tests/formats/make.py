@@ -39,7 +39,7 @@ def _dump_neo4j(url):
     with target_at(url).session() as session:
         dump = {
             "constraints": session.run("SHOW CONSTRAINTS YIELD createStatement").value(),
-            "nodes": session.run("MATCH (n) RETURN id(n), labels(n)[0], properties(n)").values(),
+            "nodes": session.run("MATCH (n) RETURN id(n), labels(n), properties(n)").values(),
             "edges": session.run("MATCH (a)-[r]->(b) RETURN id(a), id(b), type(r), properties(r)").values(),
         }
     text = json.dumps(dump, indent=1, default=lambda data: {"base64": base64.b64encode(data).decode()})

@@ -58,7 +58,10 @@ def _neo4j(server):
         for statement in dump["constraints"]:
             session.run(statement).consume()
         create = "CREATE (n:`{}` $values) RETURN elementId(n)"
-        ids = {id: session.run(create.format(label), values=own).value()[0] for id, label, own in dump["nodes"]}
+        ids = {
+            id: session.run(create.format("`:`".join(labels)), values=own).value()[0]
+            for id, labels, own in dump["nodes"]
+        }
         for source, target, label, own in dump["edges"]:
             ends = "MATCH (a), (b) WHERE elementId(a) = $a AND elementId(b) = $b"
             session.run(f"{ends} CREATE (a)-[:`{label}` $values]->(b)", a=ids[source], b=ids[target], values=own)

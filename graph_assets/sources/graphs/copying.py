@@ -6,7 +6,7 @@ from graph_assets.errors import ConfigError, Problem
 from graph_assets.plan.binding import Binding, Column, Endpoint, Field, Key
 from graph_assets.plan.inputs.graphs import GraphInput, Selection
 from graph_assets.plan.mapping import Columns, EndpointRule, Mapping, MissingEndpoint
-from graph_assets.plan.plan import Address, SchemaScript, Struct
+from graph_assets.plan.plan import Address, InputKind, SchemaScript, Struct
 from graph_assets.plan.schema import TEXT, Kind, Label, Scalar, Schema, Type
 from graph_assets.plan.spelling import ListSpelling, Spelling
 from graph_assets.sources.graphs.servers import graph_at
@@ -36,6 +36,7 @@ def copy_of(
             each,
             (Mapping("all", each.elements, None, CopyBinder(), endpoints=EndpointRule(missing)),),
             _UNCHANGED,
+            kinds=(InputKind.LOG,),
         )
         for each in inputs
     )

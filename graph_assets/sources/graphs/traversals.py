@@ -21,7 +21,7 @@ from graph_assets.plan.schema import Kind
 from graph_assets.plan.spelling import Spelling
 from graph_assets.targets.gremlin.connection import Connection
 from graph_assets.targets.gremlin.janusgraph import CustomType
-from graph_assets.targets.gremlin.names import OURS, by_own_names
+from graph_assets.targets.gremlin.names import MARKER_LABEL, OURS, by_own_names
 from graph_assets.targets.remote import Endpoint, Refused, Temporary
 from graph_assets.transform.values import as_text
 
@@ -69,7 +69,7 @@ class Reader:
 
     def labels(self) -> dict[str, int]:
         [counts] = self._fetch(lambda all: all().group_count().by(T.label))
-        return {label: int(count) for label, count in sorted(counts.items())}
+        return {label: int(count) for label, count in sorted(counts.items()) if label != MARKER_LABEL}
 
     def ids(self, label: str) -> list[Any]:
         """Sorted, so that every read has the same order."""

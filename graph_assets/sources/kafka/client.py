@@ -87,11 +87,17 @@ class Client:
 
     def topic_id(self) -> str:
         """A topic that is deleted and made again gets another. Empty where the brokers, before Kafka 2.8, have none."""
+        with self._faults():
+            cluster = self._reader.list_topics(self.topic, timeout=self._seconds)
+        if cluster.controller_id not in cluster.brokers:  # The driver would wait for one to ask.
+            return ""
         admin = import_driver("confluent_kafka.admin", "kafka")
         settings = {name: value for name, value in self._settings.items() if name not in _FIXED and name != "group.id"}
         client = admin.AdminClient({**settings, "bootstrap.servers": self._servers}, logger=_driver_log)
         try:
-            [answer] = client.describe_topics(self._kafka.TopicCollection([self.topic]), request_timeout=self._seconds).values()
+            [answer] = client.describe_topics(
+                self._kafka.TopicCollection([self.topic]), request_timeout=self._seconds
+            ).values()
             id = answer.result().topic_id
         except self._kafka.KafkaException as error:
             raise self._error(f"cannot be described: {error.args[0].str()}") from None

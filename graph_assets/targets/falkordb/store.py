@@ -15,6 +15,7 @@ from graph_assets.tables.elements import ALIAS, END_COLUMNS, ENDS, KEY, arrow_sc
 from graph_assets.targets.base import Capabilities, Change
 from graph_assets.targets.cypher.catalog import clashing_labels
 from graph_assets.targets.cypher.dialect import mapped
+from graph_assets.targets.cypher.layout import ID, LEDGER
 from graph_assets.targets.cypher.projection import Projection, with_known_ends
 from graph_assets.targets.falkordb import catalog
 from graph_assets.targets.falkordb.catalog import Catalog
@@ -25,6 +26,7 @@ from graph_assets.targets.remote import Refusals, Store
 from graph_assets.targets.remote.matching import missing_endpoint
 
 _PAGE = 10_000  # Node ids.
+_MARKER = f"(n:`{LEDGER}` {{{ID}: 'marker'}})"
 
 
 class FalkorStore(Store):
@@ -114,6 +116,23 @@ class FalkorStore(Store):
             for [places] in self._connection.read(query, rows=rows.values, known=known):
                 found[group.places[places]] = True
         return found
+
+    def degrees(self, label: Label, keys: pa.Table) -> np.ndarray:
+        counts = np.zeros(len(keys), np.int64)
+        for group in self._storable(label, keys):
+            rows = Rows(len(group.table))
+            query = rows.query(f"{group.match(group.key(rows))} RETURN collect(i), collect(indegree(n) + outdegree(n))")
+            for places, degrees in self._connection.read(query, rows=rows.values):
+                counts[group.places[places]] = degrees
+        return counts
+
+    def markers(self) -> list[str]:
+        return [name for [name] in self._connection.read(f"MATCH {_MARKER} RETURN n.name")]
+
+    def set_marker(self, name: str, *, present: bool) -> None:
+        self._connection.write(
+            f"MERGE {_MARKER} SET n.name = $name" if present else f"MATCH {_MARKER} DELETE n", name=name
+        )
 
     def put(self, change: Change) -> Refusals:
         label, puts = change.label, change.puts

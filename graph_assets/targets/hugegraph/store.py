@@ -131,7 +131,10 @@ class HugeGraphStore(Store):
     def degrees(self, label: Label, keys: pa.Table) -> np.ndarray:
         def degree(vertex_id: object) -> int:
             query = {"vertex_id": self._reader.spelled(label.name, vertex_id), "limit": -1}
-            return sum(len(self._client.ask("GET", "graph/edges", params={**query, "direction": way})["edges"]) for way in ("OUT", "IN"))
+            return sum(
+                len(self._client.ask("GET", "graph/edges", params={**query, "direction": way})["edges"])
+                for way in ("OUT", "IN")
+            )
 
         return np.array(list(map(degree, self._reader.catalog.vertex_ids(label.name, keys[KEY]).to_pylist())))
 

@@ -16,8 +16,8 @@ import pyarrow as pa
 
 from graph_assets.errors import LoadError, Problem, Undecided
 from graph_assets.plan.schema import Kind, Label, Schema
-from graph_assets.tables.keys import is_generated
 from graph_assets.tables.elements import END_COLUMNS, KEY, arrow_schema, conform, identity, mask
+from graph_assets.tables.keys import is_generated
 from graph_assets.tables.ledger import REJECTS
 from graph_assets.targets.base import Change, Graph
 from graph_assets.targets.remote.matching import answer, distinct, where_equal
@@ -79,7 +79,9 @@ class StoreGraph(Graph):
                     self._call(partial(store.set_marker, name, present=False))
                 self._call(partial(store.set_marker, f"{MARKER}{state.identify()}", present=True))
             except Refused as refusal:
-                _log.warning("%s takes no marker, so the loss of %s would go unnoticed: %s", self._name, state.folder, refusal)
+                _log.warning(
+                    "%s takes no marker, so the loss of %s would go unnoticed: %s", self._name, state.folder, refusal
+                )
 
     def degrees(self, label: Label, keys: pa.Array) -> np.ndarray:
         self._settle()
@@ -87,10 +89,6 @@ class StoreGraph(Graph):
         counts = self.store.sender.map(partial(self.store.degrees, label), batches)
         known = [each for each in counts if each is not None]
         return np.concatenate([np.zeros(0, int), *known]) if len(known) == len(counts) else super().degrees(label, keys)
-
-    def has_unknown_properties(self, label: Label, identities: pa.Table) -> np.ndarray:
-        batches = _batches(identities, self.store.lookup_rows)
-        return np.concatenate([np.zeros(0, bool), *self.store.sender.map(partial(self.store.has_unknown_properties, label), batches)])
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -248,13 +246,15 @@ class StoreGraph(Graph):
         """An element without a key that may have arrived cannot be looked for, so only the user can tell."""
         if change.label.internal or not change.puts or self.capabilities.finds_generated_keys:
             return
-        if (asked and self.store.resends) or not len(keyless := change.puts.filter(mask(is_generated(change.puts[KEY])))):
+        if (asked and self.store.resends) or not len(
+            keyless := change.puts.filter(mask(is_generated(change.puts[KEY])))
+        ):
             return
         first, last = (" to ".join(keyless[name][row].as_py() for name in END_COLUMNS[1::2]) for row in (0, -1))
         raise Undecided(
             f"{self._name} gave no answer while {len(keyless):,} edges of {change.label.name} were sent, the first from"
             f" {first} and the last from {last}. They have no key, so it cannot be told which of them arrived."
-            "\n  Look for them on the server and delete those that did. Then run once with ?resend=true in the target's URL."
+            "\n  Look for them on the server and delete those that did. Then run once with ?resend=true in the URL."
         )
 
     def _check_witness(self, change: Change, refusals: Refusals) -> None:

@@ -12,7 +12,6 @@ from graph_assets.tables.elements import identity
 from graph_assets.targets.base import Capabilities, Change
 from graph_assets.targets.remote.sender import Refusals, Sender
 
-
 MARKER = "graph_assets_state_"  # Starts the name of a marker. Its state folder's id follows.
 
 
@@ -59,10 +58,6 @@ class Store(ABC):
     @abstractmethod
     def scan(self, label: Label) -> Iterator[pa.Table]:
         """Each whole element once. Fetch each page through `sender.call`."""
-
-    def has_unknown_properties(self, label: Label, identities: pa.Table) -> np.ndarray:
-        """As in Graph, for one batch."""
-        return np.zeros(len(identities), bool)
 
     @abstractmethod
     def put(self, change: Change) -> Refusals | None:

@@ -131,7 +131,9 @@ class UltipaStore(Store):
 
     def set_marker(self, name: str, *, present: bool) -> None:
         if self._catalog.exists():
-            self._client.run(f"create().node_schema({quoted(name)})" if present else f"drop().node_schema(@{quoted(name)})")
+            self._client.run(
+                f"create().node_schema({quoted(name)})" if present else f"drop().node_schema(@{quoted(name)})"
+            )
 
     def close(self) -> None:
         self._client.close()

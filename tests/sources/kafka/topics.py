@@ -21,7 +21,10 @@ class Topic:
 
     @classmethod
     def create(cls, servers, partitions=4, name=None):
-        name, admin = name or f"cargo-{uuid.uuid4().hex[:8]}", AdminClient({"bootstrap.servers": servers, "log_level": 0})
+        name, admin = (
+            name or f"cargo-{uuid.uuid4().hex[:8]}",
+            AdminClient({"bootstrap.servers": servers, "log_level": 0}),
+        )
         admin.create_topics([NewTopic(name, partitions, 1)])[name].result(_PATIENCE)
         topic = cls(servers, name)
         topic.await_partitions(partitions)

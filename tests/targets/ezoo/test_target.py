@@ -5,6 +5,7 @@ import os
 import ssl
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -106,6 +107,30 @@ def test_a_lost_answer_adds_no_second_node(ezoo, proxy):
     report = load_cats(between.url(ezoo.url), "a,1,x\nb,2,y\n")
     assert "trying again" in report["output"]
     assert (report["rejected"], len(props(ezoo))) == (0, 2)
+
+
+def test_keyless_edges_are_not_sent_again_after_a_lost_answer(ezoo, proxy):
+    declare_cats(ezoo)
+    ezoo.state.declare("edge", "likes", {})
+    between = proxy(ezoo.port)
+    url = f"{between.url(ezoo.url)}?retry_wait=0.01"
+    load_cats(url, "a,1,x\nb,2,y\n")
+    ends = [
+        {"name": "tag", "value": f"#{{{index}}}", "type": "string", "columnType": role}
+        for index, role in enumerate(("srcUniqueKey", "dstUniqueKey"))
+    ]
+    job = json.loads(Path("job.json").read_text())
+    edges = {"labelType": "EDGE", "label": "likes", "srcLabel": "cat", "dstLabel": "cat", "writeMode": "INSERT"}
+    job["job"]["content"][0]["writer"]["parameter"] |= edges | {"column": ends}
+    write({"edges.json": job, "cats.csv": "a,b\n"})
+    between.drop_answer(b"add_edge")
+    run = ["-f", "edges.json", "--incremental-mode", "true", "--target"]
+    for _ in range(2):
+        assert "the first from a to b" in load(*run, url, exit=1)["output"]
+    assert [each["type"] for each in export(url)].count("edge") == 1
+    ezoo.state.edges.clear()
+    load(*run, f"{url}&resend=true")
+    assert [each["type"] for each in export(url)].count("edge") == 1
 
 
 def test_a_wrong_password_and_an_absent_server_are_plain_errors(ezoo):
