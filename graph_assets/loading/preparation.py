@@ -41,6 +41,8 @@ class Preparation:
         if self._plan.has_graph:
             try:
                 with self._workspace.peek() as graph:
+                    if not options.clear:
+                        graph.claim(mark=False)
                     problems += self._preflight(graph, Schema() if options.clear else graph.schema()).problems
             except LoadError:
                 if not problems:  # Otherwise those come first: they can be mended without the graph.
