@@ -18,8 +18,8 @@ from graph_assets.queries.excerpt import Excerpt, select
 from graph_assets.queries.needs import Anchor, Needs
 from graph_assets.queries.neighbourhood import Neighbourhood, TooLarge, Vertex
 from graph_assets.tables.answer import Answer, element, path
-from graph_assets.targets.base import Graph
 from graph_assets.targets.embedded import EmbeddedTarget
+from graph_assets.targets.embedded.graph import EmbeddedGraph
 
 _log = logging.getLogger(__name__)
 _SMALL = 200_000  # Elements. No more than this are simply copied for each query.
@@ -55,7 +55,7 @@ def ask(target: EmbeddedTarget, text: str, parameters: Mapping[str, Any]) -> Ite
 
 
 def _database(
-    target: EmbeddedTarget, graph: Graph, names: Names, needs: Needs, parameters: Mapping[str, Any]
+    target: EmbeddedTarget, graph: EmbeddedGraph, names: Names, needs: Needs, parameters: Mapping[str, Any]
 ) -> tuple[ladybug.Database, list[str]]:
     selection = select(graph, names, needs)
     excerpt, near = Excerpt(graph, names, selection), None

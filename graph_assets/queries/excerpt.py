@@ -22,6 +22,7 @@ from graph_assets.queries.needs import Needs
 from graph_assets.queries.neighbourhood import Neighbourhood
 from graph_assets.tables.elements import KEY, SOURCE, TARGET, arrow_schema, arrow_type, mask
 from graph_assets.targets.base import Graph
+from graph_assets.targets.embedded.graph import EmbeddedGraph
 
 Selection = Mapping[str, Collection[str]]  # The properties of each label, by `str(label)`.
 
@@ -45,10 +46,14 @@ def select(graph: Graph, names: Names, needs: Needs) -> Selection:
 
 
 class Excerpt:
-    def __init__(self, graph: Graph, names: Names, selection: Selection) -> None:
+    def __init__(self, graph: EmbeddedGraph, names: Names, selection: Selection) -> None:
         self.graph, self.names = graph, names
-        labels = [_narrowed(each, selection[str(each)]) for each in graph.schema().labels if str(each) in selection]
-        self.stored = {str(each): each for each in graph.schema().labels}
+        self.stored = {  # With the properties to read, in their stored types.
+            name: replace(label, properties=tuple(each for each in label.properties if each.name in selection[name]))
+            for label in graph.schema().labels
+            if (name := str(label)) in selection
+        }
+        labels = list(map(_with_doubles, self.stored.values()))
         self.edge_labels = [each for each in labels if each.kind is Kind.EDGE]
         self.vertex_labels = [each for each in labels if each.kind is Kind.VERTEX]
 
@@ -102,17 +107,16 @@ class Excerpt:
             edges = pa.concat_tables(parts.pop(pair))
             complete = mask(pc.is_in(edges[SOURCE], keys[pair[0]])) & mask(pc.is_in(edges[TARGET], keys[pair[1]]))
             edges = (edges if complete.all() else edges.filter(complete)).combine_chunks()
-            pa.default_memory_pool().release_unused()
+            self.graph.release_memory()
             tables.copy(label, edges, pair)
             count -= len(edges)
         return count
 
 
-def _narrowed(label: Label, names: Collection[str]) -> Label:
+def _with_doubles(label: Label) -> Label:
     properties = [
         replace(each, type=replace(each.type, scalar=Scalar.DOUBLE)) if each.type.scalar is Scalar.FLOAT else each
         for each in label.properties
-        if each.name in names
     ]
     return replace(label, properties=tuple(properties))
 

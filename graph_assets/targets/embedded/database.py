@@ -93,6 +93,13 @@ class Database:
                 self._connection = duckdb.connect(self._file, read_only=True, config=_SETTINGS)
             return self.connection
 
+    def forget_cache(self) -> None:
+        """By closing the connection. The file stays ours."""
+        with self._mutex:
+            if self.stored and self._connection is not None and not self._users:
+                self._connection.close()
+                self._connection = None
+
     def close(self) -> None:
         self._closed.set()
         try:
@@ -131,7 +138,7 @@ class Database:
             self._file_lock.release()
 
     def _lend(self) -> None:
-        if self.is_writing and self._connection is not None and not self._users:
+        if self.is_writing and self._file_lock.is_locked and not self._users:
             try:
                 self._queue_lock.acquire(blocking=False)
                 self._queue_lock.release()

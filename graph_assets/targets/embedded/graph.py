@@ -194,6 +194,11 @@ class EmbeddedGraph(Graph):
         """A load that is running, or was killed, leaves replaced rows. Remove those that this SQL might see."""
         self._compact_now(each for each in self._catalog.tables.values() if may_read(sql, each))
 
+    def release_memory(self) -> None:
+        """Give back what DuckDB has cached and what Arrow has freed. No scan may be open."""
+        self._database.forget_cache()
+        pa.default_memory_pool().release_unused()
+
     def _to_files(self, change: Change) -> Change:
         self._wrote_blobs = True
         if change.puts is None:
