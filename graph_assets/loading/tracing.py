@@ -17,7 +17,18 @@ from graph_assets.loading.revise.history import History
 from graph_assets.plan.schema import Kind, Label, Schema, Type
 from graph_assets.tables import keys
 from graph_assets.tables.batch import ELEMENT, numbers
-from graph_assets.tables.elements import ALIAS, AT, END_COLUMNS, KEY, LINE, ORIGIN, identity, with_columns
+from graph_assets.tables.elements import (
+    ALIAS,
+    AT,
+    END_COLUMNS,
+    KEY,
+    LINE,
+    ORIGIN,
+    SOURCE,
+    identity,
+    whole,
+    with_columns,
+)
 from graph_assets.tables.hashing import joined
 from graph_assets.tables.ledger import ORIGINS
 from graph_assets.targets.base import Graph
@@ -70,7 +81,8 @@ def traces_of(graph: Graph, label: Label, identities: pa.Table) -> list[Trace]:
         owners = dict(zip(joined(aliases).tolist(), np.tile(numbers(stored, AT), len(aliases)).tolist(), strict=True))
         origins: list[list[Origin]] = [[] for _ in hashes]
         predates, reasons = np.zeros(len(hashes), bool), dict[str, dict[str, str]]()
-        for bucket in history.gather(np.array(list(owners), np.uint64)):
+        leads = whole(identities[SOURCE if label.by_endpoints else KEY])
+        for bucket in history.gather(np.array(list(owners), np.uint64), leads):
             for each, rows in bucket.items():
                 rows = rows.filter(history.now[numbers(rows, SEGMENT)] & ~history.ended(each, rows))
                 own = identity_hashes(each, rows)

@@ -16,6 +16,7 @@ from graph_assets.loading.ledger.entries import delete_entries, put_entries, rea
 from graph_assets.loading.ledger.manifest import ENTRY_TYPES, Contribution, Entry, Header, Manifest, Segment, Version
 from graph_assets.loading.ledger.spool import Span, Spool
 from graph_assets.plan.schema import Kind, Label
+from graph_assets.tables.buffers import as_binary, buffers_of
 from graph_assets.tables.chunk import ROW_IDS
 from graph_assets.tables.elements import AT, KEY, LINE, with_columns
 from graph_assets.tables.ledger import BLOBS, MANIFEST
@@ -141,11 +142,17 @@ class Ledger:
     def upload(self, segment: Segment) -> None:
         self._upload(segment, self.spool.get(self._local[segment.id]))
 
-    def read(self, wanted: Sequence[Segment], label: Label, columns: Iterable[str] | None = None) -> Iterator[pa.Table]:
+    def read(
+        self,
+        wanted: Sequence[Segment],
+        label: Label,
+        columns: Iterable[str] | None = None,
+        only: segments.Only | None = None,
+    ) -> Iterator[pa.Table]:
         """The rows of those of the segments that have this label, in blocks. SEGMENT is an index into `wanted`."""
         schema = segments.row_schema(label)
         fields = list(schema) if columns is None else [schema.field(name) for name in dict.fromkeys(columns)]
-        return self._read([each for each in enumerate(wanted) if segments.in_family(each[1], (label,))], fields)
+        return self._read([each for each in enumerate(wanted) if segments.in_family(each[1], (label,))], fields, only)
 
     def read_ids(self, wanted: Sequence[Segment]) -> pa.Table:
         """LINE and the ROW_IDS of INDEX segments. The key and version of a row without a key are null."""
@@ -153,14 +160,16 @@ class Ledger:
         blocks = (block.select(schema.names) for block in self._read(list(enumerate(wanted)), list(schema)))
         return pa.concat_tables([schema.empty_table(), *blocks])
 
-    def _read(self, wanted: list[tuple[int, Segment]], fields: Sequence[pa.Field]) -> Iterator[pa.Table]:
+    def _read(
+        self, wanted: list[tuple[int, Segment]], fields: Sequence[pa.Field], only: segments.Only | None = None
+    ) -> Iterator[pa.Table]:
         start, size = 0, 0
         for stop, (_, segment) in enumerate(wanted, 1):
             size += segment.size
             if size >= BLOCK_BYTES // 2 or stop == len(wanted):
                 block, start, size = wanted[start:stop], stop, 0
                 blobs = self._blobs([each for _, each in block])
-                tables = [segments.decode(each, blobs[each.id], fields) for _, each in block]
+                tables = [segments.decode(each, blobs[each.id], fields, only) for _, each in block]
                 indexes = np.repeat(np.array([index for index, _ in block], np.int32), list(map(len, tables)))
                 yield with_columns(pa.concat_tables(tables).combine_chunks(), {segments.SEGMENT: indexes})
 
@@ -172,14 +181,12 @@ class Ledger:
                 raise LoadError(
                     "the graph's record of its rows is incomplete. Was a part of it deleted by other means?"
                 )
-            for at, data in zip(found[AT].to_pylist(), found["data"], strict=True):
-                blobs[ids[at]] = data.as_buffer()
+            for at, data in zip(found[AT].to_pylist(), buffers_of(found["data"]), strict=True):
+                blobs[ids[at]] = data
                 if not self.graph.capabilities.private:
                     self._local[ids[at]] = self.spool.add(blobs[ids[at]])
         return blobs
 
     def _upload(self, segment: Segment, blob: pa.Buffer) -> None:
-        offsets = pa.py_buffer(np.array([0, blob.size], np.int32))
-        data = pa.Array.from_buffers(pa.binary(), 1, [None, offsets, blob])
-        self.add(Change(BLOBS, pa.table({KEY: [segment.id], "data": data}), new=True))
+        self.add(Change(BLOBS, pa.table({KEY: [segment.id], "data": as_binary([blob])}), new=True))
         self.put(segment)

@@ -20,6 +20,7 @@ from graph_assets.tables.elements import (
     END_COLUMNS,
     KEY,
     LINE,
+    SOURCE,
     SOURCE_LABEL,
     TARGET_LABEL,
     arrow_schema,
@@ -36,6 +37,7 @@ SEGMENT = "~segment"  # Not stored: the index of the row's segment among those t
 # The endpoints that an edge's row was found to name. They differ from END_COLUMNS only in indirect segments.
 LINKS = {name: f"~linked_{name[1:]}" for name in END_COLUMNS}
 
+Only = tuple[str, pa.Array]  # A column, and the values in it of the rows to read.
 Family = tuple[Label, ...]  # Labels that share one space of keys: a label alone, or all graph-wide ones of a kind.
 
 _OWN = pa.schema({LINE: pa.int64(), ELEMENT: pa.int32(), OPERATION: pa.int8(), TIME: pa.int64(), COUNT: pa.int64()})
@@ -67,6 +69,11 @@ def key_columns(label: Label, unique: Collection[str] = ()) -> list[str]:
     """The columns that `identities` and `tokens` need."""
     own = [ALIAS] if label.kind is Kind.VERTEX else list(LINKS.values()) if label.by_endpoints else []
     return [KEY, *own, *(name for name in unique if name in label.types)]
+
+
+def leading_column(label: Label) -> str:
+    """The one column of an identity by which most other rows can be passed over."""
+    return LINKS[SOURCE] if label.by_endpoints else KEY
 
 
 def identities(label: Label, rows: pa.Table) -> pa.Table:
@@ -131,13 +138,22 @@ def encode(like: Segment, rows: pa.Table) -> tuple[Segment, pa.Buffer]:
     return segment, sink.getvalue()
 
 
-def decode(segment: Segment, blob: pa.Buffer, fields: Sequence[pa.Field]) -> pa.Table:
+def decode(segment: Segment, blob: pa.Buffer, fields: Sequence[pa.Field], only: Only | None = None) -> pa.Table:
     """These columns of a segment. Only they are decompressed."""
     present = pa.ipc.open_file(blob).schema.names
     unlinked = {link: name for name, link in LINKS.items() if link not in present}
-    needed = {unlinked.get(each.name, each.name) for each in fields}
-    options = pa.ipc.IpcReadOptions(included_fields=[at for at, name in enumerate(present) if name in needed] or [0])
-    stored = pa.ipc.open_file(blob, options=options).read_all()
+
+    def read(names: Collection[str]) -> pa.Table:
+        places = [at for at, name in enumerate(present) if name in names] or [0]
+        return pa.ipc.open_file(blob, options=pa.ipc.IpcReadOptions(included_fields=places)).read_all()
+
+    wanted = None
+    if only and (name := unlinked.get(only[0], only[0])) in present:
+        wanted = np.flatnonzero(mask(pc.is_in(read([name]).column(0), only[1])))
+        if not len(wanted):
+            return pa.schema(fields).empty_table()
+    stored = read({unlinked.get(each.name, each.name) for each in fields})
+    stored = stored if wanted is None else stored.take(wanted)
     usual, columns = _usual_values(segment), {}
     for each in fields:
         name = unlinked.get(each.name, each.name)

@@ -1,6 +1,7 @@
 """Which elements a draft may change. Rows are compared by identity, values and turn, never by line number."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -8,22 +9,42 @@ import pyarrow.compute as pc
 
 from graph_assets import formats
 from graph_assets.loading.ledger.manifest import Manifest, Segment
-from graph_assets.loading.ledger.segments import COUNT, SEGMENT, TIME, identity_hashes
+from graph_assets.loading.ledger.segments import COUNT, LINKS, SEGMENT, TIME, identity_hashes, leading_column
 from graph_assets.loading.resolve import Policy
 from graph_assets.loading.revise.history import History
 from graph_assets.plan.binding import Operation
 from graph_assets.plan.schema import Kind, Label
 from graph_assets.tables import keys
 from graph_assets.tables.batch import ELEMENT, OPERATION, numbers
-from graph_assets.tables.elements import KEY, LINE, whole, with_columns
+from graph_assets.tables.elements import END_COLUMNS, KEY, LINE, whole, with_columns
 from graph_assets.tables.hashing import HashSet, distinct, hash_rows, joined, mix, numbered, occurrences, positions
 
 _ORDERING = [SEGMENT, LINE, ELEMENT, TIME, OPERATION]
+_MOST_LEADS = 200_000
 
 
-def dirty_identities(history: History) -> np.ndarray:
-    """The hashes of the identities whose rows, or the order of those, differ after the draft."""
-    draft, dirty = history.draft, list(history.draft.suspect_identities.get(history.family, ()))
+@dataclass
+class Dirty:
+    """Identities, by their hashes. While they are few, the `leading_column` of each is kept too."""
+
+    hashes: list[np.ndarray] = field(default_factory=list)
+    leads: list[pa.ChunkedArray] | None = field(default_factory=list)
+
+    def add(self, hashes: np.ndarray, leads: pa.ChunkedArray | None) -> None:
+        self.hashes.append(hashes)
+        if self.leads is not None and len(hashes):
+            few = leads is not None and sum(map(len, self.hashes)) <= _MOST_LEADS
+            self.leads = [*self.leads, leads] if few else None
+
+    def add_rows(self, label: Label, rows: pa.Table) -> None:
+        self.add(identity_hashes(label, rows), rows[leading_column(label)])
+
+
+def dirty_identities(history: History) -> tuple[np.ndarray, pa.Array | None]:
+    """The identities whose rows, or the order of those, differ after the draft, as `History.gather` takes them."""
+    draft, dirty = history.draft, Dirty()
+    for hashes in draft.suspect_identities.get(history.family, ()):
+        dirty.add(hashes, None)
     retired, added = history.was & ~history.stays, history.stays & ~history.was
     suspect = _suspect_segments(history)
     before, after = _places(history, draft.ledger.manifest), _places(history, draft.manifest)
@@ -36,16 +57,20 @@ def dirty_identities(history: History) -> np.ndarray:
             continue
         was = _signatures(history, old, changed, draft.ledger.manifest, history.policies_before)
         now = _signatures(history, new, changed, draft.manifest, history.policies)
-        dirty += [own[~HashSet(others[1]).has(marks)] for (own, marks), others in ((was, now), (now, was))]
-    dirty += [identity_hashes(*each) for each in history.read(suspect, ())]
+        for (hashes, leads, marks), others in ((was, now), (now, was)):
+            differing = np.flatnonzero(~HashSet(others[2]).has(marks))
+            dirty.add(hashes[differing], leads.take(differing))
+    for label, rows in history.read(suspect, ()):
+        dirty.add_rows(label, rows)
     doubted = history.where(each.contribution in draft.suspect_lines for each in history.segments) & ~suspect
     for label, rows in history.read(doubted, [LINE]):
         found, at = np.zeros(len(rows), bool), numbers(rows, SEGMENT)
         for index in np.unique(at):
             lines = np.concatenate(draft.suspect_lines[history.segments[index].contribution])
             found[at == index] = np.isin(numbers(rows, LINE)[at == index], lines)
-        dirty.append(identity_hashes(label, rows.filter(found)))
-    return distinct(joined(dirty))
+        dirty.add_rows(label, rows.filter(found))
+    chunks = [chunk for each in dirty.leads or () for chunk in each.chunks]
+    return distinct(joined(dirty.hashes)), pa.chunked_array(chunks).unique() if chunks else None
 
 
 def carry_over(history: History) -> bool:
@@ -127,18 +152,23 @@ def _places(history: History, manifest: Manifest) -> np.ndarray:
 
 def _signatures(
     history: History, which: np.ndarray, changed: np.ndarray, manifest: Manifest, policies: dict[str, Policy]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's identity, and a hash of its terms, its values and its turn among the rows of that identity."""
+) -> tuple[np.ndarray, pa.ChunkedArray, np.ndarray]:
+    """Each row's identity and leading column, and a hash of its terms, its values and its turn within that identity."""
     terms = [(each.label, each.role, each.ends, formats.to_json(policies.get(each.id))) for each in history.segments]
     salts = np.array([abs(hash(each)) for each in terms], np.uint64)
-    heads, identities, values = [], [], []
+    heads, identities, leads, values = [], [], [], []
     for part, columns in ((which & changed, None), (which & ~changed, _ORDERING[1:])):
         for label, rows in history.read(part, columns):
             heads.append(rows.select(_ORDERING))
             identities.append(identity_hashes(label, rows))
-            # A row that is in both versions is known by its place.
-            own = _values(rows) if columns is None else hash_rows(rows.select([SEGMENT, LINE, ELEMENT]))
+            leads += rows[leading_column(label)].chunks
+            if columns:  # A row that is in both versions is known by its place.
+                own = hash_rows(rows.select([SEGMENT, LINE, ELEMENT]))
+            else:
+                own = _values(rows.drop_columns([*END_COLUMNS, *LINKS.values(), KEY] if label.by_endpoints else []))
             values.append(mix(own, salts[numbers(rows, SEGMENT)]))
-    order = history.order(pa.concat_tables(heads), joined(identities), manifest)
-    hashes = joined(identities)[order]
-    return hashes, mix(mix(hashes, joined(values)[order]), occurrences(hashes))
+    hashes, turns = joined(identities), np.zeros(sum(map(len, identities)), np.int64)
+    if len(distinct(hashes)) < len(hashes):
+        order = history.order(pa.concat_tables(heads), hashes, manifest)
+        turns[order] = occurrences(hashes[order])
+    return hashes, pa.chunked_array(leads), mix(mix(hashes, joined(values)), turns)

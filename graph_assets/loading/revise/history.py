@@ -7,7 +7,17 @@ import numpy as np
 import pyarrow as pa
 
 from graph_assets.loading.ledger.manifest import Contribution, Manifest, Role, Segment, State
-from graph_assets.loading.ledger.segments import LINKS, SEGMENT, TIME, Family, family_of, in_family, key_columns, tokens
+from graph_assets.loading.ledger.segments import (
+    LINKS,
+    SEGMENT,
+    TIME,
+    Family,
+    family_of,
+    in_family,
+    key_columns,
+    leading_column,
+    tokens,
+)
 from graph_assets.loading.revise.draft import Draft
 from graph_assets.plan.binding import Operation
 from graph_assets.plan.schema import Kind, Label
@@ -49,29 +59,40 @@ class History:
     def chosen(self, which: np.ndarray) -> list[Segment]:
         return [self.segments[index] for index in np.flatnonzero(which)]
 
-    def read(self, which: np.ndarray, columns: Iterable[str] | None = None) -> Iterator[tuple[Label, pa.Table]]:
-        """The rows of some segments: all their columns, or `columns` and those that `tokens` needs."""
+    def read(
+        self, which: np.ndarray, columns: Iterable[str] | None = None, leads: pa.Array | None = None
+    ) -> Iterator[tuple[Label, pa.Table]]:
+        """The rows of some segments: all their columns, or `columns` and those that `tokens` needs.
+
+        With `leads`, only rows that have one of those in their `leading_column`.
+        """
         indexes, segments = np.flatnonzero(which), self.chosen(which)
         for label in self.family:
             names = None if columns is None else [*key_columns(label, self.unique), *columns]
-            for rows in self.ledger.read(segments, label, names):
+            only = None if leads is None else (leading_column(label), leads)
+            for rows in self.ledger.read(segments, label, names, only):
                 yield label, with_columns(rows, {SEGMENT: indexes[numbers(rows, SEGMENT)]})
 
-    def gather(self, dirty: np.ndarray | None) -> Iterator[Rows]:
-        """All rows of the identities with these hashes, or of all, in buckets that can be folded apart."""
-        everything = np.ones(len(self.segments), bool)
+    def gather(self, dirty: np.ndarray | None, leads: pa.Array | None = None) -> Iterator[Rows]:
+        """All rows of the identities with these hashes, or of all, in buckets that can be folded apart.
+
+        `leads` has the `leading_column` of those identities, if it is at hand. That spares hashing most other rows.
+        """
         wanted = None if dirty is None else self._closure(HashSet(dirty)) if self.has_claims else HashSet(dirty)
         sizes = np.array([(each.rows, each.size) for each in self.segments], float).reshape(-1, 2)
-        hits = sizes[:, 0].copy()
-        if wanted is not None:
+        hits, widths = sizes[:, 0].copy(), sizes[:, 1] / sizes[:, 0].clip(min=1)
+        leads = None if self.has_claims else leads
+        if leads is not None and dirty is not None and len(dirty) * widths.max() < _BUCKET_BYTES / 16:
+            hits[:] = 1  # So few identities fit one bucket, so they need not be counted first.
+        elif wanted is not None:
             hits[:] = 0
-            for label, rows in self.read(everything, ()):
+            for label, rows in self.read(np.ones(len(hits), bool), (), leads):
                 found = numbers(rows, SEGMENT)[wanted.has(tokens(label, rows)[0])]
                 hits += np.bincount(found, minlength=len(hits))
-        load = max(hits.sum() / _BUCKET_ROWS, (sizes[:, 1] * hits / sizes[:, 0].clip(min=1)).sum() / _BUCKET_BYTES)
+        load = max(hits.sum() / _BUCKET_ROWS, (widths * hits).sum() / _BUCKET_BYTES)
         count = 1 if self.has_claims else int(np.ceil(load))
         buckets: list[dict[Label, list]] = [{} for _ in range(count)]
-        for label, rows in self.read(hits > 0):
+        for label, rows in self.read(hits > 0, leads=leads):
             hashes = tokens(label, rows)[0]
             homes = np.where(
                 True if wanted is None else wanted.has(hashes), (hashes % np.uint64(count)).astype(int), -1

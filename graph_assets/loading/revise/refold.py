@@ -55,9 +55,10 @@ def work_out(draft: Draft) -> Revision:
     for family in families(draft, concerned) if concerned or draft.suspect_identities else ():
         history = History(draft, family)
         history = History(draft, family) if carry_over(history) else history
-        if len(dirty := dirty_identities(history)):
+        dirty, leads = dirty_identities(history)
+        if len(dirty):
             removals = Removals(revision, history)
-            for bucket in history.gather(dirty):
+            for bucket in history.gather(dirty, leads):
                 Bucket(revision, history, bucket).fold(removals)
             removals.settle()
     # Edges that wait are no part of the graph yet, but two revisions that differ in them are not the same.

@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 
 from graph_assets.durable import write_durably
 from graph_assets.errors import LoadError
+from graph_assets.tables.buffers import as_binary, buffers_of
 from graph_assets.tables.elements import KEY
 
 
@@ -18,20 +18,15 @@ class BlobFiles:
         self._folder = folder
 
     def write(self, blobs: pa.Table) -> None:
-        for key, data in zip(blobs[KEY].to_pylist(), blobs["data"], strict=True):
-            write_durably(self._folder / key, memoryview(data.as_buffer()))
+        for key, data in zip(blobs[KEY].to_pylist(), buffers_of(blobs["data"]), strict=True):
+            write_durably(self._folder / key, memoryview(data))
 
     def read(self, keys: list[str]) -> pa.ChunkedArray:
         """Mapped into memory, so that only the parts that are used are read."""
-        arrays = []
-        for key in keys:
-            try:
-                data = pa.memory_map(str(self._folder / key)).read_buffer()
-            except FileNotFoundError:
-                raise LoadError(f"{self._folder / key} is missing. Restore the graph's folder whole.") from None
-            offsets = pa.py_buffer(np.array([0, data.size], np.int32))
-            arrays.append(pa.Array.from_buffers(pa.binary(), 1, [None, offsets, data]))
-        return pa.chunked_array(arrays, pa.binary())
+        try:
+            return as_binary([pa.memory_map(str(self._folder / key)).read_buffer() for key in keys])
+        except FileNotFoundError as error:
+            raise LoadError(f"a file of {self._folder} is missing. Restore the graph's folder whole: {error}") from None
 
     def sweep(self, listed: Collection[str]) -> None:
         for path in self._folder.iterdir() if self._folder.exists() else ():

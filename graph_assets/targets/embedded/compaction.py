@@ -5,21 +5,26 @@ from dataclasses import replace
 import numpy as np
 from duckdb import DuckDBPyConnection
 
-from graph_assets.tables.elements import KEY, SOURCE, TARGET
+from graph_assets.tables.elements import KEY, SOURCE, TARGET, identity
 from graph_assets.targets.embedded.catalog import END_LABELS, Table
 
+FEW = 100  # Rows are few if their table has this many times as many.
 _HASHES_AT_ONCE = 32_000_000
 
 
 def compact(connection: DuckDBPyConnection, table: Table) -> None:
-    names, rows, start = _telling(connection, table), f"store.{table.name}", table.distinct
+    rows, start = f"store.{table.name}", table.distinct
+    few = table.label.by_endpoints and table.written - start < start // FEW
+    names = identity(table.label) if few else _telling(connection, table)
     # After a reader has interrupted a large load, proving that nothing repeats costs less than the join below.
     if start and table.written - start > start // 8 and not _may_repeat(connection, replace(table, distinct=0), names):
         table.distinct = table.written
         return
     if start:
+        near = f"FROM {rows} stored SEMI JOIN (FROM {rows} WHERE seq >= {start}) given"
+        narrowed = f"AND seq IN (SELECT seq {near} ON {table.matching([SOURCE, TARGET])} WHERE seq < {start})"
         connection.execute(
-            f"DELETE FROM {rows} stored WHERE seq < {start} "
+            f"DELETE FROM {rows} stored WHERE seq < {start} {narrowed * few} "
             f"AND EXISTS (FROM {rows} given WHERE given.seq >= {start} AND {table.matching(names)})"
         )
     if _may_repeat(connection, table, names):

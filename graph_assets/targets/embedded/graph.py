@@ -25,6 +25,8 @@ from graph_assets.tables.elements import (
     KEY,
     LINE,
     ORIGIN,
+    SOURCE,
+    TARGET,
     arrow_schema,
     conform,
     identity,
@@ -33,7 +35,7 @@ from graph_assets.tables.ledger import BLOBS
 from graph_assets.targets.base import Capabilities, Change, Graph
 from graph_assets.targets.embedded.blobs import BlobFiles
 from graph_assets.targets.embedded.catalog import OWN_TYPES, Catalog, Table, sql_type
-from graph_assets.targets.embedded.compaction import compact
+from graph_assets.targets.embedded.compaction import FEW, compact
 from graph_assets.targets.embedded.database import Database
 from graph_assets.targets.embedded.key_index import BYTES_PER_KEY, KeyIndex
 from graph_assets.targets.embedded.views import may_read, rebuild_views
@@ -120,9 +122,14 @@ class EmbeddedGraph(Graph):
             return pa.table({AT: np.flatnonzero(index.has(wanted[KEY], hashes))})
         present = list(filter(table.has, columns))
         selected = ", ".join(["given.place", *(f"stored.{table.column(name)}" for name in present)])
+        rows = f"NOT MATERIALIZED (FROM store.{table.name})"
+        if set(END_COLUMNS) <= set(wanted.column_names) and len(wanted) < table.written // FEW:
+            # Only the endpoints of all edges are read. The other columns are read where those have matched.
+            near = f"FROM store.{table.name} stored SEMI JOIN given ON {table.matching([SOURCE, TARGET])}"
+            rows = f"MATERIALIZED (FROM store.{table.name} WHERE seq IN (SELECT seq {near}))"
         with self._given(table, wanted.append_column(AT, pa.array(np.arange(len(wanted))))):
             found = self._db.sql(
-                f"SELECT {selected} FROM given {'SEMI' if exists_only else ''} JOIN store.{table.name} stored "
+                f"WITH stored AS {rows} SELECT {selected} FROM given {'SEMI' if exists_only else ''} JOIN stored "
                 f"ON {table.matching(wanted.column_names)}"
             ).to_arrow_table()
         return conform(self._catalog.decoded(found.rename_columns([AT, *present])), answer)
