@@ -114,7 +114,7 @@ def query(
 
 
 def _target(given: str | Path | Target | None, default: Address) -> Target:
-    return given if isinstance(given, Target) else target_at(default if given is None else str(given))
+    return given if isinstance(given, Target) else target_at(str(given) if given else default)
 
 
 def _pipeline(source: object, frames: Frames, settings: dict[str, Any]) -> tuple[Pipeline, Frames]:

@@ -9,15 +9,21 @@ from graph_assets.tables.elements import KEY, SOURCE, TARGET, identity
 from graph_assets.targets.embedded.catalog import END_LABELS, Table
 
 FEW = 100  # Rows are few if their table has this many times as many.
-_HASHES_AT_ONCE = 32_000_000
+# Hashes in memory at once; more rows take several passes. A reader holds little else.
+_WRITER_HASHES, _READER_HASHES = 32_000_000, 100_000_000
 
 
-def compact(connection: DuckDBPyConnection, table: Table) -> None:
+def compact(connection: DuckDBPyConnection, table: Table, *, reading: bool = False) -> None:
+    room = _READER_HASHES if reading else _WRITER_HASHES
     rows, start = f"store.{table.name}", table.distinct
     few = table.label.by_endpoints and table.written - start < start // FEW
     names = identity(table.label) if few else _telling(connection, table)
     # After a reader has interrupted a large load, proving that nothing repeats costs less than the join below.
-    if start and table.written - start > start // 8 and not _may_repeat(connection, replace(table, distinct=0), names):
+    if (
+        start
+        and table.written - start > start // 8
+        and not _may_repeat(connection, replace(table, distinct=0), names, room)
+    ):
         table.distinct = table.written
         return
     if start:
@@ -27,7 +33,7 @@ def compact(connection: DuckDBPyConnection, table: Table) -> None:
             f"DELETE FROM {rows} stored WHERE seq < {start} {narrowed * few} "
             f"AND EXISTS (FROM {rows} given WHERE given.seq >= {start} AND {table.matching(names)})"
         )
-    if _may_repeat(connection, table, names):
+    if _may_repeat(connection, table, names, room):
         connection.execute(
             f"DELETE FROM {rows} stored USING ("
             f"SELECT {table.columns(names)}, max(seq) AS seq FROM {rows} WHERE seq >= {start} "
@@ -47,12 +53,12 @@ def _telling(connection: DuckDBPyConnection, table: Table) -> list[str]:
     return [SOURCE, TARGET, *(name for name, telling in zip(doubtful, varies, strict=True) if telling)]
 
 
-def _may_repeat(connection: DuckDBPyConnection, table: Table, names: list[str]) -> bool:
+def _may_repeat(connection: DuckDBPyConnection, table: Table, names: list[str], room: int) -> bool:
     """One load rarely repeats an identity, and sorted hashes prove that far more cheaply than grouping."""
     added = table.written - table.distinct
     if added == 1:
         return False
-    parts = added // _HASHES_AT_ONCE + 1
+    parts = added // room + 1
     hashed = f"SELECT hash({table.columns(names)}) AS h FROM store.{table.name} WHERE seq >= {table.distinct}"
     hashes = np.empty(added, np.uint64)  # Pages that are never filled take no memory.
     for part in range(parts):

@@ -220,7 +220,7 @@ class EmbeddedGraph(Graph):
         if dirty := [table for table in tables if table.dirty]:
             with self._transaction():
                 for table in dirty:
-                    compact(self._db, table)
+                    compact(self._db, table, reading=not self._database.is_writing)
 
     def _index(self, table: Table) -> KeyIndex | None:
         if table.name not in self._indexes and not table.dirty:
