@@ -13,6 +13,7 @@ from graph_assets.sources.text.limits import MAX_COLUMNS, check_table_size
 from graph_assets.sources.text.quoting import Grammar, Malformed, grammar_of
 from graph_assets.sources.text.records import BOM, Parsed, Records, content, escaped, matches, placement, scatter
 from graph_assets.tables.elements import whole
+from graph_assets.transform.values.cells import is_trimmed
 
 EMPTY_ROW = "the row is empty"
 SEPARATORS = (",", ";", "\t", "|")
@@ -107,7 +108,7 @@ def _read_regular(
     unread[rows] = False
     columns = [whole(column) for column in table.columns]
     if grammar.trims:
-        columns = [pc.ascii_trim(column, grammar.blanks.decode()) for column in columns]
+        columns = [each if is_trimmed(each) else pc.ascii_trim(each, grammar.blanks.decode()) for each in columns]
     spilled = np.zeros(len(rows), bool)
     for surplus in columns[len(names) :]:
         spilled |= _filled(surplus)

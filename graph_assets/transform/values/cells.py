@@ -92,12 +92,15 @@ def raw_bytes(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 
 def trimmed(texts: pa.Array) -> pa.Array:
     """Without blanks at either end. Most columns have none, and are not copied."""
+    return texts if is_trimmed(texts) else pc.ascii_trim(texts, BLANKS)
+
+
+def is_trimmed(texts: pa.Array) -> bool:
+    """Whether no cell starts or ends with a blank."""
     data, bounds = raw_bytes(texts)
     if not len(data) or data.min() > 32:
-        return texts
-    if min(data.take(bounds[:-1], mode="clip").min(), data.take(bounds[1:] - 1, mode="clip").min()) > 32:
-        return texts
-    return pc.ascii_trim(texts, BLANKS)
+        return True
+    return bool(min(data.take(bounds[:-1], mode="clip").min(), data.take(bounds[1:] - 1, mode="clip").min()) > 32)
 
 
 def matching(texts: pa.Array, pattern: str) -> pa.Array:
