@@ -65,7 +65,8 @@ def _to_native(mapping: Path, output: Path, schema: Path | None, params: tuple[s
     _write(output, conversion.text, force=True)
     for note in conversion.notes:
         click.echo(f"{click.style('check:', fg='yellow', bold=True)} {note}", err=True)
-    same = f"On the present data it gives the same {conversion.compared or 0:,} vertices and edges."
+    count = conversion.compared or 0
+    same = f"On the present data it gives the same graph, with {count:,} element{'s' * (count != 1)}."
     click.echo(f"Wrote {output}. {'The two were not compared.' if conversion.compared is None else same}", err=True)
     click.echo("It is a new pipeline: before you load it into the same graph, `drop -f` the old one.", err=True)
 
