@@ -30,7 +30,9 @@ _MARKER = f"(n:`{LEDGER}` {{{ID}: 'marker'}})"
 
 
 class FalkorStore(Store):
-    capabilities = Capabilities(200_000, refuses=True, checks_endpoints=True, keeps_dangling=False, shared=True)
+    capabilities = Capabilities(
+        200_000, refuses=True, checks_endpoints=True, keeps_dangling=False, shared=True, retypes=True
+    )
 
     def __init__(self, connection: Connection) -> None:
         self._connection, self.sender = connection, connection.sender

@@ -18,7 +18,7 @@ from graph_assets.tables.ledger import REJECTS
 from graph_assets.targets import target_at
 from graph_assets.targets.base import Change
 from tests.servers.base import HOST, PASSWORD, free_port
-from tests.support import cli, export, load
+from tests.support import cli, export, load, write
 from tests.targets.contract.samples import NAME, PORT, ROUTE, answers, between, elements, ports, put, rows, stored
 from tests.test_manual import ROOT
 
@@ -153,6 +153,16 @@ def test_a_server_that_caps_its_answers_loses_nothing(url, graph, client, caplog
         assert "at most 3 rows" in caplog.text
     finally:
         client.execute_command("GRAPH.CONFIG", "SET", "RESULTSET_SIZE", -1)
+
+
+def test_an_edited_mapping_changes_a_type_and_a_key(url, graph):
+    for columns, key, expected in (("{}", "name", "4"), ("{docks: int}", "name", 4), ("{docks: int}", "docks", 4)):
+        vertex = f"{{label: port, key: {key}, properties: [name, docks]}}"
+        struct = f"{{path: ports.csv, columns: {columns}, vertices: [{vertex}]}}"
+        write({"pipeline.yaml": f"structs: {{ports: {struct}}}", "ports.csv": "name,docks\nArn,4\n"})
+        load("-f", "pipeline.yaml", "--target", url)
+        assert asked(url, "MATCH (n:port) RETURN n.name, n.docks") == [["Arn", expected]]
+    assert [each["key"] for each in export(url)] == [[4]]
 
 
 def test_parameters_stay_values(url, graph):
