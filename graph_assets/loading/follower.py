@@ -52,6 +52,7 @@ class Follower:
         own = [each for each in ledger.manifest.of_struct(context.plan.name, stance.struct.id) if each.mapping in names]
         self._interpreter = Interpreter(ledger, stance, self._findings, own)
         self._passes = passes(self._findings)
+        self._mapping_count = len({each.new.mapping for each in self._findings if each.new})
         self._needs_all_rows = self._interpreter.needs_all_rows
         self._last: list[Pass] = []
         if not self._needs_all_rows:
@@ -70,14 +71,15 @@ class Follower:
         if not self._last:
             return
         appender = Appender(self._context, self._ledger, self._reader, shard=False)
-        for one in self._last:
-            if self._context.plan.transaction.unit is Unit.SPLIT:
+        if self._context.plan.transaction.unit is Unit.SPLIT:
+            for one in self._last:
                 with temporary_stage(self._ledger.graph) as stage, self._ledger.through(stage), publishing(stage):
                     sources = appender.append(one, alone=False)
                     stage.commit()
-            else:
-                sources = appender.append(one, alone=self._is_alone(one))
-            self._forget_repeats(one, sources)
+                self._forget_repeats(one, sources)
+        else:
+            for one, sources in appender.append_all(self._last, self._is_alone):
+                self._forget_repeats(one, sources)
         appender.finish()
 
     def load_shard(self) -> None:
@@ -152,7 +154,7 @@ class Follower:
         )
 
     def _is_alone(self, one: Pass) -> bool:
-        return len(one.findings) == len({each.new.mapping for each in self._findings if each.new})
+        return len(one.findings) == self._mapping_count
 
     def _forget_repeats(self, one: Pass, sources: Sequence[Contribution]) -> None:
         """A load on top that has only repeated the last one takes its place, so that no history piles up."""

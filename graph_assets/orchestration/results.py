@@ -57,8 +57,8 @@ def materialized(
 def warning_checks(key: dg.AssetKey, report: MappingReport, standing: Standing) -> Iterator[dg.AssetCheckResult]:
     """The warnings speak of the graph as it stands, so a run with nothing new to read does not clear them."""
     for name in (VALID, ENDPOINTS) if report.kind == Kind.EDGE else (VALID,):
-        rejects = standing.rejects.filter(with_cause(standing.rejects, *ENDPOINT_CAUSES) == (name == ENDPOINTS))
-        causes = Counter({each["values"]: each["counts"] for each in rejects["cause"].value_counts().to_pylist()})
+        rejects = standing.examples.filter(with_cause(standing.examples, *ENDPOINT_CAUSES) == (name == ENDPOINTS))
+        causes = Counter({cause: standing.causes[cause] for cause in rejects["cause"].unique().to_pylist()})
         rows = examples(rejects, SAMPLE_SIZE)
         yield dg.AssetCheckResult(
             asset_key=key,

@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+from pydantic import BaseModel
 
 from graph_assets.dialects import native, pipeline_name
 from graph_assets.dialects.native.binder import NativeBinder, Rows, Table
@@ -16,7 +18,7 @@ from graph_assets.pipeline.settings import PipelineSettings, StructSettings
 from graph_assets.plan.inputs import Input
 from graph_assets.plan.inputs.files import FileInput
 from graph_assets.plan.inputs.kafka import KafkaInput
-from graph_assets.plan.inputs.text import Format
+from graph_assets.plan.inputs.text import Format, words
 from graph_assets.plan.mapping import Mapping
 from graph_assets.plan.plan import InputKind, Limits, Plan, Struct
 
@@ -101,6 +103,10 @@ def _struct(
     if problems:
         raise ConfigError(*problems)
     rows = _ROWS.get(input.layout.format, Rows.TYPED) if isinstance(input, FileInput | KafkaInput) else Rows.TYPED
+    blocks = (*own.vertices, *own.edges)
+    if isinstance(input, FileInput | KafkaInput) and rows is Rows.FREE and not any(each.takes_all for each in blocks):
+        said = [settings.where, given.get("rows"), given.get("row_key"), *blocks]
+        input = replace(input, layout=replace(input.layout, vocabulary=words(" ".join(_texts(said)))))
     table = Table(
         rows, settings.columns, settings.nulls, settings.list_separator, settings.where, tuple(own.columns), place
     )
@@ -119,6 +125,16 @@ def _struct(
         for number, (name, block) in enumerate(zip(native.mapping_names(blocks), blocks, strict=True))
     )
     return Struct(id, input, mappings, native.SPELLING, bind_ahead=True, kinds=_kinds(input))
+
+
+def _texts(value: Any) -> Iterator[str]:
+    """Every text in a setting, however deep."""
+    if isinstance(value, BaseModel | dict):
+        value = list(dict(value).items())
+    if isinstance(value, list | tuple):
+        yield from (text for each in value for text in _texts(each))
+    else:
+        yield str(value)
 
 
 def _kinds(input: Input) -> tuple[InputKind, ...]:

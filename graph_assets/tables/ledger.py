@@ -75,7 +75,8 @@ REJECTS = _label(
 # `original`. The key is the contribution's id and the line.
 REPAIRS = _label("~repairs", pipeline=TEXT, mapping=TEXT, original=_BYTES, text=_BYTES, layout=TEXT)
 
-# The digest of an edited failure file that was taken in; or in `rows`, those of rows that no copy may add again.
+# The digest of an edited failure file that was taken in, or the stamp of a large one that is up to date;
+# or in `rows`, the digests of rows that no copy may add again.
 FAILURE_FILES = _label("~failure_files", pipeline=TEXT, adopted=TEXT, rows=_BYTES)
 
 # Of format 1. loading/upgrade.py turns the first two into contributions, and `trace` falls back on the third.

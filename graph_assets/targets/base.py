@@ -116,6 +116,10 @@ class Graph(ABC):
     def count(self, label: Label) -> int:
         return sum(map(len, self.scan(label)))
 
+    def version(self, label: Label, where: Mapping[str, str]) -> str | None:
+        """A text that changes whenever what `scan` would give does. None if that cannot be told without a scan."""
+        return None
+
     def is_empty(self, label: Label) -> bool:
         return not self.count(label) if self.capabilities.counts else not any(self.scan(label))
 

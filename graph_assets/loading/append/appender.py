@@ -1,7 +1,7 @@
 """Applies chunks to the stored elements. Each is one commit, with its segments, its rejects and its position."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from graph_assets import formats
 from graph_assets.errors import LoadError
+from graph_assets.loading.append.bundles import Bundle, bundles
 from graph_assets.loading.append.encounters import Encounters
 from graph_assets.loading.context import Context
 from graph_assets.loading.ledger.ledger import Ledger, entry_key
@@ -24,6 +25,7 @@ from graph_assets.loading.read.segmenting import Part, parts_of
 from graph_assets.loading.report import MappingReport
 from graph_assets.loading.resolve import Outcome, Policy, needs_no_lookup, resolve
 from graph_assets.loading.survey.findings import Pass
+from graph_assets.plan.inputs.files import FileInput
 from graph_assets.plan.mapping import Mapping
 from graph_assets.plan.schema import Kind, Label
 from graph_assets.tables import groups
@@ -32,6 +34,8 @@ from graph_assets.tables.elements import AT, KEY, conform, with_columns
 from graph_assets.tables.ledger import MANIFEST, REJECTS, Stage
 from graph_assets.targets.base import Change
 from graph_assets.transform.mapper import Mapped
+
+Appended = tuple[Pass, list[Contribution]]  # With its contributions as they then are.
 
 
 class Appender:
@@ -47,6 +51,15 @@ class Appender:
                 self._writes.setdefault(source.mapping, set()).update(each.policy.writes or ())
         self._totals: Counter[tuple[Kind, str]] = Counter()  # Puts less deletes, by label.
         self._writers: dict[tuple[Kind, str], MappingReport] = {}
+
+    def append_all(self, passes: Sequence[Pass], is_alone: Callable[[Pass], bool]) -> Iterator[Appended]:
+        """In order. Where no limit counts rows and the graph refuses none, small files are applied together."""
+        limits, step = self._context.tally.limits, self._reader.step
+        counted = limits.rows is not None or limits.rows_per_second or limits.bytes_per_second
+        apart = len(passes) < 2 or counted or self._ledger.graph.capabilities.refuses
+        together = isinstance(step.struct.input, FileInput) and not apart
+        for bundle in bundles(self._reader, passes) if together else Bundle(passes).apart():
+            yield from self._append_bundle(bundle, is_alone)
 
     def append(self, one: Pass, *, alone: bool) -> list[Contribution]:
         """Returns the contributions as they then are. `alone`: no other pass has yet to read this split."""
@@ -75,16 +88,50 @@ class Appender:
             if (label := self._schema.label(*key)) and self._encounters.found_empty(label):
                 self._writers[key].written -= max(total - graph.count(label), 0)
 
+    def _append_bundle(self, bundle: Bundle, is_alone: Callable[[Pass], bool]) -> Iterator[Appended]:
+        """A file with a row that fails or waits is applied alone."""
+        first = bundle.passes[0]
+        if len(bundle.passes) == 1:
+            yield first, self.append(first, alone=is_alone(first))
+            return
+        smaller = bundle.apart()
+        if mapped := self._reader.mapped_whole(bundle.joined(), first.mappings, self._schema):
+            if not len(failed := all_failures(mapped.failed)):
+                self._define([batch.label for batch in mapped.batches])
+                policies = self._policies(mapped, first.mappings, first.sources)
+                parts, outcome = self._resolve(mapped, first.mappings, first.sources, policies)
+                if not len(failed := all_failures([*outcome.failed, *outcome.waiting])):
+                    yield from self._commit_bundle(bundle, mapped, parts, outcome)
+                    return
+            smaller = bundle.without(numbers(failed, ROW))
+        for each in smaller:
+            yield from self._append_bundle(each, is_alone)
+
+    def _commit_bundle(self, bundle: Bundle, mapped: Mapped, parts: Sequence[Part], outcome: Outcome) -> list[Appended]:
+        context, step, pieces = self._context, self._reader.step, list(zip(bundle.passes, bundle.chunks, strict=True))
+        sources = [
+            [advanced(each, replace(mapped, chunk=chunk), index) for index, each in enumerate(one.sources)]
+            for one, chunk in pieces
+        ]
+        with uninterrupted():
+            self._commit(mapped, list(bundle.divided(self._ledger, parts)), outcome, sources)
+        for one, chunk in pieces:
+            context.tally.add_rows((step.struct.id, one.split.name), len(chunk))
+            context.observer.advanced(step, one.split.name, chunk.share)
+        self._reader.note(bundle.passes[-1].split.name, mapped, list(map(context.report_of, sources[0])))
+        return list(zip(bundle.passes, sources, strict=True))
+
+    def _policies(self, mapped: Mapped, mappings: Sequence[Mapping], sources: Sequence[Contribution]) -> list[Policy]:
+        for batch in mapped.batches:
+            self._writes.setdefault(sources[batch.mapping].mapping, set()).update(batch.writes)
+        return [Policy.of(m).writing(self._writes.get(s.mapping, ())) for m, s in zip(mappings, sources, strict=True)]
+
     def _apply(
         self, mapped: Mapped, mappings: Sequence[Mapping], sources: list[Contribution], meter: Meter
     ) -> tuple[Mapped, list[Contribution]]:
         """Returns the part of the chunk that the limits allowed, and the contributions with it."""
         mapped = meter.within_limits(mapped, all_failures(mapped.failed))
-        for batch in mapped.batches:
-            self._writes.setdefault(sources[batch.mapping].mapping, set()).update(batch.writes)
-        policies = [
-            Policy.of(m).writing(self._writes.get(s.mapping, ())) for m, s in zip(mappings, sources, strict=True)
-        ]
+        policies = self._policies(mapped, mappings, sources)
         locks = self._shard and not needs_no_lookup(mapped.batches, policies)
         with self._ledger.graph.turn() if locks else nullcontext(), uninterrupted():
             if locks:
@@ -96,7 +143,7 @@ class Appender:
                 mapped = allowed
                 parts, outcome = self._resolve(mapped, mappings, sources, policies)
             sources = [advanced(each, mapped, index) for index, each in enumerate(sources)]
-            self._commit(mapped, parts, outcome, sources, meter)
+            meter.add(mapped.chunk, *self._commit(mapped, parts, outcome, [sources]))
         return mapped, sources
 
     def _resolve(
@@ -115,9 +162,10 @@ class Appender:
         self._schema = self._context.define(self._ledger.graph, self._schema, labels)
 
     def _commit(
-        self, mapped: Mapped, parts: Sequence[Part], outcome: Outcome, sources: Sequence[Contribution], meter: Meter
-    ) -> None:
-        ledger, chunk, time = self._ledger, mapped.chunk, self._ledger.now()
+        self, mapped: Mapped, parts: Sequence[Part], outcome: Outcome, splits: Sequence[Sequence[Contribution]]
+    ) -> tuple[pa.Table, np.ndarray]:
+        """`splits` has each one's contributions. Returns the FAILURES, and how many rows each mapping rejected."""
+        ledger, chunk, time, sources = self._ledger, mapped.chunk, self._ledger.now(), splits[0]
         failed, waiting = all_failures([*mapped.failed, *outcome.failed]), all_failures(outcome.waiting)
         rejects = rejects_of(all_failures([failed, waiting]), sources, chunk, time)
         changes = list(map(self._encounters.only_differences, outcome.changes))
@@ -130,9 +178,10 @@ class Appender:
             ledger.add(replace(change, blame=blame))
         self._encounters.store(parts)
         ledger.add(Change(REJECTS, rejects))
-        ledger.put(*sources)
+        ledger.put(*(each for own in splits for each in own))
         for index in np.flatnonzero(sum(counts, np.zeros((2, len(sources)), int)).any(axis=0)).tolist():
-            ledger.changed_graph(sources[index])
+            for own in splits:
+                ledger.changed_graph(own[index])
         refused = ledger.commit()
 
         reports = [self._context.report_of(each) for each in sources]
@@ -148,9 +197,9 @@ class Appender:
             for index, count in Counter(refusals[MAPPING].to_pylist()).items():
                 reports[index].written -= (count := min(count, reports[index].written))
                 self._totals -= Counter({key: count for key, each in self._writers.items() if each is reports[index]})
-        meter.add(chunk, failed, count_rows(reports, len(chunk), outcome.applied, waiting, failed))
         for report in reports:
             describe_rejects(report, rejects)
+        return failed, count_rows(reports, len(chunk), outcome.applied, waiting, failed)
 
     def _count(self, change: Change, mapped: Mapped, mappings: int) -> np.ndarray:
         """How many elements each mapping writes, and removes. An element counts for the last mapping that named it."""

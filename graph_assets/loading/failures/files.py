@@ -11,7 +11,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from urllib.parse import quote
 
 import numpy as np
@@ -41,6 +41,7 @@ _MARKS = {
 }
 _LONGEST_NAME = 150
 _SLICE_ROWS = 10_000
+_LARGE_BYTES = 1 << 20
 _UNTRIED = "not loaded yet"
 
 
@@ -55,6 +56,7 @@ class FailureFile:
         self._pipeline, self._struct, self._owner = plan.name, struct.id, digest(graph_name)[:12]
         self.kept = self.path.with_suffix(".edited")
         self._input, self._memory = struct.input, digest(plan.name, struct.id, "rows")
+        self._published = digest(plan.name, struct.id, "published")
         self._mappings = [
             step.name_of(each) for step in plan.steps for each in step.mappings if step.struct.id == struct.id
         ]
@@ -74,12 +76,17 @@ class FailureFile:
         def publish() -> None:
             if context.options.dry_run:
                 return
-            if lasting and self._read() != seen:  # It was saved meanwhile. The next run applies that.
+            if (
+                lasting and (self._stamp() or self._read()) != seen
+            ):  # It was saved meanwhile. The next run applies that.
                 self.adopt_edits(lasting, context.warn)
             listed, paths = self.publish(graph), context.report.failure_files
             paths[:] = [each for each in paths if each != str(self.path)] + [str(self.path)] * listed
 
-        seen = self.adopt_edits(lasting, context.warn) if lasting else None
+        seen: str | bytes | None = self._stamp()
+        if lasting and not self._is_current(lasting):
+            content = self.adopt_edits(lasting, context.warn)
+            seen = seen or content
         try:
             yield
         except BaseException:
@@ -92,12 +99,38 @@ class FailureFile:
 
     def publish(self, graph: Graph) -> bool:
         """Make the file say what the ledger does. Returns whether it lists any row."""
+        if self._is_current(graph):
+            return True
         rejects = listed_in_file(read_entries(graph, REJECTS, pipeline=self._pipeline, struct=self._struct))
         if len(rejects):
             self._remember(graph, rejects["text"].to_pylist())
-        return self._write(rejects)
+        if self._write(rejects) and (edition := self._edition(graph)):
+            note = {KEY: self._published, "pipeline": self._pipeline, "adopted": edition}
+            graph.write([put_entries(FAILURE_FILES, [note])])
+        return bool(len(rejects))
+
+    def _is_current(self, graph: Graph) -> bool:
+        """Whether neither a large file nor its rejects have changed since it was written. Neither is read."""
+        if (edition := self._edition(graph)) is None:
+            return False
+        return graph.find(FAILURE_FILES, pa.table({KEY: [self._published]}), ["adopted"])["adopted"].to_pylist() == [
+            edition
+        ]
+
+    def _edition(self, graph: Graph) -> str | None:
+        stamp = self._stamp()
+        version = stamp and graph.version(REJECTS, {"pipeline": self._pipeline, "struct": self._struct})
+        return f"{stamp} {version}" if version else None
+
+    def _stamp(self) -> str | None:
+        """Of a large file. A small one is read instead, for an edit may fall into the same tick of a coarse clock."""
+        with suppress(OSError):
+            if (stat := self.path.stat()).st_size >= _LARGE_BYTES:
+                return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+        return None
 
     def _write(self, rejects: pa.Table) -> bool:
+        """Returns whether there now is a file that lists them."""
         rejects = in_order(rejects)
         header = self.path.with_suffix(".header")
         try:
@@ -119,7 +152,8 @@ class FailureFile:
                 write_durably(header, layout.encode())
         except OSError as error:
             _log.warning("%s cannot be written: %s", self.path, error.strerror)
-        return bool(len(rejects))
+            return False
+        return True
 
     def adopt_edits(self, graph: Graph, warn: Callable[[str], None]) -> bytes | None:
         """Take a user's repairs, removals and additions into the ledger, once. Returns the content that they are in."""

@@ -1,5 +1,6 @@
 """What the ledger says of a mapping, over all runs so far."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -9,11 +10,20 @@ import pyarrow.compute as pc
 from graph_assets.loading.ledger.entries import read_entries
 from graph_assets.loading.ledger.ledger import Ledger
 from graph_assets.loading.ledger.manifest import Contribution, Manifest, Role, Status, Version
-from graph_assets.loading.ledger.rejects import contribution_ids, in_order, reject_keys, row_keys, with_cause
+from graph_assets.loading.ledger.rejects import (
+    NO_REJECTS,
+    contribution_ids,
+    in_order,
+    reject_keys,
+    row_keys,
+    with_cause,
+)
 from graph_assets.loading.ledger.segments import SEGMENT, identities, identity_hashes, key_columns
+from graph_assets.loading.report import SAMPLE_SIZE
+from graph_assets.tables import groups
 from graph_assets.tables.batch import ELEMENT, numbers
 from graph_assets.tables.chunk import Position
-from graph_assets.tables.elements import AT, KEY, LINE, mask, whole
+from graph_assets.tables.elements import AT, KEY, LINE, conform, mask, whole
 from graph_assets.tables.hashing import distinct, joined
 from graph_assets.tables.ledger import REJECTS, Cause, Stage
 
@@ -22,12 +32,10 @@ from graph_assets.tables.ledger import REJECTS, Cause, Stage
 class Standing:
     elements: int  # Of the whole mapping. For records, the rows that were written.
     own_elements: int  # Of the partitions that were asked about, like all that follows.
-    rejects: pa.Table  # Those that stand, waiting edges included.
+    causes: Counter[str]  # Of the rejects that stand, waiting edges included.
+    examples: pa.Table  # The first of those rejects, for each cause.
+    waiting: int  # Rows.
     changed: int  # When the graph last changed through these rows, or 0.
-
-    @property
-    def waiting(self) -> int:
-        return count_waiting(self.rejects)
 
 
 def standing_of(
@@ -40,19 +48,28 @@ def standing_of(
     manifest = ledger.manifest
     sources = [each for each in manifest.contributions.values() if (each.pipeline, each.mapping) == (pipeline, mapping)]
     versions = [each for each in manifest.versions.values() if (each.pipeline, each.mapping) == (pipeline, mapping)]
-    asked, rejects = (
-        list(filter(is_asked, sources)),
-        read_entries(ledger.graph, REJECTS, pipeline=pipeline, mapping=mapping),
-    )
-    elements = own = count_elements(ledger, sources, rejects)
-    if len(asked) < len(sources):
-        own = count_elements(ledger, asked, rejects)
-        rejects = rejects.filter(
-            pc.is_in(contribution_ids(rejects), pa.array([each.id for each in asked], pa.string()))
-        )
-    return Standing(
-        elements, own, in_order(rejects), max((each.time for each in versions if is_asked(each)), default=0)
-    )
+    asked = list(filter(is_asked, sources))
+    ids, everything = pa.array([each.id for each in asked], pa.string()), len(asked) == len(sources)
+    heads, examples, causes = [_heads(NO_REJECTS)], NO_REJECTS, Counter[str]()
+    for table in ledger.graph.scan(REJECTS, {"pipeline": pipeline, "mapping": mapping}):
+        # Without their texts, even millions fit in memory.
+        heads.append(_heads(table))
+        table = table if everything else table.filter(pc.is_in(contribution_ids(table), ids))
+        for cause, own in groups.split(conform(table, NO_REJECTS.schema), table["cause"]):
+            causes[cause] += len(own)
+            first = pc.select_k_unstable(own, SAMPLE_SIZE, [(name, "ascending") for name in ("time", "split", "line")])
+            examples = pa.concat_tables([examples, own.take(first)])
+    rejects = pa.concat_tables(heads)
+    elements = own_elements = count_elements(ledger, sources, rejects)
+    if not everything:
+        own_elements = count_elements(ledger, asked, rejects)
+        rejects = rejects.filter(pc.is_in(contribution_ids(rejects), ids))
+    changed = max((each.time for each in versions if is_asked(each)), default=0)
+    return Standing(elements, own_elements, causes, in_order(examples), count_waiting(rejects), changed)
+
+
+def _heads(rejects: pa.Table) -> pa.Table:
+    return rejects.select([KEY, "stage", "cause"])
 
 
 def count_waiting(rejects: pa.Table) -> int:

@@ -55,6 +55,9 @@ class Tally:
         """Keep the counts for a further run, whose rows are all new ones."""
         self.rows, self.unreadable = Counter({("", ""): self.rows.total()}), {}
 
+    def add_rows(self, place: tuple[str, str], seen: int) -> None:
+        self.rows[place] = max(self.rows[place], seen)
+
     def add_insert_errors(self, count: int) -> None:
         """Of rows that were judged only after their split had been read."""
         self.errors[Stage.INSERT] += count
@@ -119,7 +122,7 @@ class Meter:
         if len(counted[Stage.READ]):
             tally.unreadable[self.place] = np.append(self._unreadable, chunk.lines[counted[Stage.READ]])
         self.seen += len(chunk)
-        tally.rows[self.place] = max(tally.rows[self.place], self.seen)
+        tally.add_rows(self.place, self.seen)
 
     @property
     def _unreadable(self) -> np.ndarray:

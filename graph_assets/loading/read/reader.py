@@ -40,6 +40,15 @@ class Reader:
             read_ahead(self._mapped(split, chunks, Mapper(self.step.struct, mappings, schema, self._columns)))
         )
 
+    def mapped_whole(self, chunk: Chunk, mappings: Sequence[Mapping], schema: Schema) -> Mapped | None:
+        """None if the chunk cannot be mapped in one piece."""
+        with suppress(LoadError):
+            mapper = Mapper(self.step.struct, mappings, schema, self._columns)
+            with closing(self._mapped("", iter([chunk]), mapper)) as pieces:
+                first = next(pieces)
+            return first if len(first.chunk) == len(chunk) else None
+        return None
+
     def note(self, split: str, mapped: Mapped, reports: Sequence[MappingReport]) -> None:
         """Tell of a chunk that was taken in."""
         for warning in (*mapped.chunk.warnings, *(each for binding in mapped.bindings for each in binding.warnings)):

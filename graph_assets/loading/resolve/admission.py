@@ -3,7 +3,7 @@
 Most rows can be judged alone, all at once. Only those that contend for a key or a unique value go one by one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -53,9 +53,20 @@ class Claim:
 
 
 def admit(
-    keys: np.ndarray, operations: np.ndarray, shapes: np.ndarray, stored: np.ndarray, claims: Sequence[Claim]
+    keys: np.ndarray,
+    operations: np.ndarray,
+    shapes: np.ndarray,
+    stored: np.ndarray,
+    claims: Sequence[Claim],
+    applies: Callable[[int, int], bool] | None = None,
 ) -> np.ndarray:
-    """Each row's Verdict. A shape numbers what an update cannot change; `stored` has each key's, or NOBODY."""
+    """Each row's Verdict.
+
+    A shape stands for what an update cannot change: the label and the endpoints. `stored` has each key's, or NOBODY.
+    `applies` is called in order with each admitted row and its verdict. If it says no, the row takes no unique value.
+    """
+    if applies:
+        return np.array(_one_by_one(np.arange(len(keys)), keys, operations, shapes, stored, claims, applies))
     count = len(stored)
     present = stored[keys] != NOBODY
     verdicts = _TABLE[operations, present.astype(np.int8)]
@@ -93,6 +104,7 @@ def _one_by_one(
     shapes: np.ndarray,
     stored: np.ndarray,
     claims: Sequence[Claim],
+    applies: Callable[[int, int], bool] = lambda row, verdict: True,
 ) -> list[int]:
     current = stored.tolist()
     ledgers = [(claim, claim.held.tolist(), claim.holders.tolist()) for claim in claims]
@@ -109,7 +121,7 @@ def _one_by_one(
                 changes = claim.permanent and held[key] not in (NOBODY, value)
                 if changes or holders[value] not in (NOBODY, key):
                     verdict = Verdict.CLAIMED + index
-        if verdict <= Verdict.DELETE:
+        if verdict <= Verdict.DELETE and applies(row, verdict):
             for claim, held, holders in ledgers:
                 _move(held, holders, key, verdict, claim.asked[row], claim.clears[row])
             current[key] = shape if verdict == Verdict.PUT else NOBODY

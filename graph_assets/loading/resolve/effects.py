@@ -14,7 +14,7 @@ from graph_assets.plan.schema import Label
 from graph_assets.tables import groups
 from graph_assets.tables.batch import MAPPING, PLACE_NAMES, all_failures, failures, numbers
 from graph_assets.tables.elements import ALIAS, AT, KEY, arrow_schema, conform, identity, mask
-from graph_assets.tables.ledger import Stage
+from graph_assets.tables.ledger import Cause, Stage
 from graph_assets.targets.base import Change, Graph
 
 
@@ -74,7 +74,16 @@ def effect_of(graph: Graph, admitted: Admitted, policies: Sequence[Policy]) -> E
     return Effect(
         Change(label, elements, deletes, new=not len(old) and deletes is None, blame=blame),
         rows.select(PLACE_NAMES).filter(applied),
-        all_failures([failures(puts.slice(row, 1), Stage.INSERT, *fault) for row, fault in faults.items()]),
+        _failures(puts.select(PLACE_NAMES), faults),
+    )
+
+
+def _failures(places: pa.Table, faults: dict[int, tuple[Cause, str, str]]) -> pa.Table:
+    alike: dict[tuple[Cause, str], dict[int, str]] = {}
+    for row, (cause, name, reason) in faults.items():
+        alike.setdefault((cause, name), {})[row] = reason
+    return all_failures(
+        [failures(places.take(list(own)), Stage.INSERT, *why, list(own.values())) for why, own in alike.items()]
     )
 
 

@@ -1,7 +1,7 @@
 """Resolves the rows of labels that share one space of keys: a label alone, or all the graph-wide ones."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 from graph_assets.loading.resolve.admission import ANY_SHAPE, NOBODY, STRANGER, Claim, Verdict, admit
 from graph_assets.loading.resolve.effects import Admitted, Effect, effect_of
 from graph_assets.loading.resolve.outcome import Outcome, Policy
+from graph_assets.loading.resolve.strategies import Row, Uncombinable, combine_rows
 from graph_assets.plan.binding import Operation
 from graph_assets.plan.schema import Kind, Label
 from graph_assets.tables import groups, keys
-from graph_assets.tables.batch import MAPPING, OPERATION, PLACE_NAMES, ROW, all_failures, failures, numbers
+from graph_assets.tables.batch import MAPPING, OPERATION, PLACE_NAMES, ROW, failures, numbers
 from graph_assets.tables.elements import ALIAS, AT, END_COLUMNS, KEY, arrow_schema, identity, mask, whole
 from graph_assets.tables.ledger import Cause, Stage
 from graph_assets.targets.base import Graph
@@ -29,23 +30,14 @@ class Member:
 
 def resolve_family(graph: Graph, members: Sequence[Member], policies: Sequence[Policy], outcome: Outcome) -> None:
     """Add to the outcome."""
-    while True:
-        family = _Family(graph, members, policies)
-        effects = family.resolve()
-        failed = all_failures([each.failed for each in effects])
-        if not (len(failed) and family.claims):
-            break
-        # The first row that cannot be combined never took its unique values, which may change what later ones may do.
-        first = failed.sort_by([(name, "ascending") for name in PLACE_NAMES]).slice(0, 1)
-        outcome.failed.append(first)
-        members = [replace(each, rows=each.rows.filter(~_is_at(each.rows, first))) for each in members]
-    outcome.failed += [*family.refused, failed]
+    family = _Family(graph, members, policies)
+    effects = family.resolve()
+    if family.claims and any(len(each.failed) for each in effects):
+        # A row that cannot be combined never took its unique values, which may change what later ones may do.
+        effects = family.resolve(family.rehearsal())
+    outcome.failed += [*family.refused, *(each.failed for each in effects)]
     outcome.applied += [each.applied for each in effects]
     outcome.changes += [each.change for each in effects]
-
-
-def _is_at(rows: pa.Table, place: pa.Table) -> np.ndarray:
-    return np.logical_and.reduce([numbers(rows, name) == numbers(place, name) for name in PLACE_NAMES])
 
 
 class _Family:
@@ -69,8 +61,8 @@ class _Family:
         self._keys, self._count = groups.number(self._heads.select(self._identity).columns)
         self._stored = self._find_stored()
 
-    def resolve(self) -> list[Effect]:
-        verdicts = self._admit()
+    def resolve(self, applies: Callable[[int, int], bool] | None = None) -> list[Effect]:
+        verdicts = self._admit(applies)
         self._report(verdicts)
         unsorted = np.argsort(self._order) if len(self._members) > 1 else self._order
         effects, start = [], 0
@@ -82,6 +74,29 @@ class _Family:
                 admitted = Admitted(member.label, rows, self._keys[own], self._count, verdicts[own], stored)
                 effects.append(effect_of(self._graph, admitted, self._policies))
         return effects
+
+    def rehearsal(self) -> Callable[[int, int], bool]:
+        """A function for `admit` that combines each row with its element as it goes, and says whether that worked."""
+        wanted = self._heads.select(self._identity).take(groups.firsts(self._keys, self._count))
+        elements: dict[int, Row] = {}
+        rows = []
+        for member in (each for each in self._members if len(each.rows)):
+            types, rules = member.label.types, [policy.strategies(member.label) for policy in self._policies]
+            elements |= {each[AT]: each for each in self._graph.find(member.label, wanted, list(types)).to_pylist()}
+            rows += [(types, rules[each[MAPPING]], each) for each in member.rows.select([MAPPING, *types]).to_pylist()]
+
+        def applies(row: int, verdict: int) -> bool:
+            key, (types, rule, values) = int(self._keys[row]), rows[self._order[row]]
+            if verdict == Verdict.DELETE:
+                elements.pop(key, None)
+                return True
+            try:
+                elements[key] = combine_rows(types, rule, elements[key], values) if key in elements else values
+            except Uncombinable:
+                return False
+            return True
+
+        return applies
 
     def _head(self, index: int, rows: pa.Table) -> pa.Table:
         names = [*PLACE_NAMES, OPERATION, *self._identity, *self._shape[1:], *self._claimed]
@@ -123,7 +138,7 @@ class _Family:
             wanted = wanted.take(groups.firsts(self._keys, self._count))
         return self._find(wanted, [*self._shape[1:], *self._claimed])
 
-    def _admit(self) -> np.ndarray:
+    def _admit(self, applies: Callable[[int, int], bool] | None) -> np.ndarray:
         heads, stored = self._heads, self._stored
         both = [pa.chunked_array([*heads[name].chunks, *stored[name].chunks]) for name in self._shape]
         shapes, _ = groups.number(both)
@@ -137,7 +152,7 @@ class _Family:
         operations, shapes = numbers(heads, OPERATION), shapes[: len(heads)]
         if len(self._members) == 1:  # A row that deletes an edge by its key need not know the endpoints.
             shapes = np.where(operations == Operation.DELETE, ANY_SHAPE, shapes)
-        return admit(self._keys, operations, shapes, stored_shapes, self.claims)
+        return admit(self._keys, operations, shapes, stored_shapes, self.claims, applies)
 
     def _claim(self, name: str) -> Claim:
         heads, stored = self._heads, self._stored
@@ -167,6 +182,7 @@ class _Family:
         )
 
     def _report(self, verdicts: np.ndarray) -> None:
+        self.refused = []
         for verdict in np.unique(verdicts[verdicts > Verdict.SKIP]).tolist():
             rows = self._heads.filter(verdicts == verdict)
             cause, column, reasons = self._explain(verdict, rows)

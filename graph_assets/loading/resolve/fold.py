@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from graph_assets.loading.resolve.strategies import RANGES, Uncombinable, combine, suits
+from graph_assets.loading.resolve.strategies import RANGES, Items, Row, Uncombinable, combine_rows, suits
 from graph_assets.plan.mapping import Strategy
 from graph_assets.plan.schema import Cardinality, Label, Scalar, Type
 from graph_assets.tables import groups
@@ -111,19 +110,20 @@ def _fold_column(strategy: Strategy, of: Type | None, values: pa.Array, keys: np
 def _by_rows(
     label: Label, rows: pa.Table, keys: np.ndarray, chosen: np.ndarray, rules: Sequence[Mapping[str, Strategy]]
 ) -> Folded:
-    elements: dict[int, dict[str, Any]] = {}
+    elements: dict[int, Row] = {}
     faults, types = {}, label.types
     for index, key, row, rule in zip(
         chosen.tolist(), keys[chosen].tolist(), rows.take(chosen).to_pylist(), rules, strict=True
     ):
         if old := elements.get(key):
             try:
-                for name, of in types.items():
-                    row[name] = combine(rule[name], of, old[name], row[name])
+                row = combine_rows(types, rule, old, row)
             except Uncombinable as error:
-                faults[index] = (error.cause, name, str(error))
+                faults[index] = error.fault
                 continue
             if ALIAS in row and row[ALIAS] is None:
                 row[ALIAS] = old[ALIAS]
         elements[key] = row
+    for row in elements.values():
+        row.update({name: list(value) for name, value in row.items() if isinstance(value, Items)})
     return Folded(pa.Table.from_pylist(list(elements.values()), rows.schema), np.array(list(elements)), faults)

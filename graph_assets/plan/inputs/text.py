@@ -1,6 +1,7 @@
 """How text is cut into rows and cells, in files and in messages alike."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 
@@ -46,3 +47,12 @@ class Layout:
     title_rows: int | None = None  # Lines above the header. None: there are none, and one that seems so is an error.
     sheet: str | None = None
     records: str | None = None  # In a JSON file that is one object: the dotted path of the array that has the rows.
+    # The `words` of all that the mappings say. They read no JSON key that has another word. None: they may read any.
+    vocabulary: frozenset[str] | None = field(default=None, compare=False, repr=False)
+
+    def may_be_read(self, key: str) -> bool:
+        return self.vocabulary is None or words(key) <= self.vocabulary
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", text.casefold()))

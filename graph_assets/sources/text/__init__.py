@@ -48,7 +48,7 @@ def parse_block(
     """One row for each record. `undecodable` is the fault of those that are not UTF-8."""
     faults = dict.fromkeys(records.undecodable().tolist(), undecodable) | (faults or {})
     if layout.format is not Format.DELIMITED:
-        return parse_json(records, faults)
+        return parse_json(records, faults, layout.may_be_read)
     if end := layout.record_delimiter:
         return record_ends.restored(parse_delimited(record_ends.stripped(records, end), layout, names, faults), end)
     return parse_delimited(records, layout, names, faults)

@@ -5,7 +5,7 @@ another type. So values are cut out at the punctuation instead, and keep the tex
 """
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import orjson
@@ -28,6 +28,7 @@ from graph_assets.tables.chunk import MIXED, Json
 from graph_assets.tables.elements import whole
 
 PIECE_BYTES = 1 << 20
+_SPARE_COLUMNS = 100  # Up to so many, even unused keys get a column: one may be what a misspelt name meant.
 _SPACE = ord(" ")
 _NULL = -1
 _OPENERS = {'"': Json.STRING, "t": Json.BOOLEAN, "f": Json.BOOLEAN, "[": Json.ARRAY, "{": Json.OBJECT, "n": _NULL}
@@ -37,30 +38,35 @@ _TYPES = np.array([_OPENERS.get(chr(octet), Json.NUMBER) for octet in range(256)
 Values = tuple[np.ndarray, pa.Array, np.ndarray]
 
 
-def parse_json(records: Records, faults: dict[int, str]) -> Parsed:
+def parse_json(records: Records, faults: dict[int, str], is_used: Callable[[str], bool] = lambda _: True) -> Parsed:
     """Rows already in `faults` are not read. Of a key that an object repeats, the last value counts."""
     keys, shaped = usual_shape(records)
     shaped[list(faults)] = False
     others = np.flatnonzero(~shaped)
     faults = {int(others[row]): fault for row, fault in invalid_objects(records[others]).items()} | faults
     found: dict[str, list[Values]] = {}
+    is_used = functools.cache(is_used)
+
+    def wanted(name: str) -> bool:
+        return name in found or len(found) < _SPARE_COLUMNS or is_used(name)
+
     for valid, members in (
         (np.flatnonzero(shaped), functools.partial(_shaped_members, keys)),
         (np.setdiff1d(others, list(faults), assume_unique=True), object_members),
     ):
         for rows in np.split(valid, np.flatnonzero(np.diff(records.starts[valid] // PIECE_BYTES)) + 1):
-            for name, (objects, texts, types) in members(records[rows]) if len(rows) else ():
+            for name, (objects, texts, types) in members(records[rows], wanted) if len(rows) else ():
                 found.setdefault(name, []).append((rows[objects], texts, types))
                 check_table_size(len(records), len(found))
     columns = {name: column_of(values, len(records)) for name, values in found.items()}
     return Parsed(pa.table(columns) if columns else pa.table([pa.nulls(len(records))], [""]).select([]), faults)
 
 
-def _shaped_members(keys: list[str], records: Records) -> Iterator[tuple[str, Values]]:
+def _shaped_members(keys: list[str], records: Records, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Values]]:
     """As `object_members`, for objects of the usual shape, whose punctuation forms a grid."""
     data = content(records.as_lines()).to_pybytes()
     grid = marks_outside_strings(data)[0].reshape(len(records), 2 * len(keys) + 1)
-    for index, name in enumerate(keys):
+    for index, name in (each for each in enumerate(keys) if wanted(each[1])):
         starts, ends = grid[:, 2 * index + 1].astype(np.intp) + 1, grid[:, 2 * index + 2].astype(np.intp)
         yield name, _present(np.arange(len(records)), *values_between(data, starts, ends))
 
@@ -70,7 +76,7 @@ def _present(objects: np.ndarray, texts: pa.Array, types: np.ndarray) -> Values:
     return (objects, texts, types) if present.all() else (objects[present], texts.filter(present), types[present])
 
 
-def object_members(records: Records) -> Iterator[tuple[str, Values]]:
+def object_members(records: Records, wanted: Callable[[str], bool] = lambda _: True) -> Iterator[tuple[str, Values]]:
     """Each key of some valid objects, with its values other than null."""
     data = content(records.as_lines()).to_pybytes()
     offsets, kinds, depths = punctuation(data)
@@ -86,7 +92,7 @@ def object_members(records: Records) -> Iterator[tuple[str, Values]]:
     numbers = [names.setdefault(orjson.loads(key), len(names)) for key in spellings.dictionary.to_pylist()]
     keys = np.array(numbers, np.min_scalar_type(len(names))).take(spellings.indices.to_numpy())
     by_key = np.split(np.argsort(keys, kind="stable"), np.cumsum(np.bincount(keys))[:-1])
-    for name, members in zip(names, by_key, strict=False):
+    for name, members in (each for each in zip(names, by_key, strict=False) if wanted(each[0])):
         owners = objects.take(members)
         members = members[np.append(owners[1:] != owners[:-1], True)]
         values = values_between(data, middles.take(members) + 1, ends.take(members))

@@ -66,6 +66,10 @@ class Table:
         """The condition that `stored` and `given` agree in these columns."""
         return " AND ".join(f"stored.{column} = given.{column}" for column in map(self.column, names))
 
+    def equal(self, names: Iterable[str]) -> str:
+        """The condition that these columns equal as many parameters."""
+        return " AND ".join(f"{self.column(name)} = ?" for name in names) or "true"
+
     def has(self, name: str) -> bool:
         return name in OWN_TYPES or name in self.label.types
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import wraps
+from itertools import groupby
 from typing import Any, TypeVar, cast
 
 import duckdb
@@ -44,6 +45,7 @@ _SCAN_ROWS = 100_000
 _ROW_GROUP = 122_880  # DuckDB writes whole ones straight to the file, and the rest to its log first.
 _WORTH_AN_INDEX = 100_000  # Keys in one question. Fewer suggest that no more questions will follow.
 _INDEX_BYTES = 500_000_000  # For all labels together.
+_MOST_PIECES = 100  # Of a table to insert. DuckDB sets memory aside for each, however few rows it has.
 CACHE = "cache"
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -56,6 +58,15 @@ def _using_database(method: _Method) -> _Method:
             return method(self, *arguments, **options)
 
     return cast(_Method, using)
+
+
+def _joined(changes: Iterable[Change]) -> Iterator[Change]:
+    """Blobs that follow one another become one change, for each statement costs milliseconds."""
+    for are_blobs, some in groupby(changes, lambda each: each.label == BLOBS and each.new and each.deletes is None):
+        if not are_blobs:
+            yield from some
+        elif puts := [each.puts.select([KEY, "data"]) for each in some if each.puts]:
+            yield Change(BLOBS, pa.concat_tables(puts), new=True)
 
 
 class EmbeddedGraph(Graph):
@@ -104,9 +115,10 @@ class EmbeddedGraph(Graph):
     @_using_database
     def find(self, label: Label, wanted: pa.Table, columns: Sequence[str] = ()) -> pa.Table:
         if label == BLOBS and columns:
-            found = self.find(label, wanted)
-            ids = wanted[KEY].take(found[AT])
-            return pa.table({AT: found[AT], KEY: ids, "data": self._blobs.read(ids.to_pylist())}).select([AT, *columns])
+            return self._blobs.filled(self._find(label, wanted, [KEY, "data"])).select([AT, *columns])
+        return self._find(label, wanted, columns)
+
+    def _find(self, label: Label, wanted: pa.Table, columns: Sequence[str]) -> pa.Table:
         fields = arrow_schema(label, origins=True)
         answer = [pa.field(AT, pa.int64()), *map(fields.field, columns)]
         table = self._catalog.tables.get(Catalog.slot(label))
@@ -137,7 +149,7 @@ class EmbeddedGraph(Graph):
     def scan(self, label: Label, where: Mapping[str, str] | None = None) -> Iterator[pa.Table]:
         if label == BLOBS:
             for key in self._blob_keys():
-                yield conform(pa.table({KEY: [key], "data": self._blobs.read([key])}), arrow_schema(BLOBS))
+                yield conform(self.find(BLOBS, pa.table({KEY: [key]}), [KEY, "data"]), arrow_schema(BLOBS))
         else:
             yield from self._scan(label, where)
 
@@ -148,6 +160,14 @@ class EmbeddedGraph(Graph):
             return 0
         self._compact_now([table])
         return self._db.sql(f"SELECT count(*) FROM store.{table.name}").fetchall()[0][0]
+
+    @_using_database
+    def version(self, label: Label, where: Mapping[str, str]) -> str | None:
+        if (table := self._catalog.tables.get(Catalog.slot(label))) is None:
+            return None
+        self._compact_now([table])
+        query = f"SELECT count(*), max(seq) FROM store.{table.name} WHERE {table.equal(where)}"
+        return f"{table.name} {self._db.sql(query, params=list(where.values())).fetchall()}"
 
     def degrees(self, label: Label, keys: pa.Array) -> np.ndarray:
         counts, vertices = np.zeros(len(keys), np.int64), [pa.repeat(label.name, len(keys)), keys]
@@ -164,8 +184,7 @@ class EmbeddedGraph(Graph):
             self._compact_now([table])
             fields = arrow_schema(label, origins=True)
             present = list(filter(table.has, fields.names))
-            conditions = " AND ".join(f"{table.column(name)} = ?" for name in where or {}) or "true"
-            query = f"SELECT {table.columns(present)} FROM store.{table.name} WHERE {conditions}"
+            query = f"SELECT {table.columns(present)} FROM store.{table.name} WHERE {table.equal(where or {})}"
             with self._db.cursor() as cursor:  # Its own, so that the caller may use the graph between tables.
                 for batch in cursor.sql(query, params=list((where or {}).values())).to_arrow_reader(_SCAN_ROWS):
                     if len(batch):
@@ -173,7 +192,7 @@ class EmbeddedGraph(Graph):
 
     def write(self, changes: Iterable[Change]) -> None:
         with self._change():
-            for change in changes:
+            for change in _joined(changes):
                 if change.label == BLOBS:
                     change = self._to_files(change)
                 if change.deletes is not None and len(change.deletes):
@@ -208,13 +227,14 @@ class EmbeddedGraph(Graph):
 
     def _to_files(self, change: Change) -> Change:
         self._wrote_blobs = True
-        if change.puts is None:
-            return change
-        self._blobs.write(change.puts)
-        return replace(change, puts=change.puts.select([KEY]))
+        return change if change.puts is None else replace(change, puts=self._blobs.emptied(change.puts))
 
+    @_using_database
     def _blob_keys(self) -> list[str]:
-        return [key for table in self._scan(BLOBS, None) for key in table[KEY].to_pylist()]
+        table = self._catalog.tables.get(Catalog.slot(BLOBS))
+        return (
+            [key for (key,) in self._db.sql(f"SELECT DISTINCT key FROM store.{table.name}").fetchall()] if table else []
+        )
 
     def _compact_now(self, tables: Iterable[Table]) -> None:
         if dirty := [table for table in tables if table.dirty]:
@@ -307,6 +327,8 @@ class EmbeddedGraph(Graph):
     def _given(self, table: Table, rows: pa.Table) -> Iterator[None]:
         """Show `rows` to SQL as `given`, with the table's column names, and AT as `place`."""
         names = ["place" if name == AT else table.column(name) for name in rows.column_names]
+        if any(each.num_chunks > _MOST_PIECES for each in rows.columns):
+            rows = rows.combine_chunks()
         self._db.register("given", self._catalog.encoded(rows).rename_columns(names))
         yield
         self._db.unregister("given")
