@@ -139,7 +139,7 @@ class LargeValues:
 
 
 EMBEDDINGS = LargeValues(
-    f"list_transform(range({DIMENSIONS}), each -> (hash(n * {DIMENSIONS} + each) % 1000000 / 1e6)::FLOAT)",
+    f"list_transform(range({DIMENSIONS}), lambda i: (hash(n * {DIMENSIONS} + i) % 1000000 / 1e6)::FLOAT)",
     f"vector({DIMENSIONS})",
     DIMENSIONS,
 )

@@ -61,12 +61,14 @@ class Run:
         self._ends: dict[str, dict[str, int]] | None = None
         self._versions: dict[str, int | None] = {}  # Of lake tables, by struct.
         self._prepared = False
+        self._held: ExitStack | None = None
         self._relinked = False  # Since other programs last had a chance to change vertices.
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.release(error)
         if error is not None and self._prepared:
             self.workspace.discard()
 
@@ -77,6 +79,20 @@ class Run:
     @property
     def has_read_enough(self) -> bool:
         return self._context.tally.rows.total() >= (self.plan.limits.rows or float("inf"))
+
+    def hold(self) -> None:
+        """Until `release`, keep the target open from one call to the next. Other writers may have to wait."""
+        if self._held is None:
+            self._held = ExitStack()
+            self._held.enter_context(self.target.kept_open())
+
+    def release(self, error: BaseException | None = None) -> None:
+        """After an `error`, nothing more is written."""
+        held, self._held = self._held, None
+        if held and error:
+            held.__exit__(type(error), error, error.__traceback__)
+        elif held:
+            held.close()
 
     def check(self, steps: Sequence[Step] | None = None, scope_of: Callable[[Struct], Scope] = lambda _: _ALL) -> None:
         """Raise ConfigError with every problem that shows before the first write. `steps` narrows the inputs."""
@@ -159,9 +175,10 @@ class Run:
     def load_all(self) -> Report:
         """The whole run, without Dagster."""
         self.check()
-        for step in self.plan.steps:
-            self.load(step)
-        self.finish()
+        with self.target.kept_open():
+            for step in self.plan.steps:
+                self.load(step)
+            self.finish()
         return self.report
 
     def take_back(self, struct: str | None) -> bool:

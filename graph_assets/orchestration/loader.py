@@ -65,13 +65,21 @@ class Loader:
         session.failures.pop(name, None)
 
         def work() -> list[Any]:
-            load()
-            run = self.run(context)
-            if not together:
-                run.end_step(step.step)
-            if [step] == self.steps_in_run(context)[-1:]:
-                run.finish()
-            return list(self._results(context, step, run))
+            run, is_last = self.run(context), [step] == self.steps_in_run(context)[-1:]
+            run.hold()
+            try:
+                load()
+                if not together:
+                    run.end_step(step.step)
+                if is_last:
+                    run.finish()
+                events = list(self._results(context, step, run))
+            except BaseException as error:
+                run.release(error)
+                raise
+            if is_last or not session.one_load:  # Other assets may come between the steps, and write.
+                run.release()
+            return events
 
         outcome = attempt(work)
         self._log_warnings(context)
@@ -135,7 +143,10 @@ class Loader:
 
     def steps_in_run(self, context: Context) -> list[StepSpecs]:
         executed = {key.partition(".")[0] for key in context.run.step_keys_to_execute or ()}
-        return [each for each in self.steps if self.selected(context, each) and (not executed or each.name in executed)]
+        keys = context.job_def.asset_layer.selected_asset_keys
+        return [
+            each for each in self.steps if not keys.isdisjoint(each.keys) and (not executed or each.name in executed)
+        ]
 
     def scope(self, context: Context, step: StepSpecs, frame: Any = None) -> Scope:
         scope = narrowed(replace(_session(context).scope, frame=frame), context, step.partitions)

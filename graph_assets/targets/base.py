@@ -173,3 +173,7 @@ class Target(ABC):
     @abstractmethod
     def open(self, *, create: bool = True) -> AbstractContextManager[Graph]:
         """Connect, or wait for our turn. Without `create`, an absent graph reads as empty and stays absent."""
+
+    def kept_open(self) -> AbstractContextManager[None]:
+        """Within it, a target that is slow to open may stay open for writing between one `open` and the next."""
+        return nullcontext()

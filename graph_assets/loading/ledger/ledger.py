@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -31,7 +32,12 @@ def read_manifest(graph: Graph) -> Manifest:
     texts = list(zip(stored["type"].to_pylist(), stored["json"].to_pylist(), strict=True))
     for text in (text for name, text in texts if name == _TYPE_NAMES[Header]):
         formats.check_version(formats.from_json(Header, text).format, "the graph")
-    return Manifest(formats.from_json(ENTRY_TYPES[name], text) for name, text in texts)
+    return Manifest(_entry(*each) for each in texts)
+
+
+@lru_cache(maxsize=20_000)  # Each step of a run reads the manifest, and most entries are as they were.
+def _entry(name: str, text: str) -> Entry:
+    return formats.from_json(ENTRY_TYPES[name], text)
 
 
 def entry_key(entry: Entry) -> str:

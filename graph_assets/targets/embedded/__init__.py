@@ -1,7 +1,7 @@
 """The embedded graph: a folder that holds one DuckDB database."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import duckdb
@@ -16,6 +16,8 @@ from graph_assets.targets.embedded.graph import CACHE, EmbeddedGraph
 class EmbeddedTarget(Target):
     def __init__(self, address: Address) -> None:
         self._folder = Path(address.url).expanduser().absolute()
+        self._keeper: ExitStack | None = None  # Within `kept_open`.
+        self._kept: EmbeddedGraph | None = None
 
     @property
     def name(self) -> str:
@@ -33,11 +35,23 @@ class EmbeddedTarget(Target):
     @contextmanager
     def open(self, *, create: bool = True) -> Iterator[EmbeddedGraph]:
         """Without `create` it is a reader, until it first takes a turn or writes."""
-        with self._database(create) as database:
-            graph = EmbeddedGraph(database)
-            yield graph
-            if database.is_writing:
-                graph.compact()
+        if self._keeper and create and not self._kept:
+            self._kept = self._keeper.enter_context(self._opened(create))
+        if not self._kept:
+            with self._opened(create) as graph:
+                yield graph
+            return
+        with self._naming_faults():
+            yield self._kept
+            self._kept.forget_indexes()
+
+    @contextmanager
+    def kept_open(self) -> Iterator[None]:
+        try:
+            with ExitStack() as self._keeper:
+                yield
+        finally:
+            self._keeper = self._kept = None
 
     @contextmanager
     def reader(self, sql: str) -> Iterator[duckdb.DuckDBPyConnection]:
@@ -49,6 +63,14 @@ class EmbeddedTarget(Target):
             yield connection
 
     @contextmanager
+    def _opened(self, create: bool) -> Iterator[EmbeddedGraph]:
+        with self._database(create) as database:
+            graph = EmbeddedGraph(database)
+            yield graph
+            if database.is_writing:
+                graph.compact()
+
+    @contextmanager
     def _database(self, create: bool) -> Iterator[Database]:
         if self._folder.is_file():
             raise ConfigError(Problem("target", f"{self._folder} is a file, but an embedded graph is a folder"))
@@ -56,8 +78,12 @@ class EmbeddedTarget(Target):
             database = Database(self._folder, create=create)
         except OSError as error:
             raise LoadError(f"the graph at {self._folder} cannot be opened: {error.strerror}") from error
+        with self._naming_faults(), closing(database):
+            yield database
+
+    @contextmanager
+    def _naming_faults(self) -> Iterator[None]:
         try:
-            with closing(database):
-                yield database
+            yield
         except duckdb.Error as error:
             raise LoadError(f"the graph at {self._folder} failed: {str(error).splitlines()[0]}") from error

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import CatalogException, DuckDBPyConnection
@@ -113,8 +114,24 @@ class Catalog:
             return cls()
         [(version, body)] = rows
         formats.check_version(version, "this graph")
-        return formats.from_json(cls, body)
+        catalog = formats.from_json(cls, body)
+        if version == formats.VERSION:
+            [(text,)] = connection.execute("FROM store.counters").fetchall()
+            counters = orjson.loads(text)
+            for table in catalog.tables.values():
+                table.written, table.distinct = counters[table.name]
+        return catalog
 
-    def save(self, connection: DuckDBPyConnection) -> None:
-        row = [formats.VERSION, formats.to_json(self)]
-        connection.execute("DELETE FROM store.catalog; INSERT INTO store.catalog VALUES (?, ?)", row)
+    @property
+    def definitions(self) -> object:
+        """All but the tables' counters, to be compared with what it was."""
+        return self.schema, [(each.name, each.label) for each in self.tables.values()], self.made, list(self.ends)
+
+    def save(self, connection: DuckDBPyConnection, *, definitions: bool) -> None:
+        """The counters change with every commit. They are stored apart, so that a commit need not store all labels."""
+        if definitions:
+            row = [formats.VERSION, formats.to_json(self)]
+            connection.execute("CREATE TABLE IF NOT EXISTS store.counters (body VARCHAR); DELETE FROM store.catalog")
+            connection.execute("INSERT INTO store.catalog VALUES (?, ?)", row)
+        counters = orjson.dumps({each.name: [each.written, each.distinct] for each in self.tables.values()})
+        connection.execute("DELETE FROM store.counters; INSERT INTO store.counters VALUES (?)", [counters.decode()])

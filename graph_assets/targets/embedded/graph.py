@@ -76,6 +76,7 @@ class EmbeddedGraph(Graph):
         self._database, self._blobs = database, BlobFiles(database.folder / "segments")
         self._wrote_blobs = False
         self._stored: Catalog | None = None  # None also after a failed transaction.
+        self._saved: object = None  # Its definitions, if they are known to be stored as they are.
         self._opening = 0  # Of the database, when the catalog was read.
         self._indexes: dict[str, KeyIndex | None] = {}  # By table. None: too large, or it keeps changing.
         self.schema()  # A graph of a later format is refused at once.
@@ -87,7 +88,7 @@ class EmbeddedGraph(Graph):
     @property
     def _catalog(self) -> Catalog:
         if self._stored is None or self._opening != self._database.openings:  # A reader may have compacted tables.
-            self._stored, self._opening = Catalog.read(self._db), self._database.openings
+            self._stored, self._opening, self._saved = Catalog.read(self._db), self._database.openings, None
         return self._stored
 
     def turn(self) -> AbstractContextManager[None]:
@@ -225,6 +226,9 @@ class EmbeddedGraph(Graph):
         self._database.forget_cache()
         pa.default_memory_pool().release_unused()
 
+    def forget_indexes(self) -> None:
+        self._indexes = {}
+
     def _to_files(self, change: Change) -> Change:
         self._wrote_blobs = True
         return change if change.puts is None else replace(change, puts=self._blobs.emptied(change.puts))
@@ -347,8 +351,9 @@ class EmbeddedGraph(Graph):
         self._db.begin()
         try:
             yield
-            catalog.save(self._db)
+            catalog.save(self._db, definitions=catalog.definitions != self._saved)
             self._db.commit()
+            self._saved = catalog.definitions
         except BaseException:
             # What is in memory describes writes that did not happen, so it is read again on its next use.
             self._stored, self._indexes = None, {}
