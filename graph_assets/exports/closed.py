@@ -44,12 +44,12 @@ class ClosedGraph:
     def _absent(self, edges: pa.Table) -> Iterator[tuple[str, pa.Array]]:
         for label_column, key_column in ENDS:
             for name in edges[label_column].unique().to_pylist():
-                wanted = edges[key_column].filter(pc.equal(edges[label_column], name)).unique()
+                wanted = edges[key_column].filter(pc.equal(edges[label_column], name))
                 absent = np.ones(len(wanted), bool)
                 if name in self._stored:
                     absent[self._graph.find(self._stored[name], pa.table({KEY: wanted}))[AT].to_numpy()] = False
                 if absent.any():
-                    yield name, wanted.filter(absent)
+                    yield name, wanted.filter(absent).unique()
 
     def scan(self, label: Label) -> Iterator[pa.Table]:
         if label.kind is Kind.EDGE:

@@ -47,6 +47,8 @@ class Change:
     check_endpoints: bool = False
     new: bool = False  # No put has a stored namesake, unless this very change was sent before.
     blame: pa.Table | None = None  # REJECTS elements for the rows behind `puts`, with AT and without a reason.
+    # Only where `Graph.patches`: the properties that `puts` give. A stored element keeps its others.
+    only: tuple[str, ...] | None = None
 
     def keep(self, rows: np.ndarray) -> "Change":
         """With only the puts that `rows` marks."""
@@ -115,6 +117,10 @@ class Graph(ABC):
 
     def count(self, label: Label) -> int:
         return sum(map(len, self.scan(label)))
+
+    def patches(self, label: Label) -> bool:
+        """Whether it takes `Change.only`, and the label's elements are so large that whole ones should not travel."""
+        return False
 
     def version(self, label: Label, where: Mapping[str, str]) -> str | None:
         """A text that changes whenever what `scan` would give does. None if that cannot be told without a scan."""

@@ -3,6 +3,7 @@
 import json
 import tempfile
 from collections import Counter
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -11,6 +12,7 @@ from graph_assets.exports import json_lines
 from graph_assets.loading.options import RunOptions
 from graph_assets.loading.preview import preview
 from graph_assets.loading.run import Run
+from graph_assets.targets.embedded import graph as embedded
 from tests.loading.memory import MemoryTarget
 from tests.loading.model import Model, plan_of, scenarios
 
@@ -69,6 +71,13 @@ WITHOUT_ALIASES = scenarios().filter(lambda scenario: not scenario.aliases)  # A
 @given(scenarios())
 def test_result_is_that_of_applying_rows_in_order(scenario):
     check_against_model(scenario)
+
+
+@settings(max_examples=15)
+@given(scenarios())
+def test_patching_large_elements_gives_the_same_result(scenario):
+    with mock.patch.object(embedded, "_WIDE", 0):
+        check_against_model(scenario)
 
 
 @settings(max_examples=10)

@@ -150,7 +150,7 @@ class Appender:
         self, mapped: Mapped, mappings: Sequence[Mapping], sources: Sequence[Contribution], policies: Sequence[Policy]
     ) -> tuple[list[Part], Outcome]:
         parts = parts_of(self._ledger, self._schema, mapped, mappings, sources)
-        view = self._encounters.look_up(self._schema, parts)
+        view = self._encounters.look_up(self._schema, parts, policies)
         # A server tells of missing endpoints only after the chunk, which is too late where the first must stop the run.
         limits = self._context.tally.limits
         patient = limits.errors is None and limits.insert_errors != 1

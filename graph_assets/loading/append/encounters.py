@@ -11,6 +11,7 @@ from graph_assets.loading.ledger.manifest import Role
 from graph_assets.loading.ledger.segments import Family, family_of, identity_hashes, in_family, key_columns, tokens
 from graph_assets.loading.ledger.stored import Elements, Snapshot, as_base, fetch, strangers
 from graph_assets.loading.read.segmenting import Part
+from graph_assets.loading.resolve.outcome import Policy, properties_needed
 from graph_assets.plan.binding import Operation
 from graph_assets.plan.schema import Kind, Label, Schema
 from graph_assets.tables.batch import OPERATION, numbers
@@ -38,7 +39,7 @@ class Encounters:
     def found_empty(self, label: Label) -> bool:
         return self._empty.get((label.kind, label.name), False)
 
-    def look_up(self, schema: Schema, parts: Sequence[Part]) -> Graph:
+    def look_up(self, schema: Schema, parts: Sequence[Part], policies: Sequence[Policy]) -> Graph:
         """Fetch the elements that a chunk names. Returns the graph to resolve it against."""
         graph, named = self._ledger.graph, dict[Family, list[tuple[Label, pa.Table]]]()
         for terms, label, rows in (each for each in parts if each.terms.role is not Role.INDEX):
@@ -47,10 +48,12 @@ class Encounters:
             if not fresh and (terms.role is Role.ROWS or self._ledger.has_strangers):
                 keyed = numbers(rows, OPERATION) != Operation.ADD
                 named.setdefault(family, []).append((label, rows if keyed.all() else rows.filter(keyed)))
-        self._stored = {family: fetch(graph, family, rows) for family, rows in named.items()}
+        partial = not self._ledger.has_strangers  # A stranger is remembered whole.
+        needed = {each: properties_needed(graph, each, policies) for family in named for each in family if partial}
+        self._stored = {family: fetch(graph, family, rows, needed) for family, rows in named.items()}
         kinds = {each.label.kind for each in parts if each.terms.role is Role.ROWS}
         own = {label: table for each in self._stored.values() for label, table in each.items() if label.kind in kinds}
-        return Snapshot(graph, own, own) if own else graph
+        return Snapshot(graph, own, own, partial=partial) if own else graph
 
     def only_differences(self, change: Change) -> Change:
         """The change without the puts that would leave an element as it is."""

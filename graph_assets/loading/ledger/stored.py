@@ -1,6 +1,6 @@
 """The stored elements that rows name, fetched once so that resolving and comparing need not ask again."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NoReturn
 
@@ -20,8 +20,16 @@ from graph_assets.targets.remote.matching import answer
 Elements = dict[Label, pa.Table]
 
 
-def fetch(graph: Graph, family: Family, rows: Sequence[tuple[Label, pa.Table]]) -> Elements:
-    """The whole elements of a family that these rows of segments name, by key or by second key."""
+def fetch(
+    graph: Graph,
+    family: Family,
+    rows: Sequence[tuple[Label, pa.Table]],
+    only: Mapping[Label, Collection[str]] | None = None,
+) -> Elements:
+    """The elements of a family that these rows of segments name, by key or by second key.
+
+    They are whole, or with `only` have null for their other properties.
+    """
     wanted = _distinct(pa.concat_tables(identities(*each) for each in rows).drop_null())
     aliases = [table.select([ALIAS]).drop_null() for _, table in rows if ALIAS in table.column_names]
     if sum(map(len, aliases)):
@@ -31,7 +39,8 @@ def fetch(graph: Graph, family: Family, rows: Sequence[tuple[Label, pa.Table]]) 
     elements = {}
     for label in family:
         fields = arrow_schema(label)
-        found = graph.find(label, wanted, [name for name in fields.names if name not in identity(label)])
+        left_out = {*identity(label), *(label.types.keys() - only[label] if only else ())}
+        found = graph.find(label, wanted, [name for name in fields.names if name not in left_out])
         own = wanted.take(numbers(found, AT))
         elements[label] = conform(with_columns(found, {name: own[name] for name in identity(label)}), fields)
     return elements
@@ -51,8 +60,9 @@ def as_base(label: Label, elements: pa.Table, time: int, run: str) -> tuple[Segm
 class Snapshot(Graph):
     """A graph in which the identities that some rows name have just the `elements` given. It only finds."""
 
-    def __init__(self, graph: Graph, elements: Elements, stored: Elements) -> None:
-        """`stored` is what the graph really has under those identities."""
+    def __init__(self, graph: Graph, elements: Elements, stored: Elements, *, partial: bool = False) -> None:
+        """`stored` is what the graph really has under those identities. `partial`: as far as a patch needs it."""
+        self._partial = partial
         self.capabilities = replace(graph.capabilities, takes_repeats=False)
         self._graph = graph
         self._elements = {(label.kind, label.name): table for label, table in elements.items()}
@@ -60,6 +70,9 @@ class Snapshot(Graph):
 
     def schema(self) -> Schema:
         return self._graph.schema()
+
+    def patches(self, label: Label) -> bool:
+        return self._partial and self._graph.patches(label)
 
     def find(self, label: Label, wanted: pa.Table, columns: Sequence[str] = ()) -> pa.Table:
         if (elements := self._elements.get((label.kind, label.name))) is None:

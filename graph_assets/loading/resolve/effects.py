@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from graph_assets.loading.resolve.admission import Verdict
 from graph_assets.loading.resolve.fold import fold
-from graph_assets.loading.resolve.outcome import Policy
+from graph_assets.loading.resolve.outcome import Policy, properties_needed
 from graph_assets.plan.mapping import Strategy
 from graph_assets.plan.schema import Label
 from graph_assets.tables import groups
@@ -53,7 +53,9 @@ def effect_of(graph: Graph, admitted: Admitted, policies: Sequence[Policy]) -> E
     puts, lives = (rows, lives) if putting.all() else (rows.filter(putting), lives[putting])
 
     fields = arrow_schema(label)
-    old, old_lives = _stored(graph, admitted, puts, groups.firsts(lives, len(ended)), policies)
+    needed = properties_needed(graph, label, policies)
+    old, old_lives = _stored(graph, admitted, puts, groups.firsts(lives, len(ended)), policies, needed)
+    only = None if len(needed) == len(label.types) else tuple(needed)
     mappings = numbers(puts, MAPPING)
     folded = fold(
         label,
@@ -72,7 +74,7 @@ def effect_of(graph: Graph, admitted: Admitted, policies: Sequence[Policy]) -> E
     places = pa.array(groups.lasts(folded.keys[written], len(ended))[lives])
     blame = puts.select(PLACE_NAMES).append_column(AT, places).filter(applied[putting] & ~ended[lives])
     return Effect(
-        Change(label, elements, deletes, new=not len(old) and deletes is None, blame=blame),
+        Change(label, elements, deletes, new=not len(old) and deletes is None, blame=blame, only=only),
         rows.select(PLACE_NAMES).filter(applied),
         _failures(puts.select(PLACE_NAMES), faults),
     )
@@ -103,15 +105,15 @@ def _lives(admitted: Admitted, deleting: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 def _stored(
-    graph: Graph, admitted: Admitted, puts: pa.Table, firsts: np.ndarray, policies: Sequence[Policy]
+    graph: Graph, admitted: Admitted, puts: pa.Table, firsts: np.ndarray, policies: Sequence[Policy], names: list[str]
 ) -> tuple[pa.Table, np.ndarray]:
     """What the puts need of the stored elements that they meet, and the numbers of those."""
     label = admitted.label
     stored = admitted.stored.filter(firsts[numbers(admitted.stored, AT)] < len(puts))
     if len(stored) and not all(overwrites(label, puts, policies[each]) for each in np.unique(numbers(puts, MAPPING))):
         wanted = puts.select(identity(label)).take(firsts[numbers(stored, AT)])
-        found = graph.find(label, wanted, list(label.types))
+        found = graph.find(label, wanted, names)
         stored = stored.take(found[AT]).select([name for name in (AT, ALIAS) if name in stored.column_names])
-        for name in label.types:
+        for name in names:
             stored = stored.append_column(name, found[name])
     return stored, numbers(stored, AT)

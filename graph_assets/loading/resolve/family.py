@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from graph_assets.loading.resolve.admission import ANY_SHAPE, NOBODY, STRANGER, Claim, Verdict, admit
 from graph_assets.loading.resolve.effects import Admitted, Effect, effect_of
-from graph_assets.loading.resolve.outcome import Outcome, Policy
+from graph_assets.loading.resolve.outcome import Outcome, Policy, properties_needed
 from graph_assets.loading.resolve.strategies import Row, Uncombinable, combine_rows
 from graph_assets.plan.binding import Operation
 from graph_assets.plan.schema import Kind, Label
@@ -82,7 +82,8 @@ class _Family:
         rows = []
         for member in (each for each in self._members if len(each.rows)):
             types, rules = member.label.types, [policy.strategies(member.label) for policy in self._policies]
-            elements |= {each[AT]: each for each in self._graph.find(member.label, wanted, list(types)).to_pylist()}
+            found = self._graph.find(member.label, wanted, properties_needed(self._graph, member.label, self._policies))
+            elements |= {each[AT]: dict.fromkeys(types) | each for each in found.to_pylist()}
             rows += [(types, rules[each[MAPPING]], each) for each in member.rows.select([MAPPING, *types]).to_pylist()]
 
         def applies(row: int, verdict: int) -> bool:

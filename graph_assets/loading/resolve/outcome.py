@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from graph_assets.plan.mapping import EndpointRule, Mapping, Strategy, WriteRule
 from graph_assets.plan.schema import Label
-from graph_assets.targets.base import Change
+from graph_assets.targets.base import Change, Graph
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,14 @@ class Policy:
 
     def _may_write(self, name: str) -> bool:
         return self.writes is None or name in self.writes
+
+
+def properties_needed(graph: Graph, label: Label, policies: Iterable[Policy]) -> list[str]:
+    """Those of a stored element that rows under these policies must meet: all, unless the graph can patch it."""
+    if not graph.patches(label):
+        return list(label.types)
+    own = [(*label.key, *each.unique, *(label.types if each.writes is None else each.writes)) for each in policies]
+    return [name for name in label.types if any(name in each for each in own)]
 
 
 @dataclass

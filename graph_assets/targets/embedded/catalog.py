@@ -51,6 +51,7 @@ class Table:
     label: Label
     written: int = 0  # The next `seq`.
     distinct: int = 0  # No two rows below this `seq` share an identity.
+    width: int = 0  # The most bytes per row that any put has had.
 
     @property
     def dirty(self) -> bool:
@@ -119,7 +120,7 @@ class Catalog:
             [(text,)] = connection.execute("FROM store.counters").fetchall()
             counters = orjson.loads(text)
             for table in catalog.tables.values():
-                table.written, table.distinct = counters[table.name]
+                table.written, table.distinct, table.width = counters[table.name]
         return catalog
 
     @property
@@ -133,5 +134,5 @@ class Catalog:
             row = [formats.VERSION, formats.to_json(self)]
             connection.execute("CREATE TABLE IF NOT EXISTS store.counters (body VARCHAR); DELETE FROM store.catalog")
             connection.execute("INSERT INTO store.catalog VALUES (?, ?)", row)
-        counters = orjson.dumps({each.name: [each.written, each.distinct] for each in self.tables.values()})
+        counters = orjson.dumps({each.name: [each.written, each.distinct, each.width] for each in self.tables.values()})
         connection.execute("DELETE FROM store.counters; INSERT INTO store.counters VALUES (?)", [counters.decode()])

@@ -126,7 +126,7 @@ class Database:
             duckdb.connect(draft, config=_SETTINGS).close()
             draft.rename(self._file)
         self._connection = duckdb.connect(self._file if self.stored else ":memory:", config=_SETTINGS)
-        self._connection.execute(_QUICK_WRITES)
+        self._connection.execute(f"{_QUICK_WRITES}; SET enable_progress_bar = false")
         self.openings += 1
 
     def _disconnect(self) -> None:

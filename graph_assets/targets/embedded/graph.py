@@ -17,6 +17,7 @@ import numpy as np
 import pyarrow as pa
 
 from graph_assets.plan.schema import Cardinality, Kind, Label, Schema
+from graph_assets.tables import groups
 from graph_assets.tables.batch import numbers
 from graph_assets.tables.elements import (
     ALIAS,
@@ -38,13 +39,12 @@ from graph_assets.targets.embedded.blobs import BlobFiles
 from graph_assets.targets.embedded.catalog import OWN_TYPES, Catalog, Table, sql_type
 from graph_assets.targets.embedded.compaction import FEW, compact
 from graph_assets.targets.embedded.database import Database
-from graph_assets.targets.embedded.key_index import BYTES_PER_KEY, KeyIndex
+from graph_assets.targets.embedded.key_index import Indexes
 from graph_assets.targets.embedded.views import may_read, rebuild_views
 
-_SCAN_ROWS = 100_000
+_SCAN_ROWS, _SCAN_BYTES = 100_000, 32 << 20
+_WIDE = 512  # Bytes per row, from which it is cheaper to update some columns than to replace the row.
 _ROW_GROUP = 122_880  # DuckDB writes whole ones straight to the file, and the rest to its log first.
-_WORTH_AN_INDEX = 100_000  # Keys in one question. Fewer suggest that no more questions will follow.
-_INDEX_BYTES = 500_000_000  # For all labels together.
 _MOST_PIECES = 100  # Of a table to insert. DuckDB sets memory aside for each, however few rows it has.
 CACHE = "cache"
 
@@ -78,7 +78,7 @@ class EmbeddedGraph(Graph):
         self._stored: Catalog | None = None  # None also after a failed transaction.
         self._saved: object = None  # Its definitions, if they are known to be stored as they are.
         self._opening = 0  # Of the database, when the catalog was read.
-        self._indexes: dict[str, KeyIndex | None] = {}  # By table. None: too large, or it keeps changing.
+        self._indexes = Indexes()
         self.schema()  # A graph of a later format is refused at once.
 
     @property
@@ -95,7 +95,7 @@ class EmbeddedGraph(Graph):
         """It lasts until the graph is closed."""
         if not self._database.is_writing:
             self._database.start_writing()
-            self._indexes = {}
+            self._indexes = Indexes()
         return nullcontext()
 
     @_using_database
@@ -129,10 +129,15 @@ class EmbeddedGraph(Graph):
         exists_only = not columns and set(wanted.column_names) == set(identity(label))
         if not exists_only:
             self._compact_now([table])
-        elif not label.by_endpoints and len(wanted) >= _WORTH_AN_INDEX and (index := self._index(table)):
+        elif not label.by_endpoints and (index := self._indexes.of(self._db, table, len(wanted))):
             with self._given(table, wanted):
-                hashes = numbers(self._db.sql("SELECT hash(key) AS h FROM given").to_arrow_table(), "h")
-            return pa.table({AT: np.flatnonzero(index.has(wanted[KEY], hashes))})
+                return pa.table(
+                    {
+                        AT: np.flatnonzero(
+                            index.has(wanted[KEY], self._db.sql(f"SELECT {index.HASHES} FROM given").to_arrow_table())
+                        )
+                    }
+                )
         present = list(filter(table.has, columns))
         selected = ", ".join(["given.place", *(f"stored.{table.column(name)}" for name in present)])
         rows = f"NOT MATERIALIZED (FROM store.{table.name})"
@@ -163,6 +168,11 @@ class EmbeddedGraph(Graph):
         return self._db.sql(f"SELECT count(*) FROM store.{table.name}").fetchall()[0][0]
 
     @_using_database
+    def patches(self, label: Label) -> bool:
+        table = self._catalog.tables.get(Catalog.slot(label))
+        return table is not None and table.width >= _WIDE
+
+    @_using_database
     def version(self, label: Label, where: Mapping[str, str]) -> str | None:
         if (table := self._catalog.tables.get(Catalog.slot(label))) is None:
             return None
@@ -186,8 +196,9 @@ class EmbeddedGraph(Graph):
             fields = arrow_schema(label, origins=True)
             present = list(filter(table.has, fields.names))
             query = f"SELECT {table.columns(present)} FROM store.{table.name} WHERE {table.equal(where or {})}"
+            rows = max(1, min(_SCAN_ROWS, _SCAN_BYTES // max(table.width, 1)))
             with self._db.cursor() as cursor:  # Its own, so that the caller may use the graph between tables.
-                for batch in cursor.sql(query, params=list((where or {}).values())).to_arrow_reader(_SCAN_ROWS):
+                for batch in cursor.sql(query, params=list((where or {}).values())).to_arrow_reader(rows):
                     if len(batch):
                         yield conform(self._catalog.decoded(pa.table(batch).rename_columns(present)), fields)
 
@@ -199,7 +210,10 @@ class EmbeddedGraph(Graph):
                 if change.deletes is not None and len(change.deletes):
                     self._delete(change.label, change.deletes)
                 if change.puts is not None and len(change.puts):
-                    self._put(self._fit(change.label), change.puts, change.new)
+                    if change.only is None or change.new:
+                        self._put(self._fit(change.label), change.puts, change.new)
+                    else:
+                        self._patch(self._fit(change.label), change.puts, change.only)
 
     def clear(self) -> None:
         with self._change():
@@ -227,7 +241,7 @@ class EmbeddedGraph(Graph):
         pa.default_memory_pool().release_unused()
 
     def forget_indexes(self) -> None:
-        self._indexes = {}
+        self._indexes = Indexes()
 
     def _to_files(self, change: Change) -> Change:
         self._wrote_blobs = True
@@ -246,28 +260,31 @@ class EmbeddedGraph(Graph):
                 for table in dirty:
                     compact(self._db, table, reading=not self._database.is_writing)
 
-    def _index(self, table: Table) -> KeyIndex | None:
-        if table.name not in self._indexes and not table.dirty:
-            rows = f"FROM store.{table.name}"
-            [(size,)] = self._db.sql(f"SELECT sum(strlen(key) + {BYTES_PER_KEY}) {rows}").fetchall()
-            self._indexes[table.name] = None
-            if size and size + sum(each.nbytes for each in self._indexes.values() if each) <= _INDEX_BYTES:
-                stored = self._db.sql(f"SELECT key, hash(key) AS h {rows}").to_arrow_table()
-                self._indexes[table.name] = KeyIndex(stored["key"], numbers(stored, "h"))
-        return self._indexes.get(table.name)
-
-    def _outdate_index(self, table: Table) -> None:
-        if table.name in self._indexes:
-            self._indexes[table.name] = None  # Building it again for every chunk would cost more than it saves.
-
     def _put(self, table: Table, puts: pa.Table, new: bool) -> None:
-        self._outdate_index(table)
+        self._indexes.outdate(table)
         places = pa.array(np.arange(table.written, table.written + len(puts)))
         with self._given(table, puts.append_column(AT, places)):
             self._db.execute(f"INSERT INTO store.{table.name} BY NAME SELECT * RENAME (place AS seq) FROM given")
         if new and not table.dirty:
             table.distinct += len(puts)
         table.written += len(puts)
+        table.width = max(table.width, puts.nbytes // len(puts))
+
+    def _patch(self, table: Table, puts: pa.Table, properties: Sequence[str]) -> None:
+        """The puts have distinct identities."""
+        if table.dirty:
+            compact(self._db, table)
+        names = identity(table.label)
+        stored = groups.flags(numbers(self._find(table.label, puts.select(names), ()), AT), len(puts))
+        others = [name for name in puts.column_names if name in properties or (name in OWN_TYPES and name not in names)]
+        if stored.any() and others:
+            settings = ", ".join(f"{column} = given.{column}" for column in map(table.column, others))
+            with self._given(table, puts.select([*names, *others]).filter(stored)):
+                self._db.execute(
+                    f"UPDATE store.{table.name} stored SET {settings} FROM given WHERE {table.matching(names)}"
+                )
+        if not stored.all():
+            self._put(table, puts.filter(~stored), new=True)
 
     def _delete(self, label: Label, identities: pa.Table) -> None:
         if table := self._catalog.tables.get(Catalog.slot(label)):
@@ -283,7 +300,7 @@ class EmbeddedGraph(Graph):
                     self._delete_matching(edges, pa.table(vertices, names=end))
 
     def _delete_matching(self, table: Table, rows: pa.Table) -> None:
-        self._outdate_index(table)
+        self._indexes.outdate(table)
         with self._given(table, rows):
             condition = table.matching(rows.column_names)
             self._db.execute(f"DELETE FROM store.{table.name} stored USING given WHERE {condition}")
@@ -356,7 +373,7 @@ class EmbeddedGraph(Graph):
             self._saved = catalog.definitions
         except BaseException:
             # What is in memory describes writes that did not happen, so it is read again on its next use.
-            self._stored, self._indexes = None, {}
+            self._stored, self._indexes = None, Indexes()
             with suppress(duckdb.Error):  # A failed commit has rolled back by itself.
                 self._db.rollback()
             raise

@@ -1,17 +1,26 @@
 """A label's keys in memory, so that checking a chunk's endpoints does not scan all the vertices again."""
 
+from collections import Counter
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from duckdb import DuckDBPyConnection
 
+from graph_assets.tables.batch import numbers
 from graph_assets.tables.elements import mask, whole
+from graph_assets.targets.embedded.catalog import Table
 
 _SPARSENESS = 3  # At least this many slots for each key.
-BYTES_PER_KEY = 4 + 4 * 2 * _SPARSENESS  # At most, beside its text.
+_BYTES_PER_KEY = 4 + 4 * 2 * _SPARSENESS  # At most, beside its text.
+_WORTH_AN_INDEX = 100_000  # Keys that were asked for. Fewer suggest that no more questions will follow.
+_TEXT_BYTES, _DIGEST_BYTES = 500_000_000, 800_000_000  # For all labels together.
 
 
 class KeyIndex:
     """A hash table with linear probing, worked on whole columns. Arrow's own cannot be kept between calls."""
+
+    HASHES = "hash(key) AS h"  # What `has` needs to know of the keys, in SQL.
 
     def __init__(self, keys: pa.Array | pa.ChunkedArray, hashes: np.ndarray) -> None:
         """`keys` are distinct, and there is at least one."""
@@ -28,9 +37,9 @@ class KeyIndex:
     def nbytes(self) -> int:
         return self._keys.nbytes + self._slots.nbytes
 
-    def has(self, keys: pa.Array | pa.ChunkedArray, hashes: np.ndarray) -> np.ndarray:
+    def has(self, keys: pa.Array | pa.ChunkedArray, hashes: pa.Table) -> np.ndarray:
         """Hashes only say where to look: it is the texts that are compared."""
-        at = self._wrapped(hashes.view(np.int64))
+        at = self._wrapped(numbers(hashes, "h").view(np.int64))
         found, taken = self._probe(keys, at)
         rows = np.flatnonzero(taken & ~found)
         keys, at = whole(keys.take(rows)), at[rows]
@@ -50,3 +59,57 @@ class KeyIndex:
 
     def _wrapped(self, at: np.ndarray) -> np.ndarray:
         return at & (len(self._slots) - 1)
+
+
+class DigestIndex:
+    """For keys whose texts are too many to hold: 128 bits of each one's SHA-256, sorted."""
+
+    HASHES = "unhex(left(sha256(key), 32)) AS digest"
+    _DIGEST = np.dtype("S16")
+
+    def __init__(self, connection: DuckDBPyConnection, table: Table) -> None:
+        digests, count = np.empty(table.written, self._DIGEST), 0
+        for batch in connection.sql(f"SELECT {self.HASHES} FROM store.{table.name}").to_arrow_reader():
+            digests[count : count + len(batch)] = self._digests(pa.table(batch))
+            count += len(batch)
+        self._sorted = digests[:count]
+        self._sorted.sort()
+
+    @property
+    def nbytes(self) -> int:
+        return self._sorted.nbytes
+
+    def has(self, keys: pa.Array | pa.ChunkedArray, hashes: pa.Table) -> np.ndarray:
+        digests = self._digests(hashes)
+        return self._sorted.take(self._sorted.searchsorted(digests), mode="clip") == digests
+
+    def _digests(self, hashes: pa.Table) -> np.ndarray:
+        fixed = whole(hashes["digest"]).cast(pa.binary(16))
+        return np.frombuffer(fixed.buffers()[1], self._DIGEST, len(fixed), fixed.offset * 16)
+
+
+class Indexes:
+    """Those of one open graph, each built once it is worth it."""
+
+    def __init__(self) -> None:
+        self._indexes: dict[str, KeyIndex | DigestIndex | None] = {}  # By table. None: too large, or it keeps changing.
+        self._asked: Counter[str] = Counter()
+
+    def of(self, connection: DuckDBPyConnection, table: Table, asked: int) -> KeyIndex | DigestIndex | None:
+        """For a question about so many keys."""
+        self._asked[table.name] += asked
+        if table.name not in self._indexes and not table.dirty and self._asked[table.name] >= _WORTH_AN_INDEX:
+            self._indexes[table.name] = self._built(connection, table)
+        return self._indexes.get(table.name)
+
+    def outdate(self, table: Table) -> None:
+        if table.name in self._indexes:
+            self._indexes[table.name] = None  # Building it again for every chunk would cost more than it saves.
+
+    def _built(self, connection: DuckDBPyConnection, table: Table) -> KeyIndex | DigestIndex | None:
+        rows, used = f"FROM store.{table.name}", sum(each.nbytes for each in self._indexes.values() if each)
+        [(count, size)] = connection.sql(f"SELECT count(*), sum(strlen(key) + {_BYTES_PER_KEY}) {rows}").fetchall()
+        if count and used + size <= _TEXT_BYTES:
+            stored = connection.sql(f"SELECT key, {KeyIndex.HASHES} {rows}").to_arrow_table()
+            return KeyIndex(stored["key"], numbers(stored, "h"))
+        return DigestIndex(connection, table) if count and used + 16 * count <= _DIGEST_BYTES else None

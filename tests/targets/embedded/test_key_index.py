@@ -10,7 +10,7 @@ from graph_assets.plan.schema import Schema
 from graph_assets.tables.elements import KEY, mask
 from graph_assets.targets import target_at
 from graph_assets.targets.base import Change
-from graph_assets.targets.embedded import graph as embedded
+from graph_assets.targets.embedded import key_index
 from graph_assets.targets.embedded.key_index import KeyIndex
 from tests.targets.contract.samples import PORT, answers, ports, put
 
@@ -22,7 +22,10 @@ def test_colliding_hashes_change_no_answer(stored, wanted, hashes):
     def hashed(keys):  # The greatest hashes, so that probing wraps around the end.
         return pa.array(keys, pa.string()), ~np.array([sum(key.encode()) % hashes for key in keys], np.uint64)
 
-    assert KeyIndex(*hashed(sorted(stored))).has(*hashed(wanted)).tolist() == [key in stored for key in wanted]
+    keys, asked = hashed(wanted)
+    assert KeyIndex(*hashed(sorted(stored))).has(keys, pa.table({"h": asked})).tolist() == [
+        key in stored for key in wanted
+    ]
 
 
 @given(st.lists(st.none() | st.booleans(), max_size=40), st.integers(0, 20))
@@ -34,8 +37,11 @@ def test_a_mask_starts_where_its_slice_does(truths, start):
 def built(monkeypatch):
     """The sizes of the indexes that were built."""
     sizes = []
-    monkeypatch.setattr(embedded, "_WORTH_AN_INDEX", 1)
-    monkeypatch.setattr(embedded, "KeyIndex", lambda keys, hashes: sizes.append(len(keys)) or KeyIndex(keys, hashes))
+    build = KeyIndex.__init__
+    monkeypatch.setattr(key_index, "_WORTH_AN_INDEX", 1)
+    monkeypatch.setattr(
+        KeyIndex, "__init__", lambda index, keys, hashes: sizes.append(len(keys)) or build(index, keys, hashes)
+    )
     return sizes
 
 
@@ -72,7 +78,9 @@ def test_a_cleared_graph_has_no_keys_left(graph, built):
     assert answers(graph, PORT, WANTED) == [(2,)]
 
 
-def test_keys_past_the_budget_stay_on_disk(graph, built, monkeypatch):
-    monkeypatch.setattr(embedded, "_INDEX_BYTES", 10)
+@pytest.mark.parametrize("digest_bytes", [10, 1000], ids=["on disk", "as digests"])
+def test_keys_past_the_budget(graph, built, monkeypatch, digest_bytes):
+    monkeypatch.setattr(key_index, "_TEXT_BYTES", 10)
+    monkeypatch.setattr(key_index, "_DIGEST_BYTES", digest_bytes)
     assert answers(graph, PORT, WANTED) == [(0,), (1,), (3,)]
     assert built == []
