@@ -11,7 +11,7 @@ import click
 from benchmarks.contenders import CONTENDERS
 from benchmarks.goals import ROWS
 from benchmarks.page import Result, publish, table
-from benchmarks.trials import measure, medians, workload_of
+from benchmarks.trials import measure, medians, size_of, workload_of
 from tests.servers.install import cache
 
 _FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
@@ -44,7 +44,7 @@ def main(rows: tuple[str, ...], scale: float, repeats: int, docs: Path, data: Pa
                 for row in group:
                     ours, peer = ROWS[row].ours, ROWS[row].peer
                     start = usages.get(ROWS[row].less or "")
-                    size = str(workload_of(CONTENDERS[ours], scale, data))
+                    size = size_of(CONTENDERS[ours], scale, data)
                     results[row] = Result(usages[ours].less(start), usages[peer].less(start), size, conditions)
                 publish(docs, results)
         except RuntimeError as error:

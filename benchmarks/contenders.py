@@ -1,5 +1,6 @@
 """Everything that is timed: how to start it, and how to read back the graph that it made."""
 
+import json
 import os
 import shutil
 import sys
@@ -14,7 +15,7 @@ import duckdb
 import neo4j
 import pyarrow as pa
 
-from benchmarks import mappings
+from benchmarks import mappings, shapes
 from benchmarks.mappings import EDGE, VERTEX
 from benchmarks.workload import COLUMNS, EDGES_PER_VERTEX, Form, Workload
 from graph_assets.plan.schema import Kind
@@ -38,6 +39,7 @@ _CYPHER = {
 }
 
 EXPECTED_WRITES, REPORT = "expected-writes", "report.json"  # In a trial's folder, if it has a goal for `written`.
+EXPECTED_ANSWERS = "expected-answers.json"  # There too: the `answers` of a shape's Job.
 
 Command = Sequence[str | Path]
 
@@ -64,6 +66,7 @@ class Contender:
     server: type[Server] | None = None
     answer: Callable[[Trial, int], bool] | None = None  # Whether the number that the command printed is right.
     beside: Callable[[Trial], Command] | None = None  # While this runs, the command is repeated, and its worst counts.
+    unit: str | None = None  # Of a shape: what `vertices` counts instead.
 
 
 def _ours(mapping: Callable[[Path, Workload], list[str]]) -> Callable[[Trial], Command]:
@@ -105,6 +108,34 @@ def _following(changes: int) -> Callable[[Trial], Command]:
             files[4].write_bytes(right)
         (trial.folder / EXPECTED_WRITES).write_text(str(wanted))
         return [*command, "--incremental-mode", "true", "--report", REPORT]
+
+    return prepare
+
+
+def _shaped(name: str, shape: shapes.Shape, size: int, unit: str) -> dict[str, Contender]:
+    """The contender at its size, and at a tenth of it."""
+
+    def prepare(trial: Trial) -> Command:
+        def command(arguments: Sequence[str]) -> Command:
+            return [_PROGRAM, *arguments, "--target", trial.target]
+
+        def load(arguments: Sequence[str]) -> None:
+            run(*command(arguments), cwd=trial.folder)
+
+        job = shape(trial.folder, trial.workload.vertices, load)
+        (trial.folder / EXPECTED_ANSWERS).write_text(json.dumps(job.answers))
+        return command(job.arguments)
+
+    return {
+        name: Contender(name, prepare, None, size, unit=unit),
+        f"{name}-tenth": Contender("a tenth of it", prepare, None, size // 10, unit=unit),
+    }
+
+
+def _exporting(format: str) -> Callable[[Trial], Command]:
+    def prepare(trial: Trial) -> Command:
+        _again(trial)
+        return [_PROGRAM, "export", "--format", format, "--out", "exported", "--target", trial.target]
 
     return prepare
 
@@ -291,6 +322,24 @@ CONTENDERS = {
         answer=_some_edges,
         beside=_STANDARD,
     ),
+    **_shaped("files", shapes.many_files, 1000, "files of ten rows"),
+    **_shaped("labels", shapes.many_labels, 100, "labels of each kind"),
+    **_shaped("column-labels", shapes.labels_from_a_column, 100, "labels"),
+    **_shaped("trickle", shapes.trickle, 5_000_000, "vertices, and as many edges"),
+    **_shaped("rejects", shapes.standing_rejects, 1_000_000, "rejected rows"),
+    **_shaped("waiting", shapes.waiting_edges, 150, "files"),
+    **_shaped("json-keys", shapes.many_json_keys, 200_000, "rows"),
+    **_shaped("one-key", shapes.one_key, 30_000, "rows"),
+    **_shaped("overflow", shapes.overflowing_sums, 20_000, "rows"),
+    **_shaped("long-keys", shapes.long_keys, 5_000_000, "keys of 128 bytes, and as many edges"),
+    **{
+        name: contender
+        for kind, values in (("embeddings", shapes.EMBEDDINGS), ("texts", shapes.TEXTS))
+        for work, shape in values.works.items()
+        for name, contender in _shaped(f"{kind}-{work}", shape, values.count, values.unit).items()
+    },
+    "export-neo4j": Contender("the export for Neo4j", _exporting("neo4j"), _read_target),
+    "export-parquet": Contender("the Parquet export", _exporting("parquet"), _read_target),
     "smallest": Contender("the smallest load", _STANDARD, _read_target, 0),
     "empty-job": Contender("an empty Dagster job", _empty_job, None, 0),
 }

@@ -50,8 +50,19 @@ class Row:
         return [name for name, missed in failed.items() if missed]
 
 
+def _shape(name: str, work: str, starts: float, gigabytes: float | None = None) -> dict[str, Row]:
+    """A start is the smallest load. The second row shows whether the time grows faster than the data."""
+    return {
+        name: Row(work, name, "smallest", time=starts, gigabytes=gigabytes),
+        f"{name}-growth": Row("The same", name, f"{name}-tenth", time=_LINEAR),
+    }
+
+
+_LINEAR = 12  # The most that ten times the data may cost.
+_WORKS = {"load": "a first load", "property": "one more property", "export": "`export`", "show": "`show`"}
+
 ROWS = {
-    "ladybug": Row("Embedded", "standard", "ladybug", time=1, gigabytes=1.5),
+    "ladybug": Row("Embedded", "standard", "ladybug", time=0.65, gigabytes=1.2),
     "duckdb": Row("Embedded", "standard", "duckdb", time=2, gigabytes=1.5),
     "tenfold": Row("Ten times the data", "tenfold", "standard", time=12, gigabytes=2),
     "released": Row("A first load, with following", "standard", "released", time=1.15, gigabytes=1.2),
@@ -75,5 +86,21 @@ ROWS = {
     "all-hops": Row("Cypher: two hops from every vertex", "all-hops", "standard", time=1 / 3, gigabytes=1.5),
     "all-hops-again": Row("The same query again", "all-hops-again", "standard", time=1 / 3, gigabytes=1.5),
     "reading": Row("The slowest count during a load", "busy-count", "idle-count", time=3, seconds_more=2),
+    **_shape("files", "Small files", 2),
+    **_shape("labels", "Many labels, of ten rows each", 5),
+    **_shape("column-labels", "Labels from a column", 5),
+    **_shape("trickle", "300 rows in 30 files, into a large graph", 2),
+    **_shape("rejects", "Nothing new, beside rejected rows", 1.5, 0.5),
+    **_shape("waiting", "Nothing new, beside waiting edges", 1.5, 0.5),
+    **_shape("json-keys", "JSON with 5,000 keys, two of them mapped", 2),
+    **_shape("one-key", "One key under UNION and INTERSECTION", 2),
+    **_shape("overflow", "Overflowing sums and a `unique` rule", 2),
+    "long-keys": Row("Edges onto long keys", "long-keys", "long-keys-tenth", time=_LINEAR, gigabytes=2),
+    **{
+        (name := f"{kind}-{work}"): Row(f"Large values: {title}", name, f"{name}-tenth", time=_LINEAR, gigabytes=1.2)
+        for kind in ("embeddings", "texts")
+        for work, title in _WORKS.items()
+    },
+    "export-neo4j": Row("`export --format neo4j`", "export-neo4j", "export-parquet", time=1.5),
     "smallest": Row("The smallest load", "smallest", "empty-job", seconds_more=1),
 }

@@ -114,6 +114,12 @@ class LargeValues:
     value: str  # SQL over n.
     type: str
     length: int
+    count: int  # At full scale.
+    unit: str
+
+    @property
+    def works(self) -> dict[str, Shape]:
+        return {"load": self.first_load, "property": self.one_more_property, "export": self.export, "show": self.show}
 
     def first_load(self, folder: Path, size: int, _: Load) -> Job:
         _write(folder / "items.parquet", f"'i' || n AS id, {self.value} AS body", size)
@@ -142,8 +148,12 @@ EMBEDDINGS = LargeValues(
     f"list_transform(range({DIMENSIONS}), lambda i: (hash(n * {DIMENSIONS} + i) % 1000000 / 1e6)::FLOAT)",
     f"vector({DIMENSIONS})",
     DIMENSIONS,
+    150_000,
+    f"embeddings of {DIMENSIONS:,} floats",
 )
-TEXTS = LargeValues(f"repeat(left(sha256(n::VARCHAR), 50), {TEXT_BYTES // 50})", "text", TEXT_BYTES)
+TEXTS = LargeValues(
+    f"repeat(left(sha256(n::VARCHAR), 50), {TEXT_BYTES // 50})", "text", TEXT_BYTES, 90_000, "texts of 25 kB"
+)
 
 
 def many_json_keys(folder: Path, size: int, _: Load) -> Job:

@@ -10,9 +10,11 @@ from dataclasses import astuple
 from pathlib import Path
 from statistics import median
 
-from benchmarks.contenders import CONTENDERS, EXPECTED_WRITES, REPORT, Command, Contender, Trial
+from benchmarks.contenders import CONTENDERS, EXPECTED_ANSWERS, EXPECTED_WRITES, REPORT, Command, Contender, Trial
 from benchmarks.goals import GIGABYTE, Usage
 from benchmarks.workload import COLUMNS, EDGES_PER_VERTEX, Workload, fingerprint
+from graph_assets.queries import ask_sql
+from graph_assets.targets import target_at
 from tests.servers.install import run
 
 _PAUSE = 15  # Seconds between the runs of a command that is timed beside another.
@@ -24,6 +26,11 @@ class WrongGraph(RuntimeError):
 
 def workload_of(contender: Contender, scale: float, data: Path) -> Workload:
     return Workload(data, max(EDGES_PER_VERTEX, round(contender.vertices * scale)))
+
+
+def size_of(contender: Contender, scale: float, data: Path) -> str:
+    workload = workload_of(contender, scale, data)
+    return f"{workload.vertices:,} {contender.unit}" if contender.unit else str(workload)
 
 
 def medians(names: Sequence[str], repeats: int, scale: float, data: Path) -> dict[str, Usage]:
@@ -69,6 +76,11 @@ def _slowest_beside(contender: Contender, trial: Trial, command: Command, other:
 
 
 def _check(contender: Contender, trial: Trial) -> None:
+    if (answers := trial.folder / EXPECTED_ANSWERS).exists():
+        for sql, row in json.loads(answers.read_text()).items():
+            with ask_sql(target_at(trial.target), sql, {}) as relation:
+                if relation is None or (given := list(map(list, relation.fetchall()))) != [row]:
+                    raise WrongGraph(f"after {contender.title}, {sql} gives {given}, not {row}")
     if contender.read is None:
         return
     if (wanted := trial.folder / EXPECTED_WRITES).exists():

@@ -11,6 +11,7 @@ import pytest
 
 from graph_assets.loading.ledger.ledger import read_manifest
 from graph_assets.targets import target_at
+from graph_assets.targets.embedded import blobs
 from tests.loading.harbour import ARGS, INCREMENTAL, PORT, ROUTE, project, rejects, struct, values
 from tests.support import cli, export, load, write
 
@@ -235,7 +236,9 @@ def test_rows_are_not_taken_back_on_the_word_of_a_file_that_may_be_cut():
     assert values("docks") == {"Arn": 1, "Bel": 2}
 
 
-def test_a_row_that_was_taken_back_leaves_our_storage(tmp_path):
+def test_a_row_that_was_taken_back_leaves_our_storage(tmp_path, monkeypatch):
+    monkeypatch.setattr(blobs, "_LARGE", 0)
+
     def stored():
         with target_at(str(tmp_path / "graph")).open() as graph:
             rows = sum(each.rows for each in read_manifest(graph).segments.values())
