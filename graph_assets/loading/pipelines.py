@@ -1,12 +1,15 @@
 """Makes sure that a pipeline is not mistaken for another, and keeps the ledger's record of it up to date."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import pyarrow as pa
 
-from graph_assets.errors import Undecided
+from graph_assets.errors import GraphAssetsError, Undecided
 from graph_assets.loading.context import Context
 from graph_assets.loading.ledger.entries import read_entries
 from graph_assets.loading.ledger.ledger import Ledger
@@ -14,9 +17,12 @@ from graph_assets.loading.ledger.manifest import PipelineEntry, Role, Version
 from graph_assets.loading.revise.commit import revise
 from graph_assets.loading.revise.draft import Draft
 from graph_assets.plan.plan import Plan
+from graph_assets.sources import source_for
 from graph_assets.tables.elements import with_columns
 from graph_assets.tables.ledger import FAILURE_FILES, REJECTS, REPAIRS, digest
 from graph_assets.targets.base import Change
+
+_NUMBERING = re.compile(r"[-_.\d]+$")
 
 
 def enrol(context: Context, ledger: Ledger) -> None:
@@ -29,11 +35,14 @@ def enrol(context: Context, ledger: Ledger) -> None:
         ledger.remove(old)
         ledger.put(old := replace(old, id=plan.name))
     elif old and not plan.named and old.place not in ("", new.place) and new.place:
-        _check_move(old, new)
+        if Path(old.place).exists():
+            raise _question(old, new, "is still there")
+        if not _has_inputs_of(old, new) or _reads_elsewhere(plan, ledger, old):
+            raise _question(old, new, "had other inputs")
     if old is None:
         ledger.put(new)
         return
-    old = _with_renamed_structs(ledger, old, new)
+    old = _with_renamed_structs(context, ledger, old, new)
     inputs = {name: new.inputs.get(name) or old.inputs[name] for name in _merged(old.inputs, new.inputs)}
     entry = replace(new, inputs=inputs, mappings=_merged(old.mappings, new.mappings))
     if _keeps_order(old.inputs, inputs) and _keeps_order(old.mappings, entry.mappings):
@@ -63,9 +72,15 @@ def former_self(plan: Plan, ledger: Ledger) -> PipelineEntry | None:
     new = _entry(plan)
     for old in ledger.manifest.pipelines.values() if new.place else ():
         near = not plan.named or Path(old.place).parent == Path(new.place).parent
-        moved = old.place and near and not Path(old.place).exists()
-        if (old.place == new.place or moved) and _has_inputs_of(old, new):
+        if not _has_inputs_of(old, new):
+            continue
+        if old.place == new.place:
             return old
+        if old.place and near and not Path(old.place).exists() and _writes(old) & _writes(new):
+            if not _reads_elsewhere(plan, ledger, old):
+                return old
+            if not plan.named:
+                raise _question(old, new, "had other inputs")
     return None
 
 
@@ -105,40 +120,82 @@ def _entry(plan: Plan) -> PipelineEntry:
 
 
 def _has_inputs_of(old: PipelineEntry, new: PipelineEntry) -> bool:
-    """Structs may have come and gone meanwhile, but none may read anything else."""
-    shared = old.inputs.keys() & new.inputs.keys()
-    return bool(shared) and all(old.inputs[name] == new.inputs[name] for name in shared)
+    """Structs may have come, gone or got other ids meanwhile, but none may read anything else."""
+    if shared := old.inputs.keys() & new.inputs.keys():
+        return all(old.inputs[name] == new.inputs[name] for name in shared)
+    known = [any(_is_same_struct(old, before, new, name) for before in old.inputs) for name in new.inputs]
+    return bool(known) and all(known)
 
 
-def _check_move(old: PipelineEntry, new: PipelineEntry) -> None:
-    if Path(old.place).exists() or not _has_inputs_of(old, new):
-        why = "is still there" if Path(old.place).exists() else "had other inputs"
-        raise Undecided(
-            f"this graph has a pipeline {old.id} from {old.place}, which {why}. Is {new.place} the same pipeline?"
-            f"\n  If so, add `name: {old.id}` to its pipeline.yaml. If not, give it another `name:`."
-        )
+def _is_same_struct(old: PipelineEntry, before: str, new: PipelineEntry, name: str) -> bool:
+    return old.inputs.get(before) == new.inputs.get(name) and bool(_writes(old, before) & _writes(new, name))
 
 
-def _with_renamed_structs(ledger: Ledger, old: PipelineEntry, new: PipelineEntry) -> PipelineEntry:
+def _writes(entry: PipelineEntry, struct: str | None = None) -> set[tuple[str, str]]:
+    """The kind and the name of each mapping, or of each of one struct's."""
+    parts = (each.split("/", 2) for each in entry.mappings)
+    return {(kind, name) for kind, name, own in parts if struct in (None, own)}
+
+
+def _reads_elsewhere(plan: Plan, ledger: Ledger, old: PipelineEntry) -> bool:
+    """Whether a table or topic has the name of one that `old` read, but is in another database or cluster."""
+    for struct in plan.structs:
+        if known := {each.origin for each in ledger.manifest.of_struct(old.id, struct.id) if each.origin}:
+            with suppress(GraphAssetsError), source_for(struct.input) as source:  # Its step will report that.
+                if (origins := {each.origin for each in source.splits()}) and not origins & known:
+                    return True
+    return False
+
+
+def _question(old: PipelineEntry, new: PipelineEntry, why: str) -> Undecided:
+    return Undecided(
+        f"this graph has a pipeline {old.id} from {old.place}, which {why}. Is {new.place} the same pipeline?"
+        f"\n  If so, add `name: {old.id}` to its pipeline.yaml. If not, give it another `name:`."
+    )
+
+
+def _with_renamed_structs(context: Context, ledger: Ledger, old: PipelineEntry, new: PipelineEntry) -> PipelineEntry:
     """A struct that only got another id would otherwise stay, and be loaded once more."""
-    gone = {input: name for name, input in old.inputs.items() if name not in new.inputs}
-    for name, input in new.inputs.items():
-        if name not in old.inputs and (before := gone.get(input)):
-            renamed = {each: each.removesuffix(before) + name for each in old.mappings if each.endswith(f"/{before}")}
-            if set(renamed.values()) & set(new.mappings):
-                del gone[input]
-                _rename(ledger, old.id, old.id, lambda each: {**renamed, before: name}.get(each, each))  # noqa: B023
-                inputs = {name if each == before else each: value for each, value in old.inputs.items()}
-                old = replace(old, inputs=inputs, mappings=tuple(renamed.get(each, each) for each in old.mappings))
-    return old
+    if not (ids := _new_ids(old, new)):
+        return old
+    names = dict(ids)
+    for mapping in old.mappings:
+        kind, name, struct = mapping.split("/", 2)
+        names[mapping] = f"{kind}/{name}/{ids.get(struct, struct)}"
+    for before, name in ids.items():
+        if name not in new.inputs:
+            context.warn(f"the former struct {before} keeps its rows, under the id {name}")
+    inputs = {ids.get(name, name): input for name, input in old.inputs.items()}
+    ledger.put(entry := replace(old, inputs=inputs, mappings=tuple(names[each] for each in old.mappings)))
+    _rename(ledger, old.id, old.id, lambda each: names.get(each, each))
+    return entry
+
+
+def _new_ids(old: PipelineEntry, new: PipelineEntry) -> dict[str, str]:
+    """By former id. Ids that are numbers also shift, when a struct is inserted or removed before them."""
+    ids: dict[str, str] = {}
+    free = [each for each in old.inputs if not _is_same_struct(old, each, new, each)]
+    for name in (each for each in new.inputs if not _is_same_struct(old, each, new, each)):
+        for before in (each for each in free if each not in ids and _is_same_struct(old, each, new, name)):
+            unused = name not in old.inputs and before not in new.inputs
+            if unused or _NUMBERING.sub("", before) == _NUMBERING.sub("", name):
+                ids[before] = name
+                break
+    # A struct whose id has gone to another either reads a new input under an id that was left free, or was removed.
+    vacant = [each for each in ids if each in new.inputs and each not in ids.values()]
+    for before in [each for each in ids.values() if each in old.inputs and each not in ids]:
+        spares = (f"{before}.{number}" for number in count(1))
+        ids[before] = vacant.pop(0) if vacant else next(e for e in spares if e not in old.inputs | new.inputs)
+    return ids
 
 
 def _rename(ledger: Ledger, pipeline: str, name: str, renamed: Callable[[str], str]) -> None:
     """Give a pipeline's records its new name, and its structs and mappings theirs."""
     for each in [each for each in ledger.manifest.contributions.values() if each.pipeline == pipeline]:
         ledger.put(replace(each, pipeline=name, struct=renamed(each.struct), mapping=renamed(each.mapping)))
-    for version in [each for each in ledger.manifest.versions.values() if each.pipeline == pipeline]:
-        ledger.remove(version)
+    versions = [each for each in ledger.manifest.versions.values() if each.pipeline == pipeline]
+    ledger.remove(*versions)
+    for version in versions:
         ledger.put(Version.at(name, renamed(version.mapping), version.split, version.window, version.time))
     for label in (REJECTS, REPAIRS, FAILURE_FILES):
         entries = read_entries(ledger.graph, label, pipeline=pipeline)

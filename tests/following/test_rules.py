@@ -279,3 +279,108 @@ def test_keyless_edges_keep_their_ids_while_their_rows_stand():
     assert save("x,y", "x,y", "y,z") == (6, 0)
     assert save("y,x", "x,y", "x,y") == (1, 2)
     assert len(export()) == 5
+
+
+def native(folder=".", **structs):
+    write({"pipeline.yaml": {"structs": structs}}, folder)
+    return "-f", f"{folder}/pipeline.yaml"
+
+
+def block(label="port", **more):
+    return {"label": label, "key": "name", **more}
+
+
+def labels():
+    return sorted((each["label"], *each["key"]) for each in export())
+
+
+@pytest.mark.parametrize("name", ["inbox", "log"])
+def test_rows_of_a_file_that_was_just_archived_outlast_their_mapping(name):
+    write({"in/1.csv": "name\nArn\n"})
+    load(*native(ports={"path": "in", "kind": name, "vertices": [block(), block("town")]}))
+    Path("in/1.csv").unlink()
+    write({"in/2.csv": "name\nBel\n"})
+    args = native(ports={"path": "in", "kind": name, "vertices": [block()]})
+    warnings = load(*args)["warnings"]
+    assert labels() == [("port", "Arn"), ("port", "Bel"), ("town", "Arn")]
+    assert (["1 rows stay" in each for each in warnings], load(*args)["warnings"]) == ([True], [])
+
+
+def test_a_removed_mapping_is_taken_back_from_a_file_that_has_moved():
+    write({"in/1.csv": "name\nArn\n"})
+    load(*native(ports={"path": "in", "kind": "inbox", "vertices": [block(), block("town")]}))
+    Path("in/1.csv").rename("in/2.csv")
+    load(*native(ports={"path": "in", "kind": "inbox", "vertices": [block()]}))
+    assert labels() == [("port", "Arn")]
+
+
+def test_a_column_may_not_vanish_with_the_file_that_is_replaced():
+    write({"in/monday.csv": "name,code\nArn,a\n"})
+    project(structs=FOLDER, settings=kind("snapshot"))
+    load(*INCREMENTAL)
+    Path("in/monday.csv").unlink()
+    write({"in/tuesday.csv": "name\nArn\n"})
+    assert "column 'code'" in load(*INCREMENTAL, exit=1)["output"]
+    assert values("code") == {"Arn": "a"}
+
+
+def test_a_window_may_not_be_emptied_though_its_elements_would_stay():
+    write({"in/2025-03-01.csv": ports("Arn,1"), "in/2025-03-02.csv": ports("Arn,10")})
+    by_day = {"path": "in/{%Y-%m-%d}.csv", "partitions": {"type": "daily", "start": "2025-03-01"}}
+    project(structs=FOLDER, settings={"structs": {"ports": by_day}})
+    load(*INCREMENTAL)
+    write({"in/2025-03-02.csv": ports(), "in/2025-03-03.csv": ports("Arn,100")})
+    assert "left with no rows" in load(*INCREMENTAL, exit=1)["output"]
+    assert values("docks") == {"Arn": 11}
+
+
+def test_an_unsettled_folder_remembers_a_file_whose_going_changed_nothing():
+    write({"in/1.csv": "name\nArn\n", "in/2.csv": "name\nBel\nArn\n"})
+    folder = {"path": "in", "vertices": [block()]}
+    load(*native(ports=folder))
+    Path("in/1.csv").unlink()
+    load(*native(ports=folder))
+    write({"in/2.csv": "name\nCor\nBel\n"})
+    assert "kind: inbox" in load(*native(ports=folder), exit=1)["output"]
+    load(*native(ports=folder | {"kind": "inbox"}))
+    assert sorted(values("name")) == ["Arn", "Bel", "Cor"]
+
+
+@pytest.mark.parametrize("name", ["snapshot", "inbox"])
+def test_structs_that_are_known_by_their_number_may_shift(name):
+    def run(*files):
+        structs = [struct(each, [PORT]) | {"id": str(number)} for number, each in enumerate(files, 1)]
+        project(structs=structs, settings=kind(name))
+        load(*INCREMENTAL)
+        return values("docks")["Arn"]
+
+    write({"a.csv": ports("Arn,1"), "b.csv": ports("Arn,10"), "c.csv": ports("Arn,100")})
+    assert [run("a", "b"), run("b"), run("c", "b"), run("a", "b", "c")] == [11, 11, 111, 111]
+
+
+def test_a_pipeline_and_its_struct_may_be_renamed_at_once():
+    project(ports("Arn,1"), structs=[struct("ports", [PORT])], settings={"name": "sea"})
+    load(*INCREMENTAL)
+    project(ports("Arn,1"), structs=[struct("ports", [PORT]) | {"id": "harbours"}], settings={"name": "ocean"})
+    load(*INCREMENTAL)
+    assert values("docks") == {"Arn": 1}
+
+
+def test_another_pipeline_does_not_take_over_one_whose_place_is_gone():
+    write({"sea/data.csv": "name\nArn\n", "land/data.csv": "name\nBel\n"})
+    load(*native("sea", data={"path": "data.csv", "vertices": [block()]}))
+    shutil.rmtree("sea")
+    load(*native("land", data={"path": "data.csv", "vertices": [block("town")]}))
+    assert labels() == [("port", "Arn"), ("town", "Bel")]
+
+
+def test_a_table_of_the_same_name_in_another_database_is_another_input():
+    def run(folder, port, exit):
+        sql(f"create table port(name text primary key); insert into port values ('{port}')")
+        url = f"sqlite:///{Path('db.sqlite').rename(f'{folder}.sqlite').absolute()}"
+        return load(*native(folder, ports={"url": url, "table": "port", "vertices": [block()]}), exit=exit)["output"]
+
+    run("east", "Arn", 0)
+    shutil.rmtree("east")
+    assert "`name: east/pipeline`" in run("west", "Bel", 1)
+    assert labels() == [("port", "Arn")]

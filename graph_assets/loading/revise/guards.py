@@ -11,6 +11,7 @@ from graph_assets.loading.ledger.manifest import Contribution, Manifest, Status
 from graph_assets.loading.ledger.rejects import NO_REJECTS, with_cause
 from graph_assets.loading.ledger.standing import count_elements
 from graph_assets.loading.revise.revision import Revision
+from graph_assets.loading.revise.staging import Reading
 from graph_assets.loading.survey.findings import Finding, Found
 from graph_assets.plan.plan import Struct
 from graph_assets.tables.ledger import Cause
@@ -36,12 +37,20 @@ def guard(revision: Revision, struct: Struct, findings: Sequence[Finding]) -> No
 
 
 def _vanished_columns(revision: Revision, findings: Sequence[Finding]) -> Iterator[str]:
+    """A file that is gone is compared with all the files that have come."""
+    readings, arrived = revision.draft.readings, dict[str, list[Reading]]()
+    for each in findings:
+        if each.found is Found.NEW and each.new and each.new.id in readings:
+            arrived.setdefault(each.new.mapping, []).append(readings[each.new.id])
     for finding in findings:
-        old, reading = finding.old, finding.new and revision.draft.readings.get(finding.new.id)
-        if old and reading and reading.segments and old.fingerprint == reading.source.fingerprint:
-            replaced = finding.found is Found.PATCHED or old.id not in revision.draft.manifest.contributions
-            if replaced and (names := [name for name in old.columns if name not in reading.columns]):
-                yield f"{old.split} no longer has the column {', '.join(map(repr, names))}, which gave values before"
+        old, new = finding.old, finding.new
+        if not old or (finding.found is not Found.PATCHED and old.id in revision.draft.manifest.contributions):
+            continue
+        successors = filter(None, [readings.get(new.id)]) if new else arrived.get(old.mapping, ())
+        alike = [each for each in successors if each.segments and each.source.fingerprint == old.fingerprint]
+        if alike and (names := [name for name in old.columns if not any(name in each.columns for each in alike)]):
+            split = alike[0].source.split
+            yield f"{split} no longer has the column {', '.join(map(repr, names))}, which gave values before"
 
 
 def _emptied(revision: Revision, struct: Struct, findings: Sequence[Finding]) -> Iterator[str]:
@@ -56,9 +65,11 @@ def _emptied(revision: Revision, struct: Struct, findings: Sequence[Finding]) ->
                 counts.update(dict.fromkeys({(each.mapping, ""), (each.mapping, each.window)}, each.rows))
         return +counts
 
-    for _, window in sorted(rows(revision.draft.ledger.manifest).keys() - rows(revision.draft.manifest).keys()):
-        # A window is also left empty when its file is renamed, or its rows are corrected, to another day.
-        if not window or revision.removed:
+    before, after = rows(revision.draft.ledger.manifest), rows(revision.draft.manifest)
+    cut = {each.old.window for each in findings if each.old and each.found is Found.REWRITTEN and struct.input.archives}
+    for mapping, window in sorted(before.keys() - after.keys()):
+        # A window is also left empty when its file is renamed, or its table's rows are corrected, to another day.
+        if not window or revision.removed or window in cut or after[mapping, ""] < before[mapping, ""]:
             yield f"{_named(struct, window)} would be left with no rows"
 
 

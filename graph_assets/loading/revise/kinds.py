@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -50,7 +51,7 @@ class Interpreter:
         left = [each.old for each in findings if each.old and each.found in (Found.REWRITTEN, *_GONE)]
         self._recognisable = [each for each in (*left, *unmet) if ledger.manifest.segments_of(each, Role.INDEX)]
 
-    @property
+    @cached_property
     def needs_all_rows(self) -> bool:
         """Whether every new row must be read before anything is written: they may be old ones, or replace those."""
         kinds = self._stance.kinds
@@ -61,11 +62,15 @@ class Interpreter:
         )
 
     def candidates(self) -> list[InputKind]:
-        """The kinds that the input may have, less those that would give the same draft as an earlier one."""
+        """The kinds that the input may have, less those that would give the same draft as an earlier one.
+
+        If all give the same graph, the first one's draft is kept. An inbox's forgets no file that may matter later.
+        """
         distinct: dict[object, InputKind] = {}
-        for kind in self._stance.kinds:
+        for kind in sorted(self._stance.kinds, key=lambda each: each is not InputKind.INBOX):
             doubts = [takes_back(each, kind) for each in self._findings]
-            distinct.setdefault((*doubts, self._is_frozen(kind)), kind)
+            dropped = [self._drops_leftovers(kind) and not keeps(kind, each) for each in self._own]
+            distinct.setdefault((*doubts, *dropped, self._is_frozen(kind)), kind)
         return list(distinct.values())
 
     def draft(self, kind: InputKind, readings: Mapping[str, Reading]) -> Draft:
@@ -77,8 +82,7 @@ class Interpreter:
                 self._apply(draft, finding, kind, reading)
         if not self._stance.on_top:
             self._move_recognised(draft)
-        doubtful = any(takes_back(each, kind) and not takes_back(each, InputKind.LOG) for each in self._findings)
-        if kind is not InputKind.LOG and (doubtful or len(self._stance.kinds) == 1):
+        if self._drops_leftovers(kind) and self.needs_all_rows:
             self._remove_leftovers(draft, kind)
         if self._stance.rereads:
             current = [draft.manifest.contributions[id] for id in draft.readings]
@@ -128,6 +132,14 @@ class Interpreter:
                 left = draft.manifest.contributions[old.id]
                 if not left.rows and not left.untracked:
                     draft.remove(left)
+
+    def _drops_leftovers(self, kind: InputKind) -> bool:
+        """Where the input may be a log, only once a log would no longer give the same."""
+        if kind is InputKind.LOG:
+            return False
+        return InputKind.LOG not in self._stance.kinds or any(
+            takes_back(each, kind) and not takes_back(each, InputKind.LOG) for each in self._findings
+        )
 
     def _remove_leftovers(self, draft: Draft, kind: InputKind) -> None:
         """A snapshot or an inbox has no batches: its files stand in the order of their names."""

@@ -47,7 +47,7 @@ class Survey:
 
     def findings(self, mappings: Sequence[Mapping], listing: Listing) -> list[Finding]:
         found = [each for mapping in mappings for each in self._of_mapping(mapping, listing)]
-        return found + list(self._unmapped() if listing.present is not None else ())
+        return found + list(self._unmapped(listing) if listing.present is not None else ())
 
     def _of_mapping(self, mapping: Mapping, listing: Listing) -> list[Finding]:
         name, mark = self._step.name_of(mapping), fingerprint(self._step.struct, mapping)
@@ -210,23 +210,63 @@ class Survey:
         afresh = self._afresh(found, finding.mapping, splits[finding.new.split], finding.old, blank)
         return replace(afresh, start=start or None)
 
-    def _unmapped(self) -> Iterator[Finding]:
+    def _unmapped(self, listing: Listing) -> Iterator[Finding]:
         """A struct may have lost its last mapping of a kind, and then its other step takes those rows back."""
         steps = [each for each in self._context.plan.steps if each.struct.id == self._step.struct.id]
         names = {step.name_of(each) for step in steps for each in step.mappings}
         others = tuple(f"{step.kind}/" for step in steps if step.kind is not self._step.kind)
-        removed = [each for each in self._known if each.mapping not in names and not each.mapping.startswith(others)]
-        if self._stance.kinds == (InputKind.LOG,) and (self._stance.on_top or not all(map(self._is_readable, removed))):
-            return
-        yield from (Finding(Found.UNMAPPED, each) for each in removed if each.status in (Status.CURRENT, Status.ADDED))
+        removed: dict[str, list[Contribution]] = {}
+        for each in self._known:
+            elsewhere = listing.windows and each.window and each.window not in listing.windows
+            if each.mapping not in names and not each.mapping.startswith(others) and not elsewhere:
+                removed.setdefault(each.mapping, []).append(each)
+        for own in removed.values() if not self._stance.on_top else ():
+            yield from self._of_removed_mapping(own, listing)
 
-    def _is_readable(self, old: Contribution) -> bool:
+    def _of_removed_mapping(self, own: Sequence[Contribution], listing: Listing) -> Iterator[Finding]:
+        """Like any edit, a removal reaches only the rows that can still be read."""
+        live = [each for each in own if each.status in (Status.CURRENT, Status.ADDED)]
+        lost = self._unreadable([each for each in live if each.status is Status.CURRENT], listing)
+        staying = [each for each in own if each.status in (Status.ARCHIVED, Status.SUPERSEDED) or each.id in lost]
+        if self._stance.is_log and (staying or any(map(self._has_expired, live))):
+            staying, live = list(own), []
+        for each in live:
+            yield (
+                Finding(lost[each.id], replace(each, outdated=True))
+                if each.id in lost
+                else Finding(Found.UNMAPPED, each)
+            )
+        untold = [each for each in staying if not each.outdated and self._stance.keeps(each)]
+        if rows := sum(each.rows for each in untold):
+            why = "an edit of a log applies only to new rows" if self._stance.is_log else "their files are gone"
+            self._context.warn(f"{own[0].mapping} was removed, but the elements of {rows:,} rows stay: {why}")
+        yield from (Finding(Found.SAME, each, replace(each, outdated=True)) for each in untold if each not in live)
+
+    def _unreadable(self, current: Sequence[Contribution], listing: Listing) -> dict[str, Found]:
+        """By contribution: what became of the files that no longer have its rows, where the kind may keep those."""
+        if not self._input.archives:
+            return {}
+        splits, lost = {each.name: each for each in listing.splits}, {}
+        for finding in self._gone(current, listing):
+            assert finding.old
+            if finding.found is Found.ARCHIVED or self._stance.kinds != (InputKind.SNAPSHOT,):
+                lost[finding.old.id] = finding.found
+        for each in current if InputKind.LOG in self._stance.kinds else ():
+            if each.split in splits and self._prober.probe(splits[each.split], each.position).found is Found.REWRITTEN:
+                lost[each.id] = Found.REWRITTEN
+        settled = {each.split for each in current if each.id not in lost}
+        unknown = [each for each in listing.splits if each.name not in settled]
+        moved = moves(self._source, self._prober, [each for each in current if each.id in lost], unknown, set())
+        found_again = {old.id for old, _, _ in moved}
+        return {id: found for id, found in lost.items() if id not in found_again}
+
+    def _has_expired(self, old: Contribution) -> bool:
         if old.stream and old.position and old.status is Status.CURRENT:
             try:
                 self._source.rewind(Split(old.split), old.position)
             except (Expired, KeyError):
-                return False
-        return old.status in (Status.CURRENT, Status.ADDED)
+                return True
+        return False
 
 
 def at_split(source: Contribution, split: Split) -> Contribution:
