@@ -16,6 +16,7 @@ from graph_assets.loading.ledger.ledger import Ledger
 from graph_assets.loading.ledger.manifest import PipelineEntry, Role, Version
 from graph_assets.loading.revise.commit import revise
 from graph_assets.loading.revise.draft import Draft
+from graph_assets.loading.survey.fingerprint import fingerprint
 from graph_assets.plan.plan import Plan
 from graph_assets.sources import source_for
 from graph_assets.tables.elements import with_columns
@@ -43,6 +44,7 @@ def enrol(context: Context, ledger: Ledger) -> None:
         ledger.put(new)
         return
     old = _with_renamed_structs(context, ledger, old, new)
+    old = _with_shifted_mappings(plan, ledger, old)
     inputs = {name: new.inputs.get(name) or old.inputs[name] for name in _merged(old.inputs, new.inputs)}
     entry = replace(new, inputs=inputs, mappings=_merged(old.mappings, new.mappings))
     if _keeps_order(old.inputs, inputs) and _keeps_order(old.mappings, entry.mappings):
@@ -187,6 +189,26 @@ def _new_ids(old: PipelineEntry, new: PipelineEntry) -> dict[str, str]:
         spares = (f"{before}.{number}" for number in count(1))
         ids[before] = vacant.pop(0) if vacant else next(e for e in spares if e not in old.inputs | new.inputs)
     return ids
+
+
+def _with_shifted_mappings(plan: Plan, ledger: Ledger, old: PipelineEntry) -> PipelineEntry:
+    """A struct's mappings of one label are numbered, so their names shift when one is inserted or removed."""
+    names: dict[str, str] = {}
+    for step in plan.steps:
+        now = {step.name_of(each): fingerprint(step.struct, each) for each in step.mappings}
+        stored = {(each.mapping, each.fingerprint) for each in ledger.manifest.of_struct(old.id, step.struct.id)}
+        staying = {name for name, mark in stored if now.get(name) == mark}
+        for before, mark in sorted(each for each in stored if each[0] not in staying):
+            free = [name for name in now if now[name] == mark and name not in (*staying, *names.values())]
+            if free and before not in names:
+                names[before] = free[0]
+    if not names:
+        return old
+    vacant = [each for each in names if each not in names.values()]
+    names |= zip([each for each in names.values() if each not in names], vacant, strict=True)
+    ledger.put(entry := replace(old, mappings=tuple(names.get(each, each) for each in old.mappings)))
+    _rename(ledger, old.id, old.id, lambda each: names.get(each, each))
+    return entry
 
 
 def _rename(ledger: Ledger, pipeline: str, name: str, renamed: Callable[[str], str]) -> None:

@@ -384,3 +384,18 @@ def test_a_table_of_the_same_name_in_another_database_is_another_input():
     shutil.rmtree("east")
     assert "`name: east/pipeline`" in run("west", "Bel", 1)
     assert labels() == [("port", "Arn")]
+
+
+@pytest.mark.parametrize("name", ["inbox", "log"])
+def test_a_mapping_carries_on_when_another_of_its_label_comes_or_goes_before_it(name):
+    def run(*keys):
+        mappings = [PORT | {"field_mapping": {key: "name"}, "selected": [key, "docks"]} for key in keys]
+        project(structs=[FOLDER[0] | {"vertices": mappings}], settings=kind(name))
+        load(*INCREMENTAL)
+        return values("docks")
+
+    write({"in/1.csv": "a,b,docks\nArn,Bel,1\n", "in/2.csv": "a,b,docks\nArn,Bel,10\n"})
+    run("a")
+    Path("in/1.csv").unlink()
+    assert run("b", "a") == {"Arn": 11, "Bel": 10}
+    assert run("a") == {"Arn": 11}
