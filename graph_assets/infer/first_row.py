@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from enum import Enum, auto
 
 from graph_assets.infer import names
-from graph_assets.infer.columns import SURE_NULLS
+from graph_assets.infer.columns import NULL_WORDS, SURE_NULLS
 from graph_assets.infer.headers import header_of
 
 NUMBER = re.compile(r"-?[0-9][-0-9.,:/ ]*")
@@ -39,6 +39,13 @@ def first_row_is(first: Sequence[str], below: Sequence[Sequence[str]], tables: C
         return Verdict.DATA
     alike = all(_most([*map(_case, cells)], _case(cell).__eq__) for cell, cells in columns)
     return Verdict.PROBABLY_DATA if alike else Verdict.PROBABLY_HEADER
+
+
+def continues_header(second: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether the row under a header has words, such as units, above the columns of numbers, and no number itself."""
+    words = [at for at, cell in enumerate(second) if cell and cell not in NULL_WORDS]
+    columns = ([row[at] for row in below if row[at:] and row[at] and row[at] not in NULL_WORDS] for at in words)
+    return not any(map(NUMBER.fullmatch, second)) and any(each and all(map(NUMBER.fullmatch, each)) for each in columns)
 
 
 def looks_like_columns(rows: Sequence[Sequence[str]], tables: Collection[str]) -> bool:

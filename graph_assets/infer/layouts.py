@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from graph_assets.errors import LoadError
-from graph_assets.infer.first_row import NUMBER, Verdict, first_row_is, looks_like_columns
+from graph_assets.infer.first_row import NUMBER, Verdict, continues_header, first_row_is, looks_like_columns
 from graph_assets.infer.names import free_names
 from graph_assets.pipeline.settings import WHITESPACE
 from graph_assets.plan.inputs.files import FileInput
@@ -24,6 +24,7 @@ from graph_assets.sources.files.reshaping import arrays_of_objects
 
 _SEPARATORS = ("::", ",", "\t", "|", ";")
 _COMMENT = re.compile(r"(#|%|//)(?![,;|])")
+_FENCE = re.compile(r"```+ *\w*")
 _LINES = 200
 _LINE_LENGTH = 100_000  # Below the csv module's limit on a cell.
 
@@ -41,6 +42,11 @@ class Reading:
 def text_reading(input: FileInput, tables: Collection[str]) -> Reading:
     """`tables` are the names of the files around, which a header may mention."""
     lines = _first_lines(input)
+    for number, text in takewhile(lambda line: '"' not in line[1], lines):  # A quoted cell may hold Markdown.
+        if _FENCE.fullmatch(text.strip()):
+            raise LoadError(
+                f"{input.name}: line {number + 1} is a Markdown code fence. Keep only the lines between the fences"
+            )
     comments = list(takewhile(lambda line: _is_comment(line[1]), lines[:-1]))
     above, texts = zip(*lines[len(comments) :], strict=True)
     separator = _separator(texts, tables)
@@ -65,6 +71,10 @@ def text_reading(input: FileInput, tables: Collection[str]) -> Reading:
     own = tuple(free_names(name or f"column_{n}" for n, name in enumerate(names, 1)))
     if own != tuple(names):  # A header that cannot be used as it is becomes a title.
         settings |= {"title_rows": above[top] + 1, "header": list(own)}
+    if rows[top + 2 :] and rows[top + 1] != rows[top] and continues_header(rows[top + 1], rows[top + 2 :]):
+        line = above[top + 1] + 1
+        note = f"line {line} looks like a second row of the header, but is read as data"
+        return Reading(settings, own, note=f"{note}. If it is one, join the two into one row and infer again")
     unsure = "its first row is taken for the header. If that is data, name the columns in `header`"
     titled = f"it is read from line {above[top] + 1} on, below what looks like a title"
     return Reading(settings, own, note=unsure if verdict is Verdict.PROBABLY_HEADER else titled if top else "")

@@ -117,3 +117,19 @@ def test_the_pipeline_moves_with_its_data_and_is_not_overwritten():
 def test_absent_data_is_refused(data):
     assert cli("infer", data, "--out", "out").exit_code == 2
     assert list(Path().iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("name,length\n,metres\nGull,40\nTern,70\n", "line 2 looks like a second row of the header"),
+        ("Ship,,Size\nname,port,length\nGull,Arn,40\nTern,Bel,70\n", "line 2 looks like a second row of the header"),
+        ("Here it is:\n```csv\nname,length\nGull,40\n```\n", "line 2 is a Markdown code fence"),
+        ("name,length\nAuk,NA\nGull,40\nTern,70\n", ""),
+        ('name,text\nGull,"a\n```\nb"\nTern,c\n', ""),
+    ],
+)
+def test_a_second_header_row_and_a_markdown_fence_are_named(text, cause):
+    write({"data/ship.csv": text})
+    said = " ".join(cli("infer", "data", "--out", "out").output.split())
+    assert cause in said if cause else "second row" not in said and "fence" not in said
