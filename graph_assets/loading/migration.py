@@ -1,10 +1,11 @@
 """Lets the stored schema follow mappings that define their own labels, as native ones do.
 
 A retyped property is emptied, and filled again from the ledger and the input. A label with another key is taken back,
-and loaded again. Both are refused up front where that would lose a value.
+and loaded again. Both are refused up front where that would lose a value. Extra labels and sets that no mapping asks
+for any more go, unless someone else may need them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cache
 
@@ -19,7 +20,7 @@ from graph_assets.loading.revise.commit import revise
 from graph_assets.loading.revise.draft import Draft
 from graph_assets.plan.mapping import Strategy
 from graph_assets.plan.plan import InputKind
-from graph_assets.plan.schema import Kind, Label, Scalar, Schema, Type
+from graph_assets.plan.schema import Cardinality, Kind, Label, Scalar, Schema, Type
 from graph_assets.sources import source_for
 from graph_assets.tables.elements import arrow_schema, arrow_type, conform, with_columns
 from graph_assets.tables.hashing import HashSet, joined
@@ -39,12 +40,37 @@ _CASTS |= {(Scalar.DECIMAL, Scalar.TEXT)}
 def changed_labels(stored: Schema, wanted: Schema) -> list[tuple[Label, Label]]:
     """The old and the new form of each label that `Graph.define` alone cannot change."""
     pairs = ((old, new) for old in stored.labels if not old.inferred and (new := wanted.label(old.kind, old.name)))
-    return [(old, new) for old, new in pairs if has_other_key(old, new) or retyped_properties(old, new)]
+    return [(old, new) for old, new in pairs if has_other_key(old, new) or _retyped(old, new)]
+
+
+def has_leftovers(wanted: Schema, own: Schema) -> bool:
+    """Whether the schema keeps an extra label or a set that the pipeline's `own` labels do not ask for."""
+    pairs = ((label, each) for each in own.labels if (label := wanted.label(each.kind, each.name)))
+    return any({*label.extra_labels} - {*each.extra_labels} or _needless_sets(label, each) for label, each in pairs)
+
+
+def _needless_sets(label: Label, own: Label) -> list[str]:
+    return [
+        name
+        for name, of in own.types.items()
+        if not of.many and label.types.get(name) == replace(of, cardinality=Cardinality.SET)
+    ]
+
+
+def _retyped(old: Label, new: Label) -> list[str]:
+    return retyped_properties(old, new) + _needless_sets(old, new)
+
+
+def _is_wider_decimal(old: Type, new: Type) -> bool:
+    """With the same scale, so that each value is spelled as before."""
+    is_alike = old.scalar is Scalar.DECIMAL and replace(old, precision=new.precision) == new
+    return is_alike and (old.precision or 0) <= (new.precision or 0)
 
 
 class Migration:
     def __init__(self, context: Context, ledger: Ledger, stored: Schema, wanted: Schema) -> None:
         self._context, self._ledger, self._plan = context, ledger, context.plan
+        self._stored, self._wanted = stored, wanted
         self._changed = changed_labels(stored, wanted)
         self._present = cache(self._splits)
 
@@ -54,10 +80,28 @@ class Migration:
                 if why := self._obstacle(old, None, None):
                     yield Problem(str(old), f"cannot get another key, for {why[0]}", f"Use another label{why[1]}.")
                 continue
-            for name in retyped_properties(old, new):
+            for name in _retyped(old, new):
                 if why := self._obstacle(old, name, new.types[name]):
                     message = f"{name!r} cannot change from {old.types[name]} to {new.types[name]}, for {why[0]}"
                     yield Problem(str(old), message, f"Give the property another name{why[1]}.")
+
+    def without_leftovers(self, own: Schema, mappings: Collection[str]) -> Schema:
+        """The wanted schema, less what `own` does not ask for in the labels that only these mappings have written."""
+        schema, contributions = self._wanted, self._ledger.manifest.contributions
+        for needed in own.labels:
+            old, label = self._stored.label(needed.kind, needed.name), schema.label(needed.kind, needed.name)
+            if not old or not label:
+                continue
+            segments = self._segments(old, None)
+            sources = (contributions.get(each.contribution) for each in segments)
+            if not all(each and each.pipeline == self._plan.name and each.mapping in mappings for each in sources):
+                continue
+            if {*label.extra_labels} - {*needed.extra_labels} and not self._others_wrote(old, None, segments):
+                label = replace(label, extra_labels=needed.extra_labels)
+            single = [name for name in _needless_sets(label, needed) if not self._obstacle(old, name, None)]
+            properties = (replace(e, type=needed.types[e.name]) if e.name in single else e for e in label.properties)
+            schema = schema.with_label(replace(label, properties=tuple(properties)))
+        return schema
 
     def prepare(self) -> None:
         """Do what must precede `define`. `recover` does the rest after it."""
@@ -84,13 +128,17 @@ class Migration:
             if not self._can_read(source) and not (name and to and self._carries(segment, label, name, to)):
                 other_way = f", or take those rows back with `drop -f ... --struct {source.struct}`"
                 return f"the rows of {source.split} cannot be read again", other_way
+        return ("other programs wrote some of it", "") if self._others_wrote(label, name, segments) else None
+
+    def _others_wrote(self, label: Label, name: str | None, segments: list[Segment]) -> bool:
+        """Whether the graph has elements, or values of the property `name`, that these segments did not give."""
         if self._ledger.has_strangers:
             ours = HashSet(joined([identity_hashes(label, each) for each in self._read(segments, label)]))
-            for table in graph.scan(label):
+            for table in self._ledger.graph.scan(label):
                 table = table.filter(table[name].is_valid()) if name else table
                 if not ours.has(identity_hashes(label, table)).all():
-                    return "other programs wrote some of it", ""
-        return None
+                    return True
+        return False
 
     def _segments(self, label: Label, name: str | None) -> list[Segment]:
         """Those of the label, or only those that hold values of one of its properties."""
@@ -131,6 +179,8 @@ class Migration:
         old = label.types[name]
         strategy = segment.policy.strategies(label)[name] if segment.policy else Strategy.OVERRIDE
         combines = strategy in (Strategy.SUM, Strategy.BIGGER, Strategy.SMALLER)
+        if _is_wider_decimal(old, to):
+            return True
         if (old.scalar, to.scalar) not in _CASTS or old.cardinality is not to.cardinality or to.dimensions:
             return False
         try:
@@ -141,7 +191,7 @@ class Migration:
         return not combines or to.scalar in _NUMBERS
 
     def _empty(self, old: Label, new: Label) -> None:
-        ledger, names = self._ledger, retyped_properties(old, new)
+        ledger, names = self._ledger, _retyped(old, new)
         lost: dict[str, list[str]] = {}  # For each segment that has values: the columns that it cannot keep.
         for name in names:
             self._context.warn(f"{name!r} of {old} is now {new.types[name]}, and is built again from its rows")
@@ -151,12 +201,10 @@ class Migration:
         # The ledger comes first: after a crash it then tells what to fold and to read again.
         for id, columns in lost.items():
             self._read_again(segment := ledger.manifest.segments[id])
-            if columns:
-                rows = pa.concat_tables(ledger.read([segment], old)).drop_columns([SEGMENT, *columns])
-                ledger.remove(segment)
-                ledger.store(replace(segment, state=State.PENDING), rows)
-            else:
-                ledger.put(replace(segment, state=State.PENDING))
+            # Values that stay are stored in the old type, from which `_carries` has tried the cast.
+            rows = pa.concat_tables(ledger.read([segment], old)).drop_columns([SEGMENT, *columns])
+            ledger.remove(segment)
+            ledger.store(replace(segment, state=State.PENDING), rows)
             if ledger.is_full:
                 ledger.commit()
         ledger.commit()

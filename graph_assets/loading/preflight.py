@@ -24,6 +24,7 @@ class Preflight:
     own: Schema = field(
         default_factory=Schema
     )  # With `Plan.defines_labels`: the labels as its mappings alone need them.
+    fixed: set[str] = field(default_factory=set)  # The names of the mappings whose label is known before any row.
 
 
 def preflight(
@@ -41,6 +42,8 @@ def preflight(
             try:
                 binding = mapping.binder.bind(mapping, _known(step.struct, columns), result.schema)
                 result.warnings += binding.warnings
+                if binding.label_from is None:
+                    result.fixed.add(step.name_of(mapping))
                 messages = list(_misfits(plan, mapping, binding, result, capabilities))
             except ConfigError as error:
                 result.problems += error.problems

@@ -9,7 +9,7 @@ from graph_assets.loading import pipelines
 from graph_assets.loading.append.records import sink_problems
 from graph_assets.loading.context import Context
 from graph_assets.loading.ledger.ledger import Ledger, read_manifest
-from graph_assets.loading.migration import Migration, PropertyName, changed_labels, written_properties
+from graph_assets.loading.migration import Migration, PropertyName, changed_labels, has_leftovers, written_properties
 from graph_assets.loading.options import Mode
 from graph_assets.loading.preflight import Preflight, preflight
 from graph_assets.loading.revise.commit import recover
@@ -92,6 +92,10 @@ class Preparation:
 
     def _preflight(self, graph: Graph, stored: Schema) -> Preflight:
         result = preflight(self._plan, stored, graph.capabilities, self._columns)
+        if not result.problems and has_leftovers(result.schema, result.own):
+            with Ledger(graph) as ledger:
+                migration = Migration(self._context, ledger, stored, result.schema)
+                result.schema = migration.without_leftovers(result.own, result.fixed)
         if not result.problems and self._plan.defines_labels and changed_labels(stored, result.schema):
             with Ledger(graph) as ledger:
                 result.problems += Migration(self._context, ledger, stored, result.schema).problems()

@@ -178,11 +178,18 @@ class _Binding:
             for name, written in block.named.items()
         }
         taken = {self._scope.spelled(name) for name in (*terms, *block.without)}
-        for name in (self._columns or ()) if block.takes_all else ():
+        for name in self._all_columns() if block.takes_all else ():
             if name and name not in taken and not name.startswith("~"):
                 declared = self._scope.declared.get(name)
                 terms[name] = Cell(name, declared or self._scope.own.get(name) or TEXT, False, bool(declared), (name,))
         return {name: self._field(name, term) for name, term in terms.items()}
+
+    def _all_columns(self) -> list[str]:
+        """Before JSON rows are read: the typed columns that the stored label has, so that it can follow their types."""
+        if self._columns is not None or self._table.rows is not Rows.FREE:
+            return list(self._columns or ())
+        stored = self._schema.label(self._mapping.kind, self._block.fixed_label or "")
+        return [name for name in self._scope.declared if stored and name in stored.types]
 
     def _id(self) -> Field | None:
         if self._block.id is None:

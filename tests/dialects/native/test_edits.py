@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from graph_assets.loading.migration import Migration
+from graph_assets.plan.schema import Kind
 from graph_assets.targets import target_at
 from tests.dialects.native.loading import graph, loaded, run
 from tests.support import cli, load, write
@@ -111,3 +112,54 @@ def test_a_column_that_no_mapping_uses_changes_nothing(workdir):
     mapping = [{"label": "Bin", "key": "id"}]
     before = loaded({"a.csv": "id\n1\n"}, vertices=mapping)
     assert (run({"a.csv": "id,new\n1,x\n"}, vertices=mapping)["written"], graph()) == (0, before)
+
+
+@pytest.mark.parametrize(
+    ("cell", "types", "wanted"),
+    [
+        ("9007199254740993", ("int", "text", "double"), 9007199254740992.0),
+        ("1.5", ("decimal(4,2)", "decimal(8,2)", "text"), "1.50"),
+        ("1.5", ("float", "double"), 1.5),
+        ("2021-05-17", ("date", "datetime"), "2021-05-17T00:00:00.000"),
+        (UUID := "123e4567-e89b-12d3-a456-426614174000", ("uuid", "text"), UUID),
+    ],
+)
+def test_an_archived_value_outlasts_each_type_that_it_fits(workdir, cell, types, wanted):
+    bins({"in/a.csv": f"id,n,next\n1,{cell},\n", "in/b.csv": "id,n,next\n2,,\n"}, n=types[0])
+    Path("in/a.csv").unlink()
+    for type in types[1:]:
+        bins(n=type)
+    assert values() == [wanted, None]
+
+
+def test_a_column_of_json_that_a_star_takes_gets_another_type(workdir):
+    mapping = [{"label": "Bin", "key": "id", "properties": "*"}]
+    for columns, wanted in (({}, "4"), ({"n": "int"}, 4), ({"n": "text"}, "4")):
+        run({"a.jsonl": '{"id": 1, "n": 4}\n'}, columns=columns, vertices=mapping)
+        assert values() == [wanted]
+
+
+@pytest.mark.parametrize(("archived", "wanted"), [(False, "b"), (True, ["a", "b"])])
+def test_a_set_becomes_a_single_value_if_its_rows_can_be_read(workdir, archived, wanted):
+    mapping = {"label": "Bin", "key": "id", "properties": ["n"]}
+    write({"in/a.csv": "id,n\n1,a\n1,b\n", "in/b.csv": "id,n\n2,\n"})
+    run({}, path="in", kind="inbox", vertices=[mapping | {"merge": {"n": "union"}}])
+    if archived:
+        Path("in/a.csv").unlink()
+    run({}, path="in", kind="inbox", vertices=[mapping])
+    assert values() == [wanted, None]
+
+
+def test_a_removed_extra_label_goes_unless_another_pipeline_writes_the_label(workdir, monkeypatch):
+    monkeypatch.setenv("GRAPH_ASSETS_TARGET", url := str(Path("graph").absolute()))
+
+    def stored_after(*names):
+        run({"a.csv": "id\n1\n"}, vertices=[{"label": "Bin", "key": "id", "extra_labels": list(names)}])
+        with target_at(url).open(create=False) as opened:
+            return opened.schema().label(Kind.VERTEX, "Bin").extra_labels
+
+    assert [stored_after("Box", "Tub"), stored_after("Tub"), stored_after()] == [("Box", "Tub"), ("Tub",), ()]
+    other = "structs: {s: {path: b.csv, vertices: [{label: Bin, key: id, extra_labels: Box}]}}"
+    write({"other/pipeline.yaml": other, "other/b.csv": "id\n9\n"})
+    load("-f", "other/pipeline.yaml")
+    assert stored_after() == ("Box",)
