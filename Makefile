@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q -n 2 --dist loadfile --timeout 420
 
-.PHONY: demo ui test test-servers test-system test-slow test-lowest lint bench
+.PHONY: demo demo-changes ui test test-servers test-system test-slow test-lowest lint bench
 
 demo: .venv/ready
 	$(BIN)/graph-assets load -f mappings/teashop/pipeline.yaml
@@ -11,6 +11,9 @@ demo: .venv/ready
 	$(BIN)/graph-assets query --param id=1 --cypher \
 	  'MATCH (:Customer {id: $$id})-[:REFERRED*]->()-[b:BOUGHT]->(t) RETURN t.name AS tea, sum(b.grams) AS grams ORDER BY tea'
 	$(BIN)/graph-assets show
+
+demo-changes: .venv/ready
+	$(BIN)/python -m tests.changes.demo
 
 ui: .venv/ready
 	$(BIN)/graph-assets ui

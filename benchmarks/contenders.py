@@ -15,7 +15,7 @@ import duckdb
 import neo4j
 import pyarrow as pa
 
-from benchmarks import mappings, shapes
+from benchmarks import mappings, shapes, streams
 from benchmarks.mappings import EDGE, VERTEX
 from benchmarks.workload import COLUMNS, EDGES_PER_VERTEX, Form, Workload
 from graph_assets.plan.schema import Kind
@@ -27,6 +27,7 @@ from tests.servers.base import Server
 from tests.servers.falkordb import FalkorDB
 from tests.servers.hugegraph import HugeGraph, loader
 from tests.servers.install import cached, maven, run
+from tests.servers.kafka import Kafka
 from tests.servers.neo4j import Neo4j
 
 _PROGRAM = Path(sys.executable).with_name("graph-assets")
@@ -51,6 +52,7 @@ class Trial:
     folder: Path  # Empty, and the working directory.
     workload: Workload
     target: str  # A fresh server's URL, or a path in the folder.
+    source: str = ""  # The URL of a fresh server to read from.
 
     @property
     def files(self) -> list[Path]:
@@ -67,6 +69,7 @@ class Contender:
     answer: Callable[[Trial, int], bool] | None = None  # Whether the number that the command printed is right.
     beside: Callable[[Trial], Command] | None = None  # While this runs, the command is repeated, and its worst counts.
     unit: str | None = None  # Of a shape: what `vertices` counts instead.
+    source: type[Server] | None = None
 
 
 def _ours(mapping: Callable[[Path, Workload], list[str]]) -> Callable[[Trial], Command]:
@@ -130,6 +133,19 @@ def _shaped(name: str, shape: shapes.Shape, size: int, unit: str) -> dict[str, C
         name: Contender(name, prepare, None, size, unit=unit),
         f"{name}-tenth": Contender("a tenth of it", prepare, None, size // 10, unit=unit),
     }
+
+
+def _events(title: str, per_row: int, *, ours: bool = True) -> Contender:
+    def prepare(trial: Trial) -> Command:
+        events = trial.workload.vertices
+        streams.send_events(trial.source, events, rows := max(events // per_row, 1))
+        if not ours:
+            return _script("bare_consumer", trial.source, streams.TOPIC)
+        answers = streams.follow_events(trial.folder, trial.source, events, rows)
+        (trial.folder / EXPECTED_ANSWERS).write_text(json.dumps(answers))
+        return [_PROGRAM, *shapes.LOAD, "--target", trial.target]
+
+    return Contender(title, prepare, None, per_row * 100_000, unit=f"events, {per_row} for each row", source=Kafka)
 
 
 def _exporting(format: str) -> Callable[[Trial], Command]:
@@ -338,6 +354,9 @@ CONTENDERS = {
         for work, shape in values.works.items()
         for name, contender in _shaped(f"{kind}-{work}", shape, values.count, values.unit).items()
     },
+    "debezium": _events("a tenth of the events", 10),
+    "debezium-tenfold": _events("ten times the events", 100),
+    "bare-consumer": _events("a consumer that only parses them", 10, ours=False),
     "export-neo4j": Contender("the export for Neo4j", _exporting("neo4j"), _read_target),
     "export-parquet": Contender("the Parquet export", _exporting("parquet"), _read_target),
     "smallest": Contender("the smallest load", _STANDARD, _read_target, 0),

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import astuple
 from pathlib import Path
 from statistics import median
@@ -15,6 +15,7 @@ from benchmarks.goals import GIGABYTE, Usage
 from benchmarks.workload import COLUMNS, EDGES_PER_VERTEX, Workload, fingerprint
 from graph_assets.queries import ask_sql
 from graph_assets.targets import target_at
+from tests.servers.base import Server
 from tests.servers.install import run
 
 _PAUSE = 15  # Seconds between the runs of a command that is timed beside another.
@@ -97,14 +98,15 @@ def _check(contender: Contender, trial: Trial) -> None:
 @contextmanager
 def _trial(contender: Contender, workload: Workload) -> Iterator[Trial]:
     workload.folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="trial-", dir=workload.folder) as name:
-        folder = Path(name)
-        if contender.server is None:
-            yield Trial(folder, workload, str(folder / "graph"))
-            return
-        server = contender.server(folder / "server")
-        server.start()
-        try:
-            yield Trial(folder, workload, server.url)
-        finally:
-            server.discard()
+    with tempfile.TemporaryDirectory(prefix="trial-", dir=workload.folder) as name, ExitStack() as stack:
+
+        def started(kind: type[Server] | None, role: str) -> str:
+            if kind is None:
+                return ""
+            server = kind(Path(name, role))
+            stack.callback(server.discard)
+            server.start()
+            return server.url
+
+        target = started(contender.server, "server") or str(Path(name, "graph"))
+        yield Trial(Path(name), workload, target, started(contender.source, "source"))

@@ -15,12 +15,13 @@ from graph_assets.errors import LoadError, Problem
 from graph_assets.loading.context import Context
 from graph_assets.loading.ledger.ledger import Ledger
 from graph_assets.loading.ledger.manifest import Contribution, Role, Segment, State, Status
-from graph_assets.loading.ledger.segments import SEGMENT, identity_hashes, key_columns
+from graph_assets.loading.ledger.segments import identity_hashes, key_columns
 from graph_assets.loading.revise.commit import revise
 from graph_assets.loading.revise.draft import Draft
+from graph_assets.plan.changes import ReplicaInput
 from graph_assets.plan.mapping import Strategy
 from graph_assets.plan.plan import InputKind
-from graph_assets.plan.schema import Cardinality, Kind, Label, Scalar, Schema, Type
+from graph_assets.plan.schema import Cardinality, Kind, Label, Property, Scalar, Schema, Type
 from graph_assets.sources import source_for
 from graph_assets.tables.elements import arrow_schema, arrow_type, conform, with_columns
 from graph_assets.tables.hashing import HashSet, joined
@@ -114,6 +115,7 @@ class Migration:
     def _obstacle(self, label: Label, name: str | None, to: Type | None) -> tuple[str, str] | None:
         """Why a property, or without `name` the whole label, cannot be rebuilt, and any other way out."""
         graph, segments = self._ledger.graph, self._segments(label, name)
+        draft = Draft(self._ledger)
         if not graph.capabilities.retypes:
             return "this kind of graph keeps the type and the key that it was first given", ""
         for segment in segments if name else (*segments, *self._edges_at(label)):
@@ -128,6 +130,9 @@ class Migration:
             if not self._can_read(source) and not (name and to and self._carries(segment, label, name, to)):
                 other_way = f", or take those rows back with `drop -f ... --struct {source.struct}`"
                 return f"the rows of {source.split} cannot be read again", other_way
+            if not name and draft.repairs(source):
+                other_way = f", or give those up with `drop -f ... --struct {source.struct}`"
+                return f"the repairs of rows of {source.split} would be lost", other_way
         return ("other programs wrote some of it", "") if self._others_wrote(label, name, segments) else None
 
     def _others_wrote(self, label: Label, name: str | None, segments: list[Segment]) -> bool:
@@ -171,6 +176,8 @@ class Migration:
         struct = next((each for each in self._plan.structs if each.id == id), None)
         if struct is None or InputKind.LOG in struct.kinds:
             return set()
+        if struct.changes:
+            return {ReplicaInput(changes=struct.changes).name}
         with source_for(struct.input) as source:
             return {name for each in source.splits() for name in (each.name, each.parent)}
 
@@ -198,11 +205,22 @@ class Migration:
             for segment in self._segments(old, name):
                 carries = self._carries(segment, old, name, new.types[name])
                 lost.setdefault(segment.id, []).extend([] if carries else [name])
+        # Values that cannot stay are set aside until their rows are read again, in case the edit is undone before that.
+        asides = [Property(_aside(name, new.types[name]), new.types[name]) for name in names]
+        both = replace(old, properties=(*old.properties, *asides))
+        for segment in (each for aside in asides for each in self._segments(both, aside.name)):
+            lost.setdefault(segment.id, [])
         # The ledger comes first: after a crash it then tells what to fold and to read again.
         for id, columns in lost.items():
             self._read_again(segment := ledger.manifest.segments[id])
             # Values that stay are stored in the old type, from which `_carries` has tried the cast.
-            rows = pa.concat_tables(ledger.read([segment], old)).drop_columns([SEGMENT, *columns])
+            rows = pa.concat_tables(ledger.read([segment], both))
+            rows = with_columns(
+                rows.drop_columns(columns), {_aside(name, old.types[name]): rows[name] for name in columns}
+            )
+            for name, aside in zip(names, asides, strict=True):
+                rows, values = rows.drop_columns(aside.name), rows[aside.name]
+                rows = with_columns(rows, {name: values}) if values.null_count < len(values) else rows
             ledger.remove(segment)
             ledger.store(replace(segment, state=State.PENDING), rows)
             if ledger.is_full:
@@ -225,8 +243,6 @@ class Migration:
         draft = Draft(ledger)
         for id in {each.contribution for each in (*self._segments(label, None), *self._edges_at(label))}:
             source = ledger.manifest.contributions[id]
-            if draft.repairs(source):
-                self._context.warn(f"the repairs of {source.split} were for the old key, and must be made again")
             draft.remove(source)
         revise(self._context, draft)
         if not ledger.graph.is_empty(label):
@@ -239,6 +255,11 @@ class Migration:
         ledger.graph.define(
             replace(schema, labels=tuple(each for each in schema.labels if each != label), indexes=indexes)
         )
+
+
+def _aside(name: str, of: Type) -> str:
+    """The column of a segment that holds a property's values of a former type."""
+    return f"~former {of} {name}"
 
 
 def written_properties(ledger: Ledger, pipeline: str | None = None) -> set[PropertyName]:

@@ -101,6 +101,8 @@ def take_back(context: Context, ledger: Ledger, name: str, struct: str | None) -
     if struct is None and name in draft.manifest.pipelines:
         draft.manifest.remove(draft.manifest.pipelines[name])
     revise(context, draft)
+    ledger.remove(*[e for e in ledger.manifest.replicas.values() if e.pipeline == name and struct in (None, e.struct)])
+    ledger.commit()
     return bool(own)
 
 
@@ -158,7 +160,7 @@ def _question(old: PipelineEntry, new: PipelineEntry, why: str) -> Undecided:
 
 def _with_renamed_structs(context: Context, ledger: Ledger, old: PipelineEntry, new: PipelineEntry) -> PipelineEntry:
     """A struct that only got another id would otherwise stay, and be loaded once more."""
-    if not (ids := _new_ids(old, new)):
+    if not (ids := _new_ids(old, new, context.plan.skipped)):
         return old
     names = dict(ids)
     for mapping in old.mappings:
@@ -173,10 +175,10 @@ def _with_renamed_structs(context: Context, ledger: Ledger, old: PipelineEntry, 
     return entry
 
 
-def _new_ids(old: PipelineEntry, new: PipelineEntry) -> dict[str, str]:
+def _new_ids(old: PipelineEntry, new: PipelineEntry, skipped: Sequence[str]) -> dict[str, str]:
     """By former id. Ids that are numbers also shift, when a struct is inserted or removed before them."""
     ids: dict[str, str] = {}
-    free = [each for each in old.inputs if not _is_same_struct(old, each, new, each)]
+    free = [each for each in old.inputs if each not in skipped and not _is_same_struct(old, each, new, each)]
     for name in (each for each in new.inputs if not _is_same_struct(old, each, new, each)):
         for before in (each for each in free if each not in ids and _is_same_struct(old, each, new, name)):
             unused = name not in old.inputs and before not in new.inputs
@@ -215,6 +217,8 @@ def _rename(ledger: Ledger, pipeline: str, name: str, renamed: Callable[[str], s
     """Give a pipeline's records its new name, and its structs and mappings theirs."""
     for each in [each for each in ledger.manifest.contributions.values() if each.pipeline == pipeline]:
         ledger.put(replace(each, pipeline=name, struct=renamed(each.struct), mapping=renamed(each.mapping)))
+    for replica in [each for each in ledger.manifest.replicas.values() if each.pipeline == pipeline]:
+        ledger.put(replace(replica, pipeline=name, struct=renamed(replica.struct), applied=()))
     versions = [each for each in ledger.manifest.versions.values() if each.pipeline == pipeline]
     ledger.remove(*versions)
     for version in versions:

@@ -72,22 +72,39 @@ class Preparation:
         graph.claim(mark=True)
         adopt(context, ledger)
 
+    def learn(self, struct: Struct, columns: Columns | None, ledger: Ledger) -> None:
+        """Prepare again with the columns of a struct, which only its change events could tell."""
+        if columns != self._columns.get(struct.id):
+            self._columns[struct.id] = columns
+            self.prepare(ledger)
+            recover(self._context, ledger)
+
     def _check_input(self, struct: Struct, scope: Scope) -> list[Problem]:
         try:
             with source_for(struct.input, scope) as source:
                 problems = source.problems()
-                if struct.bind_ahead and not problems:
+                missing = [] if problems else source.missing_folders()
+                if struct.bind_ahead and not problems and not struct.changes:
                     self._columns[struct.id] = source.columns()
         except ConfigError as error:
             return list(error.problems)
         options = self._context.options
         known = scope.known
-        if problems and not known and struct.input.archives and options.mode is not Mode.ON_TOP and not options.clear:
+        if (
+            (problems or missing)
+            and not known
+            and struct.input.archives
+            and options.mode is not Mode.ON_TOP
+            and not options.clear
+        ):
             # Files that were loaded may be gone by now. What that means is for the step to judge.
             with suppress(LoadError), self._workspace.peek() as graph:
                 sources = read_manifest(graph).of_struct(self._plan.name, struct.id)
                 known = tuple(each.parent or each.split for each in sources)
             return self._check_input(struct, replace(scope, known=known)) if known else problems
+        # As when a disk is not mounted. It must not pass for a folder whose files were deleted.
+        lost = [folder for folder in missing if any(each.startswith(f"{folder}/") for each in known)]
+        problems += [Problem(each, "there is no such folder", "If it is to be empty, make it again.") for each in lost]
         return problems
 
     def _preflight(self, graph: Graph, stored: Schema) -> Preflight:

@@ -11,6 +11,8 @@ from typing import Self
 from graph_assets.errors import ConfigError, GraphAssetsError, LimitReached, LoadError, Undecided
 from graph_assets.loading import pipelines
 from graph_assets.loading.append.records import load_records
+from graph_assets.loading.changes.replicator import Replicator
+from graph_assets.loading.changes.source import ReplicaSource
 from graph_assets.loading.context import Context, Observer
 from graph_assets.loading.failures.files import FailureFile
 from graph_assets.loading.ledger.ledger import Ledger
@@ -26,6 +28,7 @@ from graph_assets.loading.step import StepLoader, report_waiting
 from graph_assets.loading.survey.listing import Listing, opened
 from graph_assets.loading.upgrade import adopt, upgrade
 from graph_assets.loading.workspace import Workspace, ledger_of
+from graph_assets.plan.changes import ReplicaInput
 from graph_assets.plan.inputs import window_name
 from graph_assets.plan.mapping import Mapping
 from graph_assets.plan.plan import InputKind, Limits, Plan, Step, Struct, Unit
@@ -109,6 +112,7 @@ class Run:
         try:
             with self._failing(reports):
                 step, scope = self._at_one_version(step, scope)
+                scope = replace(scope, raw=True, splits=None) if step.struct.changes else scope
             with (
                 self._failing(reports),
                 opened(self._context, step.struct, self._bounded(step, scope)) as (source, listing),
@@ -218,17 +222,48 @@ class Run:
         self, step: Step, mappings: Sequence[Mapping], source: Source, listing: Callable[[], Listing], *, shard: bool
     ) -> None:
         with self._ledger(shard=shard) as ledger:
+            if step.struct.changes:
+                self._load_changes(ledger, step, mappings, source)
+                return
             # For a shard, `divide` has done whatever the mode asks beyond reading.
             loader = StepLoader(self._context, ledger, step, mappings, source, Mode.INCREMENTAL if shard else self.mode)
             if shard:
                 loader.load_shard(listing())
-                return
-            with self._publishing(step.struct, ledger.graph):
-                loader.catch_up(relink=not self._relinked)
-                self._relinked |= step.kind is Kind.EDGE
-                if self.mode is not Mode.FAILURES:
-                    loader.load(listing(), lambda stage: self._publishing(step.struct, stage, adopts=False))
-            report_waiting(self._context, ledger.graph, step, mappings)
+            else:
+                self._follow(ledger, step, mappings, loader, listing)
+
+    def _load_changes(self, ledger: Ledger, step: Step, mappings: Sequence[Mapping], events: Source) -> None:
+        assert step.struct.changes
+        replicator, input = (
+            Replicator(self._context, ledger, step.struct, events),
+            ReplicaInput(changes=step.struct.changes),
+        )
+        if self.mode is not Mode.FAILURES:
+            replicator.catch_up()
+        source = ReplicaSource(input, replicator.store)
+        self._preparation.learn(step.struct, source.columns(), ledger)
+        for report in (self.report.mappings[step.name_of(each)] for each in mappings):
+            report.read, report.skipped = report.read + replicator.skipped, report.skipped + replicator.skipped
+        table = replace(step, struct=replace(step.struct, input=input))
+        loader = StepLoader(self._context, ledger, table, mappings, source, self.mode)
+        self._follow(ledger, step, mappings, loader, lambda: Listing(source.splits(), {input.name}))
+        if self.mode is not Mode.FAILURES:
+            replicator.applied(list(map(step.name_of, mappings)))
+
+    def _follow(
+        self,
+        ledger: Ledger,
+        step: Step,
+        mappings: Sequence[Mapping],
+        loader: StepLoader,
+        listing: Callable[[], Listing],
+    ) -> None:
+        with self._publishing(step.struct, ledger.graph):
+            loader.catch_up(relink=not self._relinked)
+            self._relinked |= step.kind is Kind.EDGE
+            if self.mode is not Mode.FAILURES:
+                loader.load(listing(), lambda stage: self._publishing(step.struct, stage, adopts=False))
+        report_waiting(self._context, ledger.graph, step, mappings)
 
     def _at_one_version(self, step: Step, scope: Scope) -> tuple[Step, Scope]:
         """A lake table is a snapshot whatever its `kind`, and all of a run's steps read all of one version."""

@@ -10,6 +10,7 @@ from itertools import takewhile
 import dagster as dg
 
 from graph_assets.errors import GraphAssetsError
+from graph_assets.loading.changes.replicator import replica_of
 from graph_assets.loading.ledger.ledger import read_manifest
 from graph_assets.loading.ledger.standing import positions
 from graph_assets.loading.workspace import ledger_of
@@ -65,9 +66,10 @@ def _ends(watch: Watch, target: Target) -> dict[str, int]:
     """Where the next run stops in each partition. Empty if no run is needed."""
     with ledger_of(watch.plan, watch.struct, target).open(create=False) as graph:
         manifest = read_manifest(graph)
-    stored = [
-        positions(manifest, watch.plan.name, step.name_of(each)) for step in watch.steps for each in step.mappings
-    ]
+    names = [step.name_of(each) for step in watch.steps for each in step.mappings]
+    stored, is_behind = [positions(manifest, watch.plan.name, name) for name in names], False
+    if replica := replica_of(manifest, watch.plan.name, watch.struct.id):
+        stored, is_behind = [replica.positions], not set(names) <= set(replica.applied)
     with _source(watch.struct) as source:
         splits = source.splits()
         backlogs = {
@@ -75,7 +77,7 @@ def _ends(watch: Watch, target: Target) -> dict[str, int]:
             for split in splits
             if (due := [found for each in stored if (found := source.backlog(split, each.get(split.name))) is not None])
         }
-    if not backlogs:
+    if not backlogs and not is_behind:
         return {}
     ends = {split.name: int(split.version) for split in splits}
     # Measured after the edges' ends and not capped, so every vertex that was produced before an edge is included.

@@ -114,6 +114,8 @@ def _applied(struct: Struct, settings: StructSettings, folder: Path, schema: Sch
 
 def _kinds(struct: Struct, settings: StructSettings) -> tuple[InputKind, ...]:
     """What the input may stand for: its `kind`, or else what the way that it is loaded suggests."""
+    if struct.changes:
+        return struct.kinds
     if settings.kind:
         return (settings.kind,)
     if settings.partitions and settings.partitions.timed:

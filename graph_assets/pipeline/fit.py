@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from graph_assets.errors import Problem
 from graph_assets.pipeline.settings import NativeSettings, StructSettings
 from graph_assets.plan.binding import Operation
+from graph_assets.plan.changes import ChangeFormat
 from graph_assets.plan.inputs import Input
 from graph_assets.plan.inputs.files import FileInput
 from graph_assets.plan.inputs.frame import FrameInput
@@ -14,7 +15,7 @@ from graph_assets.plan.inputs.kafka import KafkaInput
 from graph_assets.plan.inputs.sql import SqlInput
 from graph_assets.plan.inputs.text import Format
 from graph_assets.plan.mapping import MissingEndpoint
-from graph_assets.plan.plan import Plan, Struct, Unit
+from graph_assets.plan.plan import InputKind, Plan, Struct, Unit
 from graph_assets.plan.schema import Kind
 
 _INPUTS: dict[str, tuple[type[Input], ...]] = {
@@ -22,7 +23,7 @@ _INPUTS: dict[str, tuple[type[Input], ...]] = {
     **dict.fromkeys(("format", "separator", "sensor"), (FileInput, KafkaInput)),
     **dict.fromkeys(("url", "row_key", "cursor_column", "time_column", "split_column", "split_width"), (SqlInput,)),
     **dict.fromkeys(("query", "db_schema", "database", "username", "password"), (SqlInput,)),
-    **dict.fromkeys(("settings", "start", "brokers", "topic", "group"), (KafkaInput,)),
+    **dict.fromkeys(("settings", "start", "brokers", "topic", "group", "registry"), (KafkaInput,)),
     **dict.fromkeys(("header", "comment"), (FileInput, KafkaInput)),
     "table": (SqlInput, FileInput),
     "version": (FileInput,),
@@ -40,12 +41,13 @@ def misfits(struct: Struct, settings: StructSettings) -> Iterator[Problem]:
         for key in sorted(settings.model_fields_set & NativeSettings.model_fields.keys()):
             yield Problem(key, "applies only to a struct that has its own `vertices` or `edges`")
     for key, kinds in _INPUTS.items():
-        if getattr(settings, key) is not None and not isinstance(input, kinds):
+        is_for_events = struct.changes and key in ("row_key", "table")
+        if getattr(settings, key) is not None and not isinstance(input, kinds) and not is_for_events:
             yield Problem(key, f"does not apply to a {input.kind} input")
     if not (isinstance(input, FileInput) and input.catalog is not None):
         if settings.catalog is not None:
             yield Problem("catalog", "applies only to an Iceberg `table`")
-        if settings.table and isinstance(input, FileInput):
+        if settings.table and isinstance(input, FileInput) and not struct.changes:
             yield Problem("table", f"does not apply to a {input.kind} input")
     if isinstance(input, FileInput | KafkaInput):
         for key, format in (("separator", Format.DELIMITED), ("sheet", Format.XLSX), ("records", Format.JSON)):
@@ -62,6 +64,20 @@ def misfits(struct: Struct, settings: StructSettings) -> Iterator[Problem]:
     if len({each.label for each in settings.rows}) < len(settings.rows):
         yield Problem("rows", "a label may have only one entry")
     yield from _partition_misfits(input, settings)
+    yield from _change_misfits(struct, settings)
+
+
+def _change_misfits(struct: Struct, settings: StructSettings) -> Iterator[Problem]:
+    if settings.changes and not struct.changes:
+        yield Problem("changes", "applies only to a topic or to files of JSON")
+    for key in ("time_unit", "decimals"):
+        if getattr(settings, key) and not (struct.changes and struct.changes.format is ChangeFormat.DEBEZIUM):
+            yield Problem(key, "applies only with `changes: debezium`")
+    for key in ("partitions", "shards") if struct.changes else ():
+        if getattr(settings, key):
+            yield Problem(key, "change events are applied in order, to one table", "Write `sensor: true`.")
+    if struct.changes and settings.kind not in (None, InputKind.SNAPSHOT):
+        yield Problem("kind", "the table that change events describe is a snapshot")
 
 
 def _partition_misfits(input: Input, settings: StructSettings) -> Iterator[Problem]:

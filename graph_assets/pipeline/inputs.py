@@ -32,7 +32,8 @@ _RELATIVE_SQLITE = re.compile(r"(sqlite:///|jdbc:sqlite:)(?!/|:memory:|file:|\$\
 
 def native_input(own: StructSettings, settings: StructSettings, folder: Path) -> Input:
     """`settings` are the struct's `own` together with the defaults. Raises ValueError(message, fix)."""
-    keys = [key for key in _INPUT_KEYS if getattr(own, key)] or [key for key in _INPUT_KEYS if getattr(settings, key)]
+    known = [key for key in _INPUT_KEYS if key != "table" or not settings.changes]
+    keys = [key for key in known if getattr(own, key)] or [key for key in known if getattr(settings, key)]
     if len(keys) != 1:
         fix = "Give one of `path`, `url` with `table` or `query`, `brokers` with `topic`, `frame` and `graph`."
         raise ValueError(f"has several inputs: {', '.join(keys)}" if keys else "has no input", fix)
@@ -46,7 +47,8 @@ def native_input(own: StructSettings, settings: StructSettings, folder: Path) ->
             if not settings.brokers:
                 raise ValueError("a `topic` needs `brokers`", "Add them, as in brokers: localhost:9092.")
             layout = _layout(settings, Format.DELIMITED if settings.header else Format.JSON)
-            return KafkaInput(servers=settings.brokers, topic=str(settings.topic), group=settings.group, layout=layout)
+            input = KafkaInput(servers=settings.brokers, topic=str(settings.topic), group=settings.group, layout=layout)
+            return replace(input, registry=settings.registry)
         case "frame":
             return FrameInput(asset=tuple(str(settings.frame).split("/")))
         case "graph" if graph := settings.graph:
@@ -101,7 +103,7 @@ def _files(paths: tuple[str, ...], settings: StructSettings, folder: Path) -> Fi
     for key, found in (("format", formats), ("compression", compressions)):
         if len(found) > 1 and getattr(settings, key) is None:
             raise ValueError(f"its files differ in {key}", "Choose one sort with a pattern, such as data/*.csv.")
-    layout = _layout(settings, next(iter(formats), Format.DELIMITED))
+    layout = _layout(settings, next(iter(formats), Format.JSON if settings.changes else Format.DELIMITED))
     if {format for format, _ in endings} == {".tsv"}:
         layout = replace(layout, delimiter="\t")
     compression = Compression(next(iter(compressions), None) or Compression.NONE)

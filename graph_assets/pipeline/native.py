@@ -10,11 +10,13 @@ from pydantic import BaseModel
 
 from graph_assets.dialects import native, pipeline_name
 from graph_assets.dialects.native.binder import NativeBinder, Rows, Table
+from graph_assets.dialects.native.blocks import parse_type
 from graph_assets.dialects.validation import Steps
 from graph_assets.errors import ConfigError, Problem
 from graph_assets.pipeline.inputs import is_one_file, native_input
 from graph_assets.pipeline.lines import Lines
 from graph_assets.pipeline.settings import PipelineSettings, StructSettings
+from graph_assets.plan.changes import MESSAGE_COLUMNS, Changes
 from graph_assets.plan.inputs import Input
 from graph_assets.plan.inputs.files import FileInput
 from graph_assets.plan.inputs.kafka import KafkaInput
@@ -104,12 +106,20 @@ def _struct(
         raise ConfigError(*problems)
     rows = _ROWS.get(input.layout.format, Rows.TYPED) if isinstance(input, FileInput | KafkaInput) else Rows.TYPED
     blocks = (*own.vertices, *own.edges)
+    said = words(" ".join(_texts([settings.where, given.get("rows"), *blocks])))
     if isinstance(input, FileInput | KafkaInput) and rows is Rows.FREE and not any(each.takes_all for each in blocks):
-        said = [settings.where, given.get("rows"), given.get("row_key"), *blocks]
-        input = replace(input, layout=replace(input.layout, vocabulary=words(" ".join(_texts(said)))))
-    table = Table(
-        rows, settings.columns, settings.nulls, settings.list_separator, settings.where, tuple(own.columns), place
-    )
+        input = replace(input, layout=replace(input.layout, vocabulary=said))
+    columns, changes = settings.columns, None
+    if isinstance(input, KafkaInput):
+        input = replace(input, message_columns=tuple(name for name in MESSAGE_COLUMNS if name in said))
+        columns = {name: MESSAGE_COLUMNS[name] for name in input.message_columns} | columns
+    if settings.changes and rows is Rows.FREE:
+        types = {name: parse_type(each) for name, each in settings.columns.items()}
+        changes = Changes(
+            settings.changes, settings.row_key, settings.table, types, settings.time_unit, settings.decimals
+        )
+        rows = Rows.GROWING
+    table = Table(rows, columns, settings.nulls, settings.list_separator, settings.where, tuple(own.columns), place)
     mappings = tuple(
         Mapping(
             name,
@@ -124,7 +134,15 @@ def _struct(
         for key, blocks in (("vertices", own.vertices), ("edges", own.edges))
         for number, (name, block) in enumerate(zip(native.mapping_names(blocks), blocks, strict=True))
     )
-    return Struct(id, input, mappings, native.SPELLING, bind_ahead=True, kinds=_kinds(input))
+    return Struct(
+        id,
+        input,
+        mappings,
+        native.SPELLING,
+        bind_ahead=True,
+        kinds=(InputKind.SNAPSHOT,) if changes else _kinds(input),
+        changes=changes,
+    )
 
 
 def _texts(value: Any) -> Iterator[str]:

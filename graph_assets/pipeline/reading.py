@@ -28,7 +28,18 @@ _MAPPING_SIGN = re.compile(
 _SETTINGS_SIGN = re.compile(r"^structs\s*:", re.MULTILINE)  # In YAML, only pipeline.yaml has this key.
 _SIGN_BYTES = 1 << 16
 # These may hold secrets, so their variables are read when connecting.
-_CONNECTION_KEYS = ("target", "url", "connection", "settings", "brokers", "graph", "catalog", "username", "password")
+_CONNECTION_KEYS = (
+    "target",
+    "url",
+    "connection",
+    "settings",
+    "brokers",
+    "graph",
+    "catalog",
+    "username",
+    "password",
+    "registry",
+)
 
 
 def read_pipeline(

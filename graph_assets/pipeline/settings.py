@@ -12,6 +12,7 @@ from pydantic.json_schema import JsonSchemaValue, SkipJsonSchema
 from graph_assets.dialects.native.blocks import EdgeBlock, TypeName, VertexBlock, Written, as_list
 from graph_assets.dialects.validation import Model
 from graph_assets.errors import did_you_mean
+from graph_assets.plan.changes import ChangeFormat
 from graph_assets.plan.inputs.files import Compression
 from graph_assets.plan.mapping import MissingEndpoint
 from graph_assets.plan.plan import InputKind
@@ -248,7 +249,9 @@ class NativeSettings(Settings):
     quote: str = Field('"', max_length=1, description="Encloses cells. Empty for a file whose quotes are plain text.")
     comment: Texts | None = Field(None, description="Lines that start with one of these are skipped.")
     records: Text | None = Field(None, description="In a JSON file that is one object: the array that has the rows.")
-    table: Text | None = Field(None, description="A table or view of the database at `url`, or of the `catalog`.")
+    table: Text | None = Field(
+        None, description="A table or view of the database at `url`, of the `catalog`, or of `changes`."
+    )
     catalog: dict[str, str] | None = Field(
         None, repr=False, description="PyIceberg's properties of an Iceberg catalog."
     )
@@ -260,6 +263,16 @@ class NativeSettings(Settings):
     brokers: Text | None = Field(None, repr=False, description="Kafka's bootstrap servers.")
     topic: Text | None = None
     group: Text | None = Field(None, description="A Kafka consumer group to commit offsets to.")
+    registry: Text | None = Field(None, repr=False, description="The URL of a schema registry, with any login.")
+    changes: Annotated[ChangeFormat, BeforeValidator(_lower)] | None = Field(
+        None, description="The input has change events in this format, and the mappings read their table."
+    )
+    time_unit: Literal["seconds", "milliseconds", "microseconds", "nanoseconds"] | None = Field(
+        None, description="Of times that are numbers, in Debezium's events without a schema."
+    )
+    decimals: Literal["precise", "string"] | None = Field(
+        None, description="Debezium's decimal.handling.mode, for events without a schema."
+    )
     graph: GraphSettings | None = None
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from graph_assets.plan.binding import Value
+from graph_assets.plan.changes import Changes
 from graph_assets.plan.inputs import Input
 from graph_assets.plan.mapping import Mapping
 from graph_assets.plan.schema import Kind, Schema, Type
@@ -45,6 +46,7 @@ class Struct:
     # What the input may stand for. With several, a run stops where they would give different graphs.
     kinds: tuple[InputKind, ...] = tuple(InputKind)
     max_removed: float = 0.5  # The share of a mapping's elements that one step may remove.
+    changes: Changes | None = None  # The input has change events, and the mappings read the table that those describe.
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,7 @@ class Plan:
     named: bool = False  # The user chose `name`, so it is trusted wherever the pipeline turns up.
     place: Path | None = None  # The mapping file.
     defines_labels: bool = False  # Its mappings are the schema: stored types and keys change to follow them.
+    skipped: tuple[str, ...] = ()  # The ids of structs that are switched off. Their rows stay.
     incremental: bool = False  # Whether the command line's load is incremental unless told otherwise.
 
     @property

@@ -34,6 +34,7 @@ class Scope:
     version: int | None = None  # Of a lake table, as `Source.table_version` gave it.
     shard: bool = False  # Other processes load the other splits meanwhile, and no key is in two.
     known: tuple[str, ...] = ()  # Files that were loaded before, so that it is no mistake if they are gone.
+    raw: bool = False  # A topic's cells are each message's `key` and `value`, unparsed.
     frame: Any = None  # The DataFrame of an upstream asset.
 
 
@@ -46,6 +47,10 @@ class Source(ABC):
 
     def problems(self) -> list[Problem]:
         """Mistakes that show without reading data, such as a missing path or driver."""
+        return []
+
+    def missing_folders(self) -> list[str]:
+        """Those that a glob looks in, and that do not exist. They are named as splits are."""
         return []
 
     @abstractmethod

@@ -57,10 +57,10 @@ def test_publishing_updates_only_the_rows_that_were_run(tmp_path):
 
     page = tmp_path / "benchmarks.md"
     page.write_text(f"Before\n{START}\n{END}\nAfter\n")
-    publish(tmp_path, {"gzip": result(16), "ladybug": result(9, memory=2e9)})
+    publish(tmp_path, {"gzip": result(16), "ladybug": result(6, memory=2e9)})
     publish(tmp_path, {"gzip": result(14)})
     lines = page.read_text("utf-8").splitlines()
     rows = [[cell.strip() for cell in line.split("|")] for line in lines if "some rows" in line]
-    assert [(row[1], row[6], row[8]) for row in rows] == [("Embedded", "0.90x", "no: memory"), ("gzip", "1.40x", "yes")]
+    assert [(row[1], row[6], row[8]) for row in rows] == [("Embedded", "0.60x", "no: memory"), ("gzip", "1.40x", "yes")]
     assert (lines[0], lines[-1]) == ("Before", "After")
     assert "14.0 s" in "".join(ElementTree.parse(tmp_path / "benchmarks.svg").getroot().itertext())

@@ -4,7 +4,7 @@ from tests.cases.runner import cases, run_case
 
 ALL = {
     name: case
-    for file in ("hugegraph", "field", "ultipa", "datax", "faults", "native", "following")
+    for file in ("hugegraph", "field", "ultipa", "datax", "faults", "native", "following", "changes")
     for name, case in cases(file).items()
 }
 

@@ -399,3 +399,21 @@ def test_a_mapping_carries_on_when_another_of_its_label_comes_or_goes_before_it(
     Path("in/1.csv").unlink()
     assert run("b", "a") == {"Arn": 11, "Bel": 10}
     assert run("a") == {"Arn": 11}
+
+
+def test_a_skipped_struct_is_not_mistaken_for_another_on_its_file():
+    codes, docks = (struct("ports", [PORT | {"selected": ["name", each]}]) | {"id": each} for each in ("code", "docks"))
+    for structs in ([codes, docks | {"skip": True}], [codes | {"skip": True}, docks]):
+        project("name,code,docks\nArn,a,1\n", structs=structs, settings=kind("snapshot"))
+        load(*INCREMENTAL)
+    assert (values("code"), values("docks")) == ({"Arn": "a"}, {"Arn": 1})
+
+
+def test_a_globs_folder_that_is_gone_takes_nothing_back():
+    write({"a/1.csv": "name\nArn\n", "b/1.csv": "name\nBel\n"})
+    own = {"path": ["a/*.csv", "b/*.csv"], "kind": "snapshot", "vertices": [{"label": "port", "key": "name"}]}
+    write({"pipeline.yaml": json.dumps({"structs": {"ports": own}})})
+    load("-f", "pipeline.yaml")
+    shutil.rmtree("b")
+    assert "there is no such folder" in load("-f", "pipeline.yaml", exit=2)["output"]
+    assert len(export()) == 2

@@ -39,6 +39,7 @@ class Postgres(Server):
 
     def command(self):
         settings = [f"--listen_addresses={HOST}", f"--port={self.port}", "--unix_socket_directories=", "--fsync=off"]
+        settings.append("--wal_level=logical")  # For Debezium.
         return [*_UNPRIVILEGED, self.install() / "postgres", "-D", self.home / "data", *settings]
 
     def ready(self):

@@ -47,6 +47,7 @@ def read_plan(path: Path, text: str, schema: Path | None, parameters: abc.Mappin
         schema=Scripts((*([script] if script else []), *copied)) if copied else script or _spare_script(path, structs),
         limits=_LIMITS,
         warnings=tuple(warnings),
+        skipped=tuple(each.id for each in document.structs if each.skip),
     )
 
 

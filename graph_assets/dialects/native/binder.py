@@ -13,6 +13,7 @@ from graph_assets.dialects.native.terms import BOOLEAN, ITEM, Cell, Constant, Sc
 from graph_assets.dialects.validation import Steps
 from graph_assets.errors import ConfigError, Problem, did_you_mean
 from graph_assets.plan.binding import Binding, Column, Endpoint, Field, Key
+from graph_assets.plan.changes import MESSAGE_COLUMNS
 from graph_assets.plan.mapping import Columns, Mapping, MissingEndpoint, NestedColumns
 from graph_assets.plan.schema import TEXT, Cardinality, Kind, Label, Property, Scalar, Schema, Type
 
@@ -28,6 +29,7 @@ class Rows(StrEnum):
     NAMED = "named"  # Their names, as a CSV header does.
     TYPED = "typed"  # Their names and types.
     FREE = "free"  # Nothing: each JSON row has keys of its own.
+    GROWING = "growing"  # The names so far, and any types, as change events give them.
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,8 @@ class _Binding:
         self._scope = Scope(
             {as_in(own, name): parse_type(written) for name, written in self._table.columns.items()},
             own | (columns.exact if isinstance(columns, NestedColumns) else {}),
-            complete=rows is not Rows.FREE and not self._unopened,
-            typed=not (self._unopened and rows is Rows.TYPED),
+            complete=rows in (Rows.NAMED, Rows.TYPED) and not self._unopened,
+            typed=not (self._unopened and rows in (Rows.TYPED, Rows.GROWING)),
         )
         self._provisional = not self._scope.typed
         self._ends: dict[str, Term] = {}
@@ -179,7 +181,7 @@ class _Binding:
         }
         taken = {self._scope.spelled(name) for name in (*terms, *block.without)}
         for name in self._all_columns() if block.takes_all else ():
-            if name and name not in taken and not name.startswith("~"):
+            if name and name not in taken and not name.startswith("~") and not self._is_of_message(name):
                 declared = self._scope.declared.get(name)
                 terms[name] = Cell(name, declared or self._scope.own.get(name) or TEXT, False, bool(declared), (name,))
         return {name: self._field(name, term) for name, term in terms.items()}
@@ -190,6 +192,9 @@ class _Binding:
             return list(self._columns or ())
         stored = self._schema.label(self._mapping.kind, self._block.fixed_label or "")
         return [name for name in self._scope.declared if stored and name in stored.types]
+
+    def _is_of_message(self, name: str) -> bool:
+        return name in MESSAGE_COLUMNS and name in self._table.columns and name not in self._table.own_columns
 
     def _id(self) -> Field | None:
         if self._block.id is None:

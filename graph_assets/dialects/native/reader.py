@@ -15,6 +15,7 @@ from graph_assets.errors import LoadError, did_you_mean
 from graph_assets.plan.binding import Derived
 from graph_assets.plan.schema import Scalar
 from graph_assets.plan.spelling import Spelling
+from graph_assets.sources.changes.formats import format_like
 from graph_assets.tables import groups
 from graph_assets.tables.chunk import MIXED
 from graph_assets.tables.elements import mask
@@ -168,6 +169,8 @@ class _Pass:
         if found.siblings:
             close = did_you_mean(cell.path.rpartition(".")[2], found.siblings)
             fix = f". {close}" if close.startswith("Did") else ""
+            if format := format_like(found.siblings):
+                fix = f". They look like change events: to load their table, add `changes: {format}`"
             self.warnings.append(f"rows were read of which none has {cell.origins[0]!r}{fix}")
         places = self._items if cell.in_item else self.rows
         if len(places) < len(found.values) or (self.elements is not None and not cell.in_item):

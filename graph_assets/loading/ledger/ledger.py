@@ -14,7 +14,17 @@ from graph_assets import formats
 from graph_assets.errors import LoadError
 from graph_assets.loading.ledger import segments
 from graph_assets.loading.ledger.entries import delete_entries, put_entries, read_entries
-from graph_assets.loading.ledger.manifest import ENTRY_TYPES, Contribution, Entry, Header, Manifest, Segment, Version
+from graph_assets.loading.ledger.manifest import (
+    ENTRY_TYPES,
+    Contribution,
+    Entry,
+    Header,
+    Manifest,
+    Replica,
+    Segment,
+    Version,
+    new_id,
+)
 from graph_assets.loading.ledger.spool import Span, Spool
 from graph_assets.plan.schema import Kind, Label
 from graph_assets.tables.buffers import as_binary, buffers_of
@@ -110,7 +120,10 @@ class Ledger:
         changes = sorted(self._changes, key=lambda change: change.label.internal)
         puts, gone, blobs = [], [], []
         for key, (entry, old) in self._committed.items():
-            if (new := self.manifest.get(entry)) is None:
+            new = self.manifest.get(entry)
+            if isinstance(old, Replica):
+                blobs += [each for each in old.blobs if not (isinstance(new, Replica) and each in new.blobs)]
+            if new is None:
                 gone.append(key)
                 blobs += [entry.id] if isinstance(entry, Segment) else []
             elif new != old:
@@ -174,14 +187,14 @@ class Ledger:
             size += segment.size
             if size >= BLOCK_BYTES // 2 or stop == len(wanted):
                 block, start, size = wanted[start:stop], stop, 0
-                blobs = self._blobs([each for _, each in block])
+                blobs = self.blobs([each.id for _, each in block])
                 tables = [segments.decode(each, blobs[each.id], fields, only) for _, each in block]
                 indexes = np.repeat(np.array([index for index, _ in block], np.int32), list(map(len, tables)))
                 yield with_columns(pa.concat_tables(tables).combine_chunks(), {segments.SEGMENT: indexes})
 
-    def _blobs(self, wanted: Sequence[Segment]) -> dict[str, pa.Buffer]:
-        blobs = {each.id: self.spool.get(self._local[each.id]) for each in wanted if each.id in self._local}
-        if ids := [each.id for each in wanted if each.id not in blobs]:
+    def blobs(self, wanted: Sequence[str]) -> dict[str, pa.Buffer]:
+        blobs = {id: self.spool.get(self._local[id]) for id in wanted if id in self._local}
+        if ids := [id for id in wanted if id not in blobs]:
             found = self.graph.find(BLOBS, pa.table({KEY: ids}), ["data"])
             if len(found) < len(ids):
                 raise LoadError(
@@ -193,6 +206,12 @@ class Ledger:
                     self._local[ids[at]] = self.spool.add(blobs[ids[at]])
         return blobs
 
+    def store_blob(self, blob: pa.Buffer, id: str | None = None) -> str:
+        """It goes into the next commit, in which an entry must name it. Returns its id."""
+        id = id or new_id()
+        self.add(Change(BLOBS, pa.table({KEY: [id], "data": as_binary([blob])}), new=True))
+        return id
+
     def _upload(self, segment: Segment, blob: pa.Buffer) -> None:
-        self.add(Change(BLOBS, pa.table({KEY: [segment.id], "data": as_binary([blob])}), new=True))
+        self.store_blob(blob, segment.id)
         self.put(segment)

@@ -8,7 +8,7 @@ from typing import Any
 
 from graph_assets.formats import VERSION
 from graph_assets.loading.resolve import Policy
-from graph_assets.plan.schema import Kind
+from graph_assets.plan.schema import Kind, Type
 from graph_assets.tables.batch import Lookup
 from graph_assets.tables.ledger import digest
 
@@ -148,7 +148,28 @@ class Delivery:
     solves: tuple[str, ...] = ()  # The keys of the rejects to delete if they did.
 
 
-Entry = Header | PipelineEntry | Contribution | Segment | Version | Delivery
+@dataclass(frozen=True)
+class Replica:
+    """The table that a struct's change events add up to. Its blobs are as changes/store.py describes."""
+
+    id: str
+    pipeline: str
+    struct: str
+    terms: str  # A digest of the settings under which its events were read.
+    epoch: str  # A new one with each truncate, and when the events are read again.
+    count: int = 0  # The number of its next entry.
+    positions: dict[str, dict[str, Any]] = field(default_factory=dict)  # By split, like the next two.
+    origins: dict[str, str] = field(default_factory=dict)
+    horizons: dict[str, int] = field(default_factory=dict)  # A truncate has ended the events before this lsn.
+    columns: dict[str, Type | None] = field(default_factory=dict)
+    table: str = ""  # That the events name.
+    blobs: tuple[str, ...] = ()
+    entries: int = 0  # In those blobs.
+    run: str = ""  # The last one that read the events to their end.
+    applied: tuple[str, ...] = ()  # The mappings that have all its rows.
+
+
+Entry = Header | PipelineEntry | Contribution | Segment | Version | Delivery | Replica
 ENTRY_TYPES: dict[str, type[Entry]] = {
     "header": Header,
     "pipeline": PipelineEntry,
@@ -156,6 +177,7 @@ ENTRY_TYPES: dict[str, type[Entry]] = {
     "segment": Segment,
     "version": Version,
     "delivery": Delivery,
+    "replica": Replica,
 }
 
 SortKey = tuple[int, bool, int, int, str, int]
@@ -170,6 +192,7 @@ class Manifest:
         self.segments: dict[str, Segment] = self._entries[Segment]
         self.versions: dict[str, Version] = self._entries[Version]
         self.deliveries: dict[str, Delivery] = self._entries[Delivery]
+        self.replicas: dict[str, Replica] = self._entries[Replica]
         self.put(*entries)
 
     def __iter__(self) -> Iterator[Entry]:

@@ -22,6 +22,8 @@ _SPOILED = (Cause.UNREADABLE, Cause.BAD_VALUE, Cause.FAILED_RULE)
 
 def guard(revision: Revision, struct: Struct, findings: Sequence[Finding]) -> None:
     """Raise if the revision should not go through unless the user allows it."""
+    if struct.changes and all(each.found in (Found.NEW, Found.SAME, Found.GROWN, Found.PATCHED) for each in findings):
+        return  # Each of these rows had a delete event of its own.
     doubts = [
         *_vanished_columns(revision, findings),
         *_emptied(revision, struct, findings),

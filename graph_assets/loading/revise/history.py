@@ -82,7 +82,7 @@ class History:
         sizes = np.array([(each.rows, each.size) for each in self.segments], float).reshape(-1, 2)
         hits, widths = sizes[:, 0].copy(), sizes[:, 1] / sizes[:, 0].clip(min=1)
         leads = None if self.has_claims else leads
-        if leads is not None and dirty is not None and len(dirty) * widths.max() < _BUCKET_BYTES / 16:
+        if leads is not None and dirty is not None and len(dirty) * widths.max(initial=0) < _BUCKET_BYTES / 16:
             hits[:] = 1  # So few identities fit one bucket, so they need not be counted first.
         elif wanted is not None:
             hits[:] = 0

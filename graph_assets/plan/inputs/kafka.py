@@ -12,7 +12,7 @@ from graph_assets.plan.inputs.text import Format, Layout
 @dataclass(frozen=True, kw_only=True)
 class KafkaInput(Input):
     source = "kafka.source:KafkaSource"
-    access = ("servers", "topic", "group", "start", "continuous", "settings", "limit")
+    access = ("servers", "topic", "group", "start", "continuous", "settings", "limit", "registry")
     is_stream = True
 
     servers: str
@@ -22,6 +22,8 @@ class KafkaInput(Input):
     start: Literal["oldest", "newest"] | int | datetime = "oldest"  # Of a partition that has no stored offset.
     continuous: bool = False  # The command line keeps loading as messages arrive.
     settings: Mapping[str, str] = field(default_factory=dict, repr=False)  # librdkafka's own, for SASL and TLS.
+    registry: str | None = field(default=None, repr=False)  # The URL of a schema registry, with any login.
+    message_columns: tuple[str, ...] = ()  # Those of MESSAGE_COLUMNS that the mappings name.
 
     @property
     def kind(self) -> str:

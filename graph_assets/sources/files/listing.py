@@ -32,6 +32,11 @@ def is_pattern(store: Store, path: str) -> bool:
     return bool(_PLACEHOLDER.search(path) or (store.has_folders and _WILDCARD.search(path)))
 
 
+def fixed_folder(pattern: str) -> str:
+    """The part of a path before its first wildcard or placeholder, as far as it is a folder."""
+    return posixpath.dirname(_WILDCARD.split(_PLACEHOLDER.split(pattern)[0])[0])
+
+
 def is_dated(path: str) -> bool:
     return bool(_PLACEHOLDER.search(path))
 

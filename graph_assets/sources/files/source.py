@@ -19,7 +19,15 @@ from graph_assets.sources.base import Scope, Source, Split
 from graph_assets.sources.files.diagnosis import undecodable
 from graph_assets.sources.files.header import Unreadable
 from graph_assets.sources.files.lakes import refuse_data_files, table_of
-from graph_assets.sources.files.listing import file_name, files_at, has_extension, is_dated, is_pattern, window_of
+from graph_assets.sources.files.listing import (
+    file_name,
+    files_at,
+    fixed_folder,
+    has_extension,
+    is_dated,
+    is_pattern,
+    window_of,
+)
 from graph_assets.sources.files.locations import Locations
 from graph_assets.sources.files.stores import File, Store
 from graph_assets.sources.files.text import WHOLE, Bookmark, TextFile, can_seek
@@ -74,6 +82,14 @@ class FileSource(Source):
             allowed = ", ".join(self._input.extensions or ())
             return Problem(store.prefix + path, f"the file filter allows only the extensions {allowed}")
         return None
+
+    def missing_folders(self) -> list[str]:
+        missing = []
+        for store, path in () if self._table else map(self._locations.find, self._input.paths):
+            if store.has_empty_folders and is_pattern(store, path) and (folder := fixed_folder(path)):
+                with store.reaching(folder):
+                    missing += [] if store.entry(folder) else [file_name(store, folder, self._input.base)]
+        return missing
 
     def splits(self) -> list[Split]:
         for cached in ("_files", "_shared_names"):

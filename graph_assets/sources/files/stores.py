@@ -50,6 +50,7 @@ class Store(ABC):
     prefix = ""  # What precedes a path in names and messages. Free of secrets.
     errors: tuple[type[Exception], ...] = (OSError,)
     has_folders = True  # Without them nothing can be listed, and a path is never a pattern.
+    has_empty_folders = True  # Otherwise a folder goes with its last file.
 
     @abstractmethod
     def entry(self, path: str) -> Entry | None: ...

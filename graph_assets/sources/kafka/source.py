@@ -1,9 +1,10 @@
 """The Kafka source. A split is a partition, and a read stops at the end that it had when the splits were listed."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +16,11 @@ from graph_assets.plan.inputs.kafka import KafkaInput
 from graph_assets.plan.inputs.text import Format
 from graph_assets.plan.mapping import Columns
 from graph_assets.sources.base import Expired, Scope, Source, Split
+from graph_assets.sources.changes import exact_json
+from graph_assets.sources.changes.connect import row_schema
+from graph_assets.sources.changes.formats import Malformed
 from graph_assets.sources.kafka.client import ACCEPT_GAPS, Client, OutOfRange
+from graph_assets.sources.kafka.registry import Registry, is_framed
 from graph_assets.sources.text import parse_records
 from graph_assets.tables.chunk import Chunk, Position
 
@@ -87,9 +92,9 @@ class KafkaSource(Source):
         stored = position
         while True:
             try:
-                for offsets, values in self._messages(split, place, rows, most):
-                    passed = min(max(self._input.skip - place.line, 0), len(values))
-                    chunk = self._chunk(offsets, values, place).slice(passed, len(values))
+                for messages in self._messages(split, place, rows, most):
+                    passed = min(max(self._input.skip - place.line, 0), len(messages))
+                    chunk = self._chunk(messages, place).slice(passed, len(messages))
                     place = Place(**(stored := chunk.position(len(chunk))))
                     yield replace(chunk, warnings=warnings, share=(place.offset - first) / (end - first))
                     warnings = ()
@@ -100,11 +105,10 @@ class KafkaSource(Source):
         if most is None or place.line < most:  # Past transaction markers, aborted messages and compacted ones.
             place = replace(place, offset=max(place.offset, end))
         if asdict(place) != stored:
-            yield replace(self._chunk([], [], place), warnings=warnings, share=1.0)
+            yield replace(self._chunk([], place), warnings=warnings, share=1.0)
 
     def parse(self, texts: Sequence[bytes], layout: str) -> Chunk:
-        chunk = self._chunk(list(range(1, len(texts) + 1)), list(texts), Place(0, 0, 0))
-        return replace(chunk, position=lambda _: {})
+        return self._parsed(list(texts), np.arange(1, len(texts) + 1), lambda _: {})
 
     def rewind(self, split: Split, position: Position) -> Position | None:
         place = Place(**position)
@@ -125,6 +129,12 @@ class KafkaSource(Source):
     def close(self) -> None:
         if "_client" in vars(self):
             self._client.close()
+        if registry := vars(self).get("_registry"):
+            registry.close()
+
+    @cached_property
+    def _registry(self) -> Registry | None:
+        return Registry(self._input.registry) if self._input.registry else None
 
     @cached_property
     def _client(self) -> Client:
@@ -204,11 +214,10 @@ class KafkaSource(Source):
             offset = low if start == "oldest" else self._end(split)
         return Place(max(offset, low), max(offset, low), count), warnings
 
-    def _messages(self, split: Split, place: Place, rows: int, most: int | None) -> Iterator[tuple[list, list]]:
-        """Offsets and values, a chunk's worth at a time."""
+    def _messages(self, split: Split, place: Place, rows: int, most: int | None) -> Iterator[list[Any]]:
+        """A chunk's worth at a time."""
         left = float("inf") if most is None else most - place.line
-        offsets: list[int] = []
-        values: list[bytes | None] = []
+        held: list[Any] = []
         size = 0
         end = self._end(split) if left > 0 else place.offset
         partition = self._partitions[split.name][0]
@@ -216,32 +225,74 @@ class KafkaSource(Source):
             for messages in self._client.messages(partition, place.offset, end, _MESSAGES_AT_ONCE):
                 messages = messages if len(messages) <= left else messages[: int(left)]
                 left -= len(messages)
-                offsets += [each.offset() for each in messages]
-                values += [each.value() for each in messages]
+                held += messages
                 size += sum(map(len, messages))
-                while len(values) >= rows or size >= _CHUNK_BYTES:
-                    yield offsets[:rows], values[:rows]
-                    offsets, values, size = offsets[rows:], values[rows:], 0
+                while len(held) >= rows or size >= _CHUNK_BYTES:
+                    yield held[:rows]
+                    held, size = held[rows:], 0
                 if not left:
                     break
         except OutOfRange:
-            if values:  # The broker may no longer have these either.
-                yield offsets, values
+            if held:  # The broker may no longer have these either.
+                yield held
             raise
-        if values:
-            yield offsets, values
+        if held:
+            yield held
 
-    def _chunk(self, offsets: list[int], values: list[Any], before: Place) -> Chunk:
-        lines, texts = np.array(offsets, np.int64), pa.array(values, pa.binary())
-        parsed = parse_records(values, self._input.layout)
-        tombstones = {row: _TOMBSTONE for row in parsed.skipped if values[row] is None}
+    def _chunk(self, messages: list[Any], before: Place) -> Chunk:
+        lines, values = np.array([each.offset() for each in messages], np.int64), [each.value() for each in messages]
 
         def position(count: int) -> Position:
             offset = int(lines[count - 1]) + 1 if count else before.offset
             return asdict(replace(before, offset=offset, line=before.line + count))
 
-        texts = texts.fill_null(b"")
-        return Chunk(parsed.cells, lines, texts.take, position, "", parsed.faults, parsed.skipped | tombstones)
+        if self._scope.raw:
+            cells = {"key": [each.key() for each in messages], "value": values}
+            table = pa.table({name: pa.array(own, pa.binary()) for name, own in cells.items()})
+            chunk = Chunk(table, lines, table["value"].take, position)
+        else:
+            chunk = self._parsed(values, lines, position)
+        columns = dict(zip(chunk.cells.column_names, chunk.cells.columns, strict=True))
+        columns |= {name: self._column(name, messages) for name in self._input.message_columns}
+        return replace(chunk, cells=pa.table(columns)) if self._input.message_columns else chunk
+
+    def _parsed(self, values: list[Any], lines: np.ndarray, position: Callable[[int], Position]) -> Chunk:
+        faults = {}
+        for row, value in enumerate(values) if self._registry else ():
+            try:
+                values[row] = value and self._as_json(value)
+            except Malformed as error:
+                faults[row] = str(error)
+        parsed, texts = parse_records(values, self._input.layout), pa.array(values, pa.binary()).fill_null(b"")
+        tombstones = {row: _TOMBSTONE for row in parsed.skipped if values[row] is None}
+        return Chunk(parsed.cells, lines, texts.take, position, "", parsed.faults | faults, parsed.skipped | tombstones)
+
+    def _as_json(self, data: bytes) -> bytes:
+        """A key or a value. One that is not in the registry's framing stays as it is."""
+        if not (self._registry and is_framed(data)):
+            return data
+        content, schema = self._registry.decode(data)
+        try:
+            is_row = isinstance(content, dict) and "fields" in schema
+            content = row_schema(schema).converted(content) if is_row else content
+        except (LookupError, TypeError, ValueError) as error:
+            raise Malformed(f"it does not fit its schema: {error}") from None
+        return content.encode() if type(content) is str else exact_json.dumps(content)
+
+    def _column(self, name: str, messages: list[Any]) -> pa.Array:
+        """One of MESSAGE_COLUMNS."""
+        if name == "_key":
+            return pa.array([self._key_text(each.key()) for each in messages], pa.string())
+        if name == "_timestamp":
+            times = (each.timestamp() for each in messages)
+            texts = [datetime.fromtimestamp(at / 1000, UTC).isoformat() if kind else None for kind, at in times]
+            return pa.array(texts, pa.string())
+        return pa.array([each.offset() if name == "_offset" else each.partition() for each in messages], pa.int64())
+
+    def _key_text(self, key: bytes | None) -> str | None:
+        with suppress(Malformed):
+            key = key and self._as_json(key)
+        return None if key is None else key.decode(errors="backslashreplace")
 
 
 class _Gap(LoadError):

@@ -163,3 +163,19 @@ def test_a_removed_extra_label_goes_unless_another_pipeline_writes_the_label(wor
     write({"other/pipeline.yaml": other, "other/b.csv": "id\n9\n"})
     load("-f", "other/pipeline.yaml")
     assert stored_after() == ("Box",)
+
+
+def test_undoing_a_failed_change_of_type_brings_back_archived_values(workdir):
+    bins({"in/a.csv": "id,n,next\n1,abc,\n"})
+    bins(exit=1, n="date")
+    Path("in/a.csv").unlink()
+    bins()
+    assert values() == ["abc"]
+
+
+def test_another_key_is_refused_while_it_would_lose_repairs(workdir):
+    [path] = map(Path, bins({"in/a.csv": "id,n,next\n1,4,\n2,x,\n"}, n="int")["failure_files"])
+    path.write_text(path.read_text().replace("2,x,", "2,5,"))
+    bins(n="int")
+    assert "the repairs of rows of in/a.csv would be lost" in bins(exit=2, n="int", id="int")["output"]
+    assert values() == [4, 5]

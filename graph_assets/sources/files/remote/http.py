@@ -23,7 +23,7 @@ class Https(RemoteStore):
 
     errors = (OSError, httpx.HTTPError, httpx.InvalidURL)
     transient = (ConnectionError, httpx.TransportError)
-    has_folders = False
+    has_folders = has_empty_folders = False
     scheme = "https"
     SETTINGS = ("username", "password", "token", "query")
 

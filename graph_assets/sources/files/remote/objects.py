@@ -19,6 +19,7 @@ from graph_assets.sources.files.stores import Entry, Store
 class ObjectStore(RemoteStore):
     """One bucket, or container."""
 
+    has_empty_folders = False
     errors = (OSError, ValueError, NotImplementedError)
     transient = ()
     scheme: str

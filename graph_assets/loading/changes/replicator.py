@@ -1,0 +1,188 @@
+"""Brings a struct's replica up to date with its events. A commit has entries, and the positions behind them."""
+
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+
+from graph_assets.errors import Undecided
+from graph_assets.loading.changes.reduction import Reduction
+from graph_assets.loading.changes.store import Store
+from graph_assets.loading.context import Context
+from graph_assets.loading.ledger.ledger import Ledger
+from graph_assets.loading.ledger.manifest import Manifest, Replica, new_id
+from graph_assets.loading.read.background import read_ahead, uninterrupted
+from graph_assets.loading.survey.findings import Found
+from graph_assets.loading.survey.probing import Prober, closing_chunks
+from graph_assets.plan.inputs.kafka import KafkaInput
+from graph_assets.plan.plan import Struct
+from graph_assets.sources.base import Expired, Source, Split
+from graph_assets.sources.changes.decoding import Decoding
+from graph_assets.sources.changes.formats import Action, Malformed
+from graph_assets.sources.kafka.registry import Registry
+from graph_assets.tables.chunk import Chunk, Position
+from graph_assets.tables.ledger import digest
+
+_MESSAGES = 20_000  # At once.
+_RESTART = "Take the struct back with `drop -f ... --struct {}`, and load it from a new snapshot."
+
+
+def replica_of(manifest: Manifest, pipeline: str, struct: str) -> Replica | None:
+    return next((e for e in manifest.replicas.values() if (e.pipeline, e.struct) == (pipeline, struct)), None)
+
+
+class Replicator:
+    def __init__(self, context: Context, ledger: Ledger, struct: Struct, source: Source) -> None:
+        """The source gives a topic's messages as they are."""
+        assert struct.changes
+        self._context, self._struct, self._source, self._changes = context, struct, source, struct.changes
+        self._topic = struct.input if isinstance(struct.input, KafkaInput) else None
+        self._extras = self._topic.message_columns if self._topic else ()
+        self._terms = digest(
+            *map(str, (struct.changes.format, struct.changes.row_key, struct.changes.table, self._extras))
+        )
+        blank = Replica(new_id(), context.plan.name, struct.id, self._terms, new_id())
+        self.store = Store(ledger, replica_of(ledger.manifest, context.plan.name, struct.id) or blank)
+        self.skipped = 0  # Messages that carried no row.
+
+    def catch_up(self) -> None:
+        """All the steps of one run see the same rows."""
+        if self.store.replica.run == self._context.run_id:
+            return
+        splits = self._source.splits()
+        self._start_over_if_needed(splits)
+        old = self.store.replica
+        self._replica = replace(
+            old, positions=dict(old.positions), origins=dict(old.origins), columns=dict(old.columns)
+        )
+        self._reduction, self._horizons = Reduction(self.store), dict(old.horizons)
+        registry = Registry(self._topic.registry) if self._topic and self._topic.registry else None
+        self._decoding = Decoding(self._changes, registry, self._struct.id, old.table)
+        try:
+            for split in splits:
+                self._read(split, splits)
+        finally:
+            if registry:
+                registry.close()
+        self._commit()
+        self._reduction.forget_deleted()
+        self._replica = replace(self._replica, run=self._context.run_id)
+        self._commit()
+        self.store.compact()
+        for split in splits if self._context.writes_through else ():
+            if (position := self._replica.positions.get(split.name)) and position != old.positions.get(split.name):
+                self._source.committed(split, position)
+
+    def applied(self, mappings: Sequence[str]) -> None:
+        replica = self.store.replica
+        if set(mappings) - set(replica.applied):
+            self.store.commit(replace(replica, applied=tuple(sorted({*replica.applied, *mappings}))))
+
+    def _start_over_if_needed(self, splits: Sequence[Split]) -> None:
+        """Events cannot be taken back one by one, so the table is then built again from all of them."""
+        old, listed = self.store.replica, {each.name: each for each in splits}
+        if old.terms != self._terms:
+            why = "`changes`, `row_key`, `table` or the message's columns were edited"
+        elif self._topic or not (why := self._disorder(splits)):
+            return
+        try:
+            positions = {name: self._source.rewind(listed[name], each) for name, each in old.positions.items()}
+        except (Expired, KeyError):
+            fix = _RESTART.format(self._struct.id)
+            raise Undecided(
+                f"{why}, but not all events of {self._struct.id} can be read again.\n  Undo that. Or: {fix}"
+            ) from None
+        self._context.warn(f"{why}, so all events of {self._struct.id} are read again")
+        starts = {name: each for name, each in positions.items() if each}
+        self.store.commit(
+            Replica(old.id, old.pipeline, old.struct, self._terms, new_id(), old.count, starts, old.origins)
+        )
+
+    def _disorder(self, files: Sequence[Split]) -> str | None:
+        positions, prober = self.store.replica.positions, Prober(self._source)
+        last = max((at for at, each in enumerate(files) if each.name in positions), default=0)
+        for at, file in enumerate(files[: last + 1] if positions else ()):
+            found = prober.probe(file, positions.get(file.name)).found
+            if found is Found.REWRITTEN:
+                return f"{file.name} was rewritten"
+            if found is Found.GROWN and at < last:
+                return f"{file.name} has new events, which come before some that were read"
+        return None
+
+    def _read(self, split: Split, splits: Sequence[Split]) -> None:
+        position = self._replica.positions.get(split.name)
+        if self._replica.origins.get(split.name, "") not in ("", split.origin):  # The topic was made anew.
+            position = self._source.beginning(split)
+        with closing(read_ahead(self._messages(split, position))) as chunks:
+            for chunk, keys, values in chunks:
+                for warning in chunk.warnings:
+                    self._context.warn(warning)
+                self._fold(chunk, keys, values, split, splits)
+                self._replica.positions[split.name] = chunk.position(len(chunk))
+                self._replica.origins[split.name] = split.origin
+                if self._reduction.is_full:
+                    self._commit()
+
+    def _messages(self, split: Split, position: Position | None) -> Generator[tuple[Chunk, list, list], None, None]:
+        with closing_chunks(self._source.read(split, position, _MESSAGES)) as chunks:
+            for chunk in chunks:
+                if chunk.restarted:
+                    raise Undecided(f"{split.name} was rewritten while it was being read. Run the load again.")
+                if self._topic:
+                    yield chunk, chunk.cells["key"].to_pylist(), chunk.cells["value"].to_pylist()
+                else:
+                    yield chunk, [None] * len(chunk), chunk.texts(np.arange(len(chunk))).to_pylist()
+
+    def _fold(self, chunk: Chunk, keys: list, values: list, split: Split, splits: Sequence[Split]) -> None:
+        reduction, columns, name, horizons = self._reduction, self._replica.columns, split.name, self._horizons
+        extras = iter(chunk.cells.select(self._extras).to_pylist()) if self._extras else None
+        schema = None
+        for line, key, value in zip(chunk.lines.tolist(), keys, values, strict=True):
+            extra = extras and next(extras)
+            try:
+                events = self._decoding.events(key, value)
+            except Malformed as error:
+                place = f"{name}, {'offset' if self._topic else 'line'} {line}"
+                reduction.fail(self._decoding.key_of(key) or place, f"{place}: {error}", value or b"", name)
+                continue
+            self.skipped += not events
+            for row_key, event in events:
+                if name in horizons and event.lsn is not None:
+                    if event.lsn < horizons[name]:  # A truncate in another partition has ended it.
+                        continue
+                    del horizons[name]
+                if (row := event.row) is not None and event.action is Action.PUT:
+                    row.update(extra or ())
+                    if event.schema is not schema and (schema := event.schema):
+                        columns.update({own: of for own, of in schema.types.items() if own in row})
+                    if not row.keys() <= columns.keys():
+                        columns.update({own: None for own in row if own not in columns})
+                    reduction.put(row_key, row, event, name, len(value))
+                elif event.action is Action.DELETE:
+                    reduction.delete(row_key, event, name)
+                else:
+                    self._truncate(event.lsn if self._topic else None, name, splits)
+
+    def _truncate(self, lsn: int | None, split: str, splits: Sequence[Split]) -> None:
+        """Partitions have no order among them, so the database's own tells which of their rows came first."""
+        self._reduction.truncate(lsn, split)
+        self._replica = replace(self._replica, epoch=new_id())
+        for other in (each.name for each in splits if each.name != split) if lsn is not None else ():
+            self._horizons[other] = max(lsn or 0, self._horizons.get(other, 0))
+
+    def _commit(self) -> None:
+        new, stored = self._replica, self.store.replica
+        entries = self._reduction.entries(stored.count)
+        new = replace(
+            new,
+            count=stored.count + len(entries),
+            blobs=stored.blobs,
+            entries=stored.entries,
+            horizons=dict(self._horizons),
+            table=self._decoding.table,
+            applied=() if entries or new.epoch != stored.epoch else stored.applied,
+        )
+        with uninterrupted():  # With copies of what goes on changing here.
+            copies = {name: dict(getattr(new, name)) for name in ("positions", "origins", "columns")}
+            self.store.commit(replace(new, **copies), entries)

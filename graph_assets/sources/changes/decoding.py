@@ -1,0 +1,128 @@
+"""From a message to its events, each with the key of its row."""
+
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from typing import Any
+
+import orjson
+
+from graph_assets.errors import Undecided
+from graph_assets.plan.changes import ChangeFormat, Changes
+from graph_assets.sources.changes import exact_json
+from graph_assets.sources.changes.connect import Row, row_schema
+from graph_assets.sources.changes.formats import DECODERS, Action, Event, Malformed
+from graph_assets.sources.kafka.registry import Registry, is_framed
+
+_MAY_HOLD_FLOATS = frozenset((float, list, dict))
+_MAXWELL_KEY = "pk."
+
+
+class Decoding:
+    def __init__(self, changes: Changes, registry: Registry | None, struct: str, table: str) -> None:
+        """`table` is that of the events so far, if they named one."""
+        self._changes, self._registry, self._struct, self.table = changes, registry, struct, table
+        self._decoder = DECODERS[changes.format]
+        self._wanted: dict[tuple[str, ...], bool] = {(): True}
+
+    def events(self, key: bytes | None, value: bytes | None) -> list[tuple[str, Event]]:
+        """Raises Malformed, and Undecided where the user must say more."""
+        try:
+            events = self._decoded(value, orjson.loads)
+            for event in events:
+                if event.row and not _MAY_HOLD_FLOATS.isdisjoint(map(type, event.row.values())):
+                    if value and exact_json.may_lose_digits(value):
+                        events = self._decoded(value, exact_json.loads)
+                    break
+            keyed = []
+            for event in events:
+                if self._wanted.get(event.table) or self._is_wanted(event.table):
+                    if event.schema and event.row:
+                        event.schema.converted(event.row)
+                    if (own := "" if event.action is Action.TRUNCATE else self._key(event, key)) is not None:
+                        keyed.append((own, event))
+        except Malformed:
+            raise
+        except orjson.JSONDecodeError as error:
+            framed = any(each and is_framed(each) for each in (key, value))
+            hint = ". It looks like a schema registry's framing: set `registry`" * framed
+            raise Malformed(f"it is not valid JSON: {error.msg}{hint}") from None
+        except (AttributeError, LookupError, TypeError, ValueError, ArithmeticError) as error:
+            raise Malformed(f"it is no {self._changes.format} event: {type(error).__name__}: {error}") from None
+        return keyed
+
+    def key_of(self, key: bytes | None) -> str | None:
+        """The row that a message's key alone names, if it does."""
+        try:
+            return self._key(Event(Action.DELETE), key)
+        except (AttributeError, LookupError, TypeError, ValueError):
+            return None
+
+    def _decoded(self, data: bytes | None, loads: Callable[[bytes], Any]) -> list[Event]:
+        value, schema = self._unwrapped(data, loads) if data else (None, None)
+        if value is not None and not isinstance(value, dict):
+            raise Malformed("it is no JSON object")
+        return self._decoder(value, schema)
+
+    def _unwrapped(self, data: bytes, loads: Callable[[bytes], Any]) -> tuple[Any, Any]:
+        """The content, and its Connect schema if it has one."""
+        if self._registry and is_framed(data):
+            return self._registry.decode(data)
+        content = loads(data)
+        if isinstance(content, dict) and len(content) == 2 and "payload" in content and "schema" in content:
+            return content["payload"], content["schema"]
+        return content, None
+
+    def _is_wanted(self, table: tuple[str, ...]) -> bool:
+        if table not in self._wanted:
+            name, pattern = ".".join(filter(None, table)), self._changes.table
+            if not pattern and name and self.table not in ("", name):
+                raise Undecided(
+                    f"{self._struct} has events of several tables: {self.table} and {name}."
+                    '\n  Choose one with `table`. For the shards of one table, give a glob such as "orders_*".'
+                )
+            self._wanted[table] = not pattern or any(fnmatchcase(each, pattern) for each in (name, table[-1]))
+            self.table = self.table if pattern else self.table or name
+        return self._wanted[table]
+
+    def _key(self, event: Event, data: bytes | None) -> str | None:
+        """None for a tombstone that names no row of ours."""
+        columns, row = self._changes.row_key or event.key_columns, event.row
+        if columns and row and None not in (values := [row.get(each) for each in columns]):
+            return _joined(values)
+        named = self._message_key(data) if data else None
+        if isinstance(named, dict):
+            if self._changes.format is ChangeFormat.MAXWELL and row and not columns:
+                named = {name: row.get(name) for name in named}  # The key may have changed.
+            if named and None not in (values := [named.get(each) for each in columns or sorted(named)]):
+                return _joined(values)
+        elif named is not None and (not columns or (len(columns) == 1 and not row)):
+            return _joined([named])
+        if not row and event.lsn is None and self._changes.format is not ChangeFormat.UPSERT and not event.table:
+            return None
+        if columns:
+            raise Malformed(f"it has no value for the row's key ({', '.join(columns)})")
+        if data and named is None:
+            raise Malformed("its key is null")
+        if self._changes.format is ChangeFormat.UPSERT and not row:
+            return None
+        raise Undecided(
+            f"the events of {self._struct} do not say which columns tell its rows apart."
+            "\n  Name them, as in `row_key: id`."
+        )
+
+    def _message_key(self, data: bytes) -> Row | str | None:
+        if not (data[:1] in b'{"' or (self._registry and is_framed(data))):
+            return data.decode(errors="backslashreplace")
+        key, schema = self._unwrapped(data, orjson.loads)
+        if not isinstance(key, dict):
+            return key
+        if self._changes.format is ChangeFormat.MAXWELL:
+            return {
+                name.removeprefix(_MAXWELL_KEY): each for name, each in key.items() if name.startswith(_MAXWELL_KEY)
+            }
+        return row_schema(schema).converted(key) if schema else key
+
+
+def _joined(values: list[Any]) -> str:
+    """The same for a number and for its text, as a key and a value may spell it differently."""
+    return exact_json.dumps([each if isinstance(each, dict) else str(each) for each in values]).decode()
