@@ -23,6 +23,7 @@ FORMATS = {".csv": Format.DELIMITED, ".tsv": Format.DELIMITED, ".txt": Format.DE
 FORMATS |= dict.fromkeys((".json", ".jsonl", ".ndjson"), Format.JSON) | {
     ".parquet": Format.PARQUET,
     ".orc": Format.ORC,
+    ".avro": Format.AVRO,
 }
 COMPRESSIONS = {".gz": "gzip", ".lz4": "lz4_framed", ".sz": "snappy_framed", ".zst": "zstd"}
 COMPRESSIONS |= {f".{each}": each.value for each in Compression}

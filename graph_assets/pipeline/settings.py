@@ -305,7 +305,7 @@ class StructSettings(NativeSettings):
     )
 
     path: Texts | None = Field(None, min_length=1, description="Files, folders or globs, in place of the mapping's.")
-    format: Annotated[Literal["csv", "json", "orc", "parquet", "xlsx"], BeforeValidator(_lower)] | None = None
+    format: Annotated[Literal["csv", "json", "avro", "orc", "parquet", "xlsx"], BeforeValidator(_lower)] | None = None
     separator: Annotated[Text, AfterValidator(_separator)] | None = None
     encoding: Annotated[str, AfterValidator(_codec)] | None = None
     compression: Annotated[Compression, BeforeValidator(_lower)] | None = None

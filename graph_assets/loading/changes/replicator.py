@@ -82,6 +82,7 @@ class Replicator:
     def _start_over_if_needed(self, splits: Sequence[Split]) -> None:
         """Events cannot be taken back one by one, so the table is then built again from all of them."""
         old, listed = self.store.replica, {each.name: each for each in splits}
+        why: str | None
         if old.terms != self._terms:
             why = "`changes`, `row_key`, `table` or the message's columns were edited"
         elif self._topic or not (why := self._disorder(splits)):
@@ -183,6 +184,7 @@ class Replicator:
             table=self._decoding.table,
             applied=() if entries or new.epoch != stored.epoch else stored.applied,
         )
-        with uninterrupted():  # With copies of what goes on changing here.
-            copies = {name: dict(getattr(new, name)) for name in ("positions", "origins", "columns")}
-            self.store.commit(replace(new, **copies), entries)
+        # With copies of what goes on changing here.
+        new = replace(new, positions=dict(new.positions), origins=dict(new.origins), columns=dict(new.columns))
+        with uninterrupted():
+            self.store.commit(new, entries)

@@ -8,6 +8,7 @@ from enum import StrEnum
 class Format(StrEnum):
     DELIMITED = "delimited"
     JSON = "json"  # One object per line, or one array of objects.
+    AVRO = "avro"
     ORC = "orc"
     PARQUET = "parquet"
     XLSX = "xlsx"

@@ -1,8 +1,8 @@
-"""Reads Parquet and ORC files in chunks, from any row."""
+"""Reads Parquet, ORC and Avro files in chunks, from any row."""
 
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO
 
@@ -12,6 +12,7 @@ import pyarrow.orc
 
 from graph_assets.plan.inputs.files import FileInput
 from graph_assets.plan.inputs.text import Format
+from graph_assets.sources.files.avro import Avro
 from graph_assets.sources.files.compression import pieces
 from graph_assets.sources.files.diagnosis import not_readable_as
 from graph_assets.sources.files.header import Unreadable
@@ -43,7 +44,8 @@ class _Orc:
             at += len(stripe)
 
 
-_Rows = Parquet | _Orc | DataFile
+_Rows = Parquet | _Orc | Avro | DataFile
+_READERS: dict[Format, Callable[[IO[bytes]], _Rows]] = {Format.PARQUET: Parquet, Format.ORC: _Orc, Format.AVRO: Avro}
 
 
 def schema_of(file: File, input: FileInput) -> pa.Schema | None:
@@ -132,7 +134,7 @@ def _opened(file: File, input: FileInput, view: View | None = None) -> Iterator[
     with file.opened() as (content, snapshot):
         start, format = content.read(512), Format.PARQUET if view else input.layout.format
         try:
-            table: _Rows = DataFile(Parquet(content), view) if view else (Parquet, _Orc)[format is Format.ORC](content)
+            table: _Rows = DataFile(Parquet(content), view) if view else _READERS[format](content)
             if repeated := [name for name, count in Counter(table.schema.names).items() if count > 1]:
                 raise Unreadable(f"it has two columns named {repeated[0]!r}")
             yield table, content, snapshot

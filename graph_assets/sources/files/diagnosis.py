@@ -20,6 +20,7 @@ _SIGNATURES: list[tuple[bytes, Compression | Format | str]] = [
     (rb"\x28\xb5\x2f\xfd", Compression.ZSTD),
     (rb"PK\x03\x04[\s\S]{26}(?:\[Content_Types\]|_rels/|docProps/|xl/)", Format.XLSX),
     (rb"PK\x03\x04", Compression.ZIP),
+    (rb"Obj\x01", Format.AVRO),
     (rb"PAR1\x15", Format.PARQUET),
     (rb"ORC(?=[\s\S]{0,200}[\x00-\x08])", Format.ORC),
     (rb"\xd0\xcf\x11\xe0", "it is an old or password-protected Excel workbook. Save it as a plain .xlsx or as CSV"),

@@ -116,7 +116,7 @@ class FileSource(Source):
         layout = self._input.layout
         if self._format is Format.JSON:
             return None
-        if self._format in (Format.ORC, Format.PARQUET):
+        if self._format in (Format.AVRO, Format.ORC, Format.PARQUET):
             from graph_assets.sources.files.column_types import columns_in
 
             schema = self._schema()
