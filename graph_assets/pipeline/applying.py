@@ -19,6 +19,7 @@ from graph_assets.pipeline.settings import (
 from graph_assets.plan.inputs import Input, Partitioning
 from graph_assets.plan.inputs.files import FileInput
 from graph_assets.plan.inputs.frame import FrameInput
+from graph_assets.plan.inputs.graphs import GraphInput
 from graph_assets.plan.inputs.kafka import KafkaInput
 from graph_assets.plan.inputs.sql import SqlInput
 from graph_assets.plan.inputs.text import Format, Layout
@@ -54,7 +55,9 @@ def apply_settings(
 
 
 def declared_schema(plan: Plan) -> Schema:
-    """What is known of the schema without asking the graph."""
+    """What is known of the schema without asking a graph."""
+    if any(isinstance(each.input, GraphInput) for each in plan.structs):  # A copy's schema is its source's.
+        return Schema()
     try:
         return plan.schema.apply(Schema()) if plan.schema else Schema()
     except ConfigError:  # The script builds on what the graph already has.

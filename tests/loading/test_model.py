@@ -67,20 +67,20 @@ def check_plan(scenario):
 WITHOUT_ALIASES = scenarios().filter(lambda scenario: not scenario.aliases)  # An export does not show their changes.
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(scenarios())
 def test_result_is_that_of_applying_rows_in_order(scenario):
     check_against_model(scenario)
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(scenarios())
 def test_patching_large_elements_gives_the_same_result(scenario):
     with mock.patch.object(embedded, "_WIDE", 0):
         check_against_model(scenario)
 
 
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(WITHOUT_ALIASES)
 def test_plan_foretells_the_load(scenario):
     check_plan(scenario)

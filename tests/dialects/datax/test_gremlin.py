@@ -8,6 +8,7 @@ from gremlin_python.process.traversal import Cardinality, T
 from gremlin_python.statics import long
 
 from graph_assets.targets import target_at
+from graph_assets.targets.gremlin.names import MARKER_LABEL
 from tests.dialects.datax.jobs import gdb_reader, gdb_writer, job, plugin, text_reader
 from tests.support import cli, export, load
 
@@ -56,7 +57,7 @@ class Graph:
 
         vertices = {
             key: (label, {name: sorted(values) for name, values in properties.items()})
-            for key, (label, properties) in described(self._g.V()).items()
+            for key, (label, properties) in described(self._g.V().not_(__.has_label(MARKER_LABEL))).items()
         }
         return vertices, described(self._g.E(), __.out_v().id_(), __.in_v().id_())
 

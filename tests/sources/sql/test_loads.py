@@ -50,7 +50,7 @@ def test_sums_stay_exact_and_a_rejected_row_can_be_repaired(db, workdir):
     flags = ("-f", path, "--max-parse-errors", "9")
     [failures] = map(Path, load(*flags)["failure_files"])
     db.insert("cargo", [("Arn", "Bel", 5, 2)])
-    assert load(*flags, *INCREMENTAL)["read"] == 1
+    assert load(*flags, *INCREMENTAL)["read"] == (4 if db.vendor == "mysql" else 1)  # Its late row sorts among the old.
     failures.write_text(failures.read_text().replace(f'"tons": {2**40}', '"tons": 100'))
     assert load(*flags, "--failure-mode", "true")["loaded"] == 1
     assert tons(os.environ["GRAPH_ASSETS_TARGET"]) == {"Arn-Bel": 115}

@@ -120,7 +120,9 @@ def test_a_cursor_keeps_late_and_equal_rows_of_the_boundary(db):
     assert reader.values("tons") == [1, 5, 5]
     assert reader.read() == []
     db.insert("sales", [("2024-01-03", 7), ("2024-01-02", 5), ("2024-01-02", 2)])
-    assert sorted(reader.values("tons")) == [2, 5, 7]
+    # MySQL shows no place of a row, so without a key the late rows sort among the old ones and all are read again.
+    wanted = ([1, 2, 5, 5, 5, 7], True) if db.vendor == "mysql" else ([2, 5, 7], False)
+    assert (sorted(reader.values("tons")), reader.restarted) == wanted
     assert reader.read() == []
     assert not reader.warnings
 

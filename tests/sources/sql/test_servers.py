@@ -110,7 +110,7 @@ def test_a_value_that_fits_no_type_costs_only_its_row(new_db, vendor, type, good
 def test_an_infinite_cursor_stops_the_load_before_it_hides_later_rows(new_db):
     db = new_db("postgres")
     db.run("CREATE TABLE sales (at timestamp)", "INSERT INTO sales VALUES ('2024-01-01'), ('infinity')")
-    with pytest.raises(LoadError, match="cursor column 'at'"):
+    with pytest.raises(LoadError, match="the cursor column holds a value that is no place in time"):
         Reader(db.input("sales", cursor_column="at")).read()
 
 

@@ -13,6 +13,7 @@ from graph_assets.plan.schema import TEXT, Kind, Label, Property, Scalar, Schema
 from graph_assets.tables.elements import KEY, identity
 from graph_assets.targets import target_at
 from graph_assets.targets.base import Change
+from graph_assets.targets.remote.store import MARKER
 from tests.cases.runner import cases
 from tests.servers.base import HOST
 from tests.servers.hugegraph import PASSWORD, loader
@@ -37,7 +38,9 @@ def huge(server, workdir):
 @pytest.fixture
 def secure(server, workdir):
     shutil.copytree(HARBOURS, workdir, dirs_exist_ok=True)
-    return server("hugegraph", secure=True, zone="Asia/Shanghai")
+    running = server("hugegraph", secure=True, zone="Asia/Shanghai")
+    assert cli("drop", "--yes", "--target", running.url).exit_code == 0
+    return running
 
 
 @pytest.fixture
@@ -51,7 +54,7 @@ def rest(huge, path, name="hugegraph"):
 
 
 def contents(huge, name="hugegraph"):
-    """All that the server holds, as it says it, ids included."""
+    """All that the server holds, as it says it, ids included, but for our marker."""
     found = rest(huge, "schema", name) | {
         part: rest(huge, f"graph/{part}?limit=-1", name)[part] for part in ("vertices", "edges")
     }
@@ -61,6 +64,7 @@ def contents(huge, name="hugegraph"):
             for key in ("properties", "nullable_keys", "goods") if isinstance(holder, dict) else ():
                 if isinstance(holder.get(key), list):
                     holder[key].sort()
+    found["propertykeys"] = [each for each in found["propertykeys"] if not each["name"].startswith(MARKER)]
     return {part: {each["id"]: each for each in entries} for part, entries in found.items()}
 
 
