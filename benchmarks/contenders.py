@@ -354,6 +354,8 @@ CONTENDERS = {
         for work, shape in values.works.items()
         for name, contender in _shaped(f"{kind}-{work}", shape, values.count, values.unit).items()
     },
+    **_shaped("delta", shapes.RewrittenFile(as_delta=True), 5_000_000, "edges"),
+    **_shaped("the same in plain files", shapes.RewrittenFile(as_delta=False), 5_000_000, "edges"),
     "debezium": _events("a tenth of the events", 10),
     "debezium-tenfold": _events("ten times the events", 100),
     "bare-consumer": _events("a consumer that only parses them", 10, ours=False),

@@ -101,6 +101,7 @@ ROWS = {
         for kind in ("embeddings", "texts")
         for work, title in _WORKS.items()
     },
+    "delta": Row("A Delta table after one of ten files was rewritten", "delta", "the same in plain files", time=1),
     "debezium": Row("Debezium's events from a broker", "debezium", "bare-consumer", time=3, gigabytes=1),
     "debezium-tenfold": Row("More events over the same rows", "debezium-tenfold", "debezium", _LINEAR, gigabytes=1),
     "export-neo4j": Row("`export --format neo4j`", "export-neo4j", "export-parquet", time=1.5),

@@ -29,8 +29,8 @@ Shape = Callable[[Path, int, Load], Job]
 def _write(path: Path, columns: str, count: int) -> None:
     """A file of `count` rows. `columns` is SQL over their number, n."""
     path.parent.mkdir(exist_ok=True)
-    options = {".csv": "FORMAT csv, HEADER", ".jsonl": "FORMAT json"}.get(path.suffix, "ROW_GROUP_SIZE 4096")
-    with duckdb.connect() as database:
+    options = {".csv": "FORMAT csv, HEADER", ".jsonl": "FORMAT json"}.get(path.suffix, "ROW_GROUP_SIZE_BYTES '64MB'")
+    with duckdb.connect(config={"preserve_insertion_order": path.suffix != ".parquet"}) as database:
         database.execute(f"COPY (SELECT {columns} FROM range({count}) AS _(n)) TO ? ({options})", [str(path)])
 
 
@@ -154,6 +154,38 @@ EMBEDDINGS = LargeValues(
 TEXTS = LargeValues(
     f"repeat(left(sha256(n::VARCHAR), 50), {TEXT_BYTES // 50})", "text", TEXT_BYTES, 90_000, "texts of 25 kB"
 )
+
+
+@dataclass(frozen=True)
+class RewrittenFile:
+    """The edges are in ten Parquet files, of which one gets 1,000 other weights."""
+
+    as_delta: bool
+
+    def __call__(self, folder: Path, size: int, load: Load) -> Job:
+        import deltalake
+
+        vertices, changed = max(size // 5, 10), min(1000, size // 10)
+        _write(folder / "items.parquet", "'i' || n AS id", vertices)
+        links = _edges("links", kind="snapshot")
+        links["edges"][0]["properties"] = ["weight"]
+        _pipeline(folder, items=_vertices("items.parquet"), links=links)
+
+        def save(part: int, wrong: int) -> None:
+            ends = f"'i' || n % {vertices} AS a, 'i' || (n * 7 + n // {vertices} + {part} * 5) % {vertices} AS b"
+            columns = f"{ends}, {part} AS part, if(n < {wrong}, 0, 1) AS weight"
+            if self.as_delta:
+                rows = duckdb.sql(f"SELECT {columns} FROM range({size // 10}) AS _(n)").to_arrow_table()
+                own = {"partition_by": ["part"], "predicate": f"part = {part}"}
+                deltalake.write_deltalake(folder / "links", rows, mode="overwrite", **own)
+            else:
+                _write(folder / f"links/{part}.parquet", columns, size // 10)
+
+        for part in range(10):
+            save(part, changed * (part == 4))
+        load(LOAD)
+        save(4, 0)
+        return Job({"SELECT count(*), sum(weight) FROM link": [size // 10 * 10] * 2})
 
 
 def many_json_keys(folder: Path, size: int, _: Load) -> Job:

@@ -157,3 +157,14 @@ def test_what_is_stored_grows_with_the_table_and_goes_with_the_struct(monkeypatc
     assert cli("drop", "-f", "pipeline.yaml", "--yes").exit_code == 0
     with target_at("graph").open() as opened:
         assert len(read_entries(opened, BLOBS)) == 0
+
+
+def test_an_update_that_changes_the_row_key_leaves_no_old_row():
+    follow(put(1, lsn=1, cv="long"), put(2, lsn=2, cv=UNCHANGED) | {"before": {"id": 1}})
+    assert column("cv") == {"2": "long"}
+
+
+@pytest.mark.parametrize("cell", [[UNCHANGED], {UNCHANGED: UNCHANGED}, ["b68a35a7-17ad-35b3-af2a-ae46edb4545a"]])
+def test_each_spelling_of_an_unchanged_value(cell):
+    follow(put(1, cv="long"), put(1, cv=cell))
+    assert column("cv") == {"1": "long"}

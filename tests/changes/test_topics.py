@@ -173,3 +173,41 @@ def test_a_mapping_can_use_the_messages_own_columns(topic, changes):
     properties = {"*": "*", "id": "_key", "at": "_timestamp", "place": "_partition * 100 + _offset"}
     follow(topic, vertices=[{"label": "Bin", "key": "id", "properties": properties}], **changes)
     assert graph() == {"Bin/k": {"id": "k", "n": "2", "at": "2024-03-01T00:00:00.000Z", "place": 301}}
+
+
+def envelope(op, table, lsn=0, schema=None, **images):
+    payload = {"op": op, "after": None, **images, "source": {"table": table, "lsn": lsn}}
+    return json.dumps({"schema": schema, "payload": payload})
+
+
+def test_a_registry_that_is_set_late_reads_the_rejected_events_again(topic):
+    topic.send(framed(1, {"id": 1, "price": None}), key="1")
+    assert "set `registry`" in reasons(follow(topic, exit=1, changes="upsert"))[0]
+    with registry(SCHEMAS) as url:
+        follow(topic, changes="upsert", registry=url)
+    assert list(graph()) == ["Bin/1"]
+
+
+@pytest.mark.parametrize("url", ["user:hush@127.0.0.1:1", "http://127.0.0.1:1/hush@127.0.0.1:1"])
+def test_a_mistyped_registry_is_not_shown(topic, url):
+    output = follow(topic, exit=1, changes="upsert", registry=url)["output"]
+    assert "is no http" in output and "hush" not in output
+
+
+def test_neither_another_tables_tombstone_nor_junk_touches_a_row(topic):
+    topic.send(
+        envelope("c", "bins", after={"id": 7, "n": "a"}), envelope("d", "lids", before={"id": 7}), key='{"id":7}'
+    )
+    follow(topic, changes="debezium", table="bins")
+    topic.send(None, '{"op": "u"}', key='{"id":7}')
+    assert follow(topic, exit=[0, 1], changes="debezium", table="bins")["rejected"] == 1
+    assert graph() == {"Bin/7": {"id": "7", "n": "a"}}
+
+
+def test_an_earlier_event_of_a_later_partition_does_not_bring_an_old_type_back(topic):
+    for id, lsn, type, n in ((0, 9, "int64", 2**40), (1, 1, "int32", 4)):
+        fields = [{"field": "id", "type": "int32"}, {"field": "n", "type": type}]
+        schema = {"fields": [{"field": "after", "type": "struct", "fields": fields}]}
+        topic.send(envelope("c", "bins", lsn, schema, after={"id": id, "n": n}), key=f'{{"id":{id}}}', partition=id)
+    follow(topic, changes="debezium")
+    assert [each["n"] for each in graph().values()] == [2**40, 4]

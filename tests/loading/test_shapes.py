@@ -37,9 +37,10 @@ def answer(sql):
         (shapes.one_key, 300),
         (shapes.overflowing_sums, 600),
         (shapes.long_keys, 50),
+        (shapes.RewrittenFile(as_delta=True), 500),
         (shapes.EMBEDDINGS.one_more_property, 20),
     ],
-    ids=lambda each: getattr(each, "__name__", each),
+    ids=lambda each: getattr(each, "__name__", str(each)),
 )
 def test_each_shape_gives_its_graph(shape, size, workdir):
     def run(arguments):

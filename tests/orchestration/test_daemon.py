@@ -138,6 +138,7 @@ def test_a_backfill_of_seven_days_after_a_failure_and_again(deployment, pipeline
     assert tons(pipelines / "week/graph") == {f"p{n}-p0": 1 for n in range(7)} | {"p0-p0": 71}
 
 
+@pytest.mark.slow  # It waits for the next minute, twice.
 def test_a_schedule_tick_after_a_failure_and_again(deployment, pipelines):
     tags = {"schedule_name": "timed_cargo_schedule"}
     assert deployment.wait_for_runs(2, **tags) == ["FAILURE", "SUCCESS"]

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from graph_assets.loading.changes.store import ENTRIES, Form, Store
 from graph_assets.sources.changes import exact_json
-from graph_assets.sources.changes.connect import UNCHANGED, UNCHANGED_TEXTS, Row
+from graph_assets.sources.changes.connect import UNCHANGED, Row, may_be_unchanged
 from graph_assets.sources.changes.formats import Event
 
 FAULT = "~fault"  # In a FAULT's JSON: the reason.
@@ -17,7 +17,6 @@ UNCHANGED_IN = "~unchanged"
 _DELETED, _FAULTY = "deleted ", "fault "  # Prefixes of entries' keys. A row's key is a JSON array.
 _MOST_ROWS, _MOST_BYTES = 200_000, 96 << 20
 _DELETED_KEPT = 1000
-_TEXT, _BYTES = UNCHANGED_TEXTS
 
 # The form, the row, the lsn and the split. A DELETED row that only the store has is given by its key there.
 _Entry = tuple[Form, Any, int | None, str]
@@ -36,7 +35,7 @@ class Reduction:
 
     def put(self, key: str, row: Row, event: Event, split: str, size: int) -> None:
         old, form, values, lsn = self._latest.pop(key, None), Form.ROW, row.values(), event.lsn
-        if _TEXT in values or _BYTES in values or list in map(type, values):
+        if may_be_unchanged(values):
             moved = lsn if event.creates else None
             for name in [name for name, value in row.items() if value in UNCHANGED]:
                 form = Form.INCOMPLETE
@@ -74,11 +73,11 @@ class Reduction:
         self._latest[_FAULTY + key] = (Form.FAULT, text, None, split)
         self._bytes += len(message)
 
-    def forget_deleted(self) -> None:
-        """All but the newest. The two halves of a change of key are sent together, so no other can be needed."""
+    def forget_deleted(self, before: float) -> None:
+        """Those before an lsn, but for the newest: the other half of a change of key may be on its way."""
         lsns = self._store.heads_of(Form.DELETED)["lsn"].to_pylist()
         lsns += [each[2] for each in self._latest.values() if each[0] is Form.DELETED]
-        for lsn in sorted(set(lsns))[:-_DELETED_KEPT]:
+        for lsn in (each for each in sorted(set(lsns))[:-_DELETED_KEPT] if each < before):
             self._end(f"{_DELETED}{lsn}", "")
 
     def entries(self, first_number: int) -> pa.Table:

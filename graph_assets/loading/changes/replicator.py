@@ -17,6 +17,7 @@ from graph_assets.loading.survey.findings import Found
 from graph_assets.loading.survey.probing import Prober, closing_chunks
 from graph_assets.plan.inputs.kafka import KafkaInput
 from graph_assets.plan.plan import Struct
+from graph_assets.plan.schema import Type
 from graph_assets.sources.base import Expired, Source, Split
 from graph_assets.sources.changes.decoding import Decoding
 from graph_assets.sources.changes.formats import Action, Malformed
@@ -39,11 +40,18 @@ class Replicator:
         self._context, self._struct, self._source, self._changes = context, struct, source, struct.changes
         self._topic = struct.input if isinstance(struct.input, KafkaInput) else None
         self._extras = self._topic.message_columns if self._topic else ()
-        self._terms = digest(
-            *map(str, (struct.changes.format, struct.changes.row_key, struct.changes.table, self._extras))
+        self._registry = self._topic and self._topic.registry
+        terms = (
+            struct.changes.format,
+            struct.changes.row_key,
+            struct.changes.table,
+            self._extras,
+            bool(self._registry),
         )
+        self._terms = digest(*map(str, terms))
         blank = Replica(new_id(), context.plan.name, struct.id, self._terms, new_id())
         self.store = Store(ledger, replica_of(ledger.manifest, context.plan.name, struct.id) or blank)
+        self._reached: dict[str, int] = {}  # By split: the lsn of its last event in this run.
         self.skipped = 0  # Messages that carried no row.
 
     def catch_up(self) -> None:
@@ -57,7 +65,7 @@ class Replicator:
             old, positions=dict(old.positions), origins=dict(old.origins), columns=dict(old.columns)
         )
         self._reduction, self._horizons = Reduction(self.store), dict(old.horizons)
-        registry = Registry(self._topic.registry) if self._topic and self._topic.registry else None
+        registry = Registry(self._registry) if self._registry else None
         self._decoding = Decoding(self._changes, registry, self._struct.id, old.table)
         try:
             for split in splits:
@@ -66,7 +74,7 @@ class Replicator:
             if registry:
                 registry.close()
         self._commit()
-        self._reduction.forget_deleted()
+        self._reduction.forget_deleted(self._least_unread(splits))
         self._replica = replace(self._replica, run=self._context.run_id)
         self._commit()
         self.store.compact()
@@ -79,12 +87,18 @@ class Replicator:
         if set(mappings) - set(replica.applied):
             self.store.commit(replace(replica, applied=tuple(sorted({*replica.applied, *mappings}))))
 
+    def _least_unread(self, splits: Sequence[Split]) -> float:
+        """No event that this run has left in the topic has an earlier lsn."""
+        positions = self._replica.positions
+        unfinished = [e for e in splits if self._topic and positions.get(e.name, {}).get("offset", 0) < int(e.version)]
+        return min((self._reached.get(each.name, 0) for each in unfinished), default=float("inf"))
+
     def _start_over_if_needed(self, splits: Sequence[Split]) -> None:
         """Events cannot be taken back one by one, so the table is then built again from all of them."""
         old, listed = self.store.replica, {each.name: each for each in splits}
         why: str | None
         if old.terms != self._terms:
-            why = "`changes`, `row_key`, `table` or the message's columns were edited"
+            why = "`changes`, `row_key`, `table`, `registry` or the message's columns were edited"
         elif self._topic or not (why := self._disorder(splits)):
             return
         try:
@@ -156,7 +170,7 @@ class Replicator:
                 if (row := event.row) is not None and event.action is Action.PUT:
                     row.update(extra or ())
                     if event.schema is not schema and (schema := event.schema):
-                        columns.update({own: of for own, of in schema.types.items() if own in row})
+                        self._learn({own: of for own, of in schema.types.items() if own in row}, event.lsn)
                     if not row.keys() <= columns.keys():
                         columns.update({own: None for own in row if own not in columns})
                     reduction.put(row_key, row, event, name, len(value))
@@ -164,6 +178,16 @@ class Replicator:
                     reduction.delete(row_key, event, name)
                 else:
                     self._truncate(event.lsn if self._topic else None, name, splits)
+                self._reached[name] = event.lsn or 0
+
+    def _learn(self, types: dict[str, Type], lsn: int | None) -> None:
+        """A partition that is read later may have earlier events, whose types are out of date."""
+        columns = self._replica.columns
+        if lsn is not None and lsn < self._replica.typed_at:
+            types = {name: of for name, of in types.items() if name not in columns}
+        elif not types.items() <= columns.items():
+            self._replica = replace(self._replica, typed_at=lsn or 0)
+        columns.update(types)
 
     def _truncate(self, lsn: int | None, split: str, splits: Sequence[Split]) -> None:
         """Partitions have no order among them, so the database's own tells which of their rows came first."""

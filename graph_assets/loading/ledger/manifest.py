@@ -162,7 +162,8 @@ class Replica:
     origins: dict[str, str] = field(default_factory=dict)
     horizons: dict[str, int] = field(default_factory=dict)  # A truncate has ended the events before this lsn.
     columns: dict[str, Type | None] = field(default_factory=dict)
-    table: str = ""  # That the events name.
+    typed_at: int = 0  # The lsn of the event that last changed those types.
+    table: str = ""  # That the events name, or "*" if some were of tables that are not wanted.
     blobs: tuple[str, ...] = ()
     entries: int = 0  # In those blobs.
     run: str = ""  # The last one that read the events to their end.

@@ -1,7 +1,9 @@
 """Kafka Connect's schemas: the type of each column, and its values in the spelling that a mapping reads."""
 
 import base64
-from collections.abc import Callable
+import hashlib
+import uuid
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -16,10 +18,12 @@ Row = dict[str, Any]
 Converter = Callable[[Any], Any]
 
 NANOSECONDS = {"seconds": 10**9, "milliseconds": 10**6, "microseconds": 10**3, "nanoseconds": 1}
-_UNAVAILABLE = b"__debezium_unavailable_value"
-# How Debezium says that a large value did not change: in a column of text, of bytes, and of lists of text or numbers.
-UNCHANGED_TEXTS = (_UNAVAILABLE.decode(), base64.b64encode(_UNAVAILABLE).decode())
-UNCHANGED = (*UNCHANGED_TEXTS, *([each] for each in UNCHANGED_TEXTS), list(_UNAVAILABLE))
+_TEXT = "__debezium_unavailable_value"
+_BYTES, _HSTORE = base64.b64encode(_TEXT.encode()).decode(), f'{{"{_TEXT}":"{_TEXT}"}}'
+_UUID = str(uuid.UUID(bytes=hashlib.md5(_TEXT.encode(), usedforsecurity=False).digest(), version=3))
+# How Debezium says that a large value did not change, for each type of column.
+UNCHANGED = (_TEXT, _BYTES, _HSTORE, {_TEXT: _TEXT}, [_TEXT], [_BYTES], [_UUID], list(_TEXT.encode()))
+_NESTED = frozenset((list, dict))
 
 _PLAIN = dict.fromkeys(("int8", "int16", "int32"), Scalar.INT32) | {"int64": Scalar.INT64, "bytes": Scalar.BLOB}
 _PLAIN |= dict.fromkeys(("float", "float32"), Scalar.FLOAT) | dict.fromkeys(("double", "float64"), Scalar.DOUBLE)
@@ -40,6 +44,11 @@ class RowSchema:
         return row
 
 
+def may_be_unchanged(values: Collection[Any]) -> bool:
+    """Quicker than looking for each of UNCHANGED."""
+    return _TEXT in values or _BYTES in values or _HSTORE in values or not _NESTED.isdisjoint(map(type, values))
+
+
 def row_schema(schema: Any) -> RowSchema:
     """Of a struct's schema."""
     return _row_schema(orjson.dumps(schema))
@@ -47,7 +56,7 @@ def row_schema(schema: Any) -> RowSchema:
 
 @lru_cache(maxsize=256)
 def _row_schema(text: bytes) -> RowSchema:
-    fields = {each["field"]: _field(each) for each in orjson.loads(text)["fields"]}
+    fields = {each["field"]: _field(each) for each in orjson.loads(text).get("fields", ())}
     converters = {name: convert for name, (_, convert) in fields.items() if convert}
     return RowSchema({name: of for name, (of, _) in fields.items()}, converters)
 

@@ -15,6 +15,7 @@ from graph_assets.sources.kafka.registry import Registry, is_framed
 
 _MAY_HOLD_FLOATS = frozenset((float, list, dict))
 _MAXWELL_KEY = "pk."
+_MIXED = "*"
 
 
 class Decoding:
@@ -36,8 +37,16 @@ class Decoding:
             keyed = []
             for event in events:
                 if self._wanted.get(event.table) or self._is_wanted(event.table):
+                    if self.table and not event.table and self._changes.format is ChangeFormat.DEBEZIUM:
+                        if event.row is not None:
+                            raise Malformed("it is no envelope, as the other events are")
+                        if self.table == _MIXED and not value:  # A tombstone does not say of which table it is.
+                            continue
                     if event.schema and event.row:
                         event.schema.converted(event.row)
+                    if event.before and event.action is Action.PUT and (old := self._former_key(event)):
+                        keyed.append((old, event._replace(action=Action.DELETE)))
+                        event = event._replace(creates=True)
                     if (own := "" if event.action is Action.TRUNCATE else self._key(event, key)) is not None:
                         keyed.append((own, event))
         except Malformed:
@@ -81,8 +90,14 @@ class Decoding:
                     '\n  Choose one with `table`. For the shards of one table, give a glob such as "orders_*".'
                 )
             self._wanted[table] = not pattern or any(fnmatchcase(each, pattern) for each in (name, table[-1]))
-            self.table = self.table if pattern else self.table or name
+            self.table = self.table or name if self._wanted[table] else _MIXED
         return self._wanted[table]
+
+    def _former_key(self, event: Event) -> str | None:
+        """If an update has changed the `row_key`. Debezium itself looks only at the primary key."""
+        before = event.schema.converted(event.before or {}) if event.schema else event.before or {}
+        old, new = ([row.get(each) for each in self._changes.row_key or ()] for row in (before, event.row or {}))
+        return _joined(old) if old != new and None not in old else None
 
     def _key(self, event: Event, data: bytes | None) -> str | None:
         """None for a tombstone that names no row of ours."""
@@ -92,9 +107,12 @@ class Decoding:
         named = self._message_key(data) if data else None
         if isinstance(named, dict):
             if self._changes.format is ChangeFormat.MAXWELL and row and not columns:
-                named = {name: row.get(name) for name in named}  # The key may have changed.
+                lowered = {name.lower(): each for name, each in row.items()}  # As Maxwell spells them in a key.
+                named = {name: lowered.get(name.lower()) for name in named}  # The key may have changed.
             if named and None not in (values := [named.get(each) for each in columns or sorted(named)]):
                 return _joined(values)
+        elif columns and isinstance(named, str) and "\0" in named:
+            raise Malformed("its key is binary, so it cannot be compared with `row_key`. Leave that out")
         elif named is not None and (not columns or (len(columns) == 1 and not row)):
             return _joined([named])
         if not row and event.lsn is None and self._changes.format is not ChangeFormat.UPSERT and not event.table:

@@ -25,6 +25,7 @@ class Event(NamedTuple):
     key_columns: Sequence[str] | None = None
     lsn: int | None = None  # Its place in the database's log, or else its time there.
     creates: bool = False
+    before: Row | None = None  # Of a put, where the event has it.
 
 
 class Malformed(ValueError):
@@ -54,11 +55,22 @@ def _debezium(value: Any, schema: Any) -> list[Event]:
     row, source = value.get(image), value.get("source") or {}
     if row is None and action is Action.PUT:
         raise Malformed("it has no `after`")
-    fields = [each for each in schema["fields"] if each["field"] == image] if schema and row else None
+    fields = [each for each in schema.get("fields", ()) if each["field"] == image] if schema and row else None
     table = (source.get("schema") or source.get("db") or "", name) if (name := source.get("table")) else ()
     lsn = source.get("lsn")
     lsn = lsn if isinstance(lsn, int) else source.get("ts_ms")
-    return [Event(action, row, row_schema(fields[0]) if fields else None, table, None, lsn, value["op"] == "c")]
+    return [
+        Event(
+            action,
+            row,
+            row_schema(fields[0]) if fields else None,
+            table,
+            None,
+            lsn,
+            value["op"] == "c",
+            value.get("before"),
+        )
+    ]
 
 
 def _is_notice(names: Collection[str]) -> bool:

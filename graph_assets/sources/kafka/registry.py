@@ -34,7 +34,10 @@ class Registry:
         try:
             address = httpx.URL(expand(url))
         except httpx.InvalidURL:
-            raise LoadError("`registry` is no URL. In a password, escape @, / and # with %") from None
+            address = httpx.URL()
+        # The URL is not shown, for a login that was not recognised as one would be.
+        if address.scheme not in ("http", "https") or b"@" in address.raw_path or address.fragment:
+            raise LoadError("`registry` is no http:// or https:// URL. In a password, escape @, /, ? and # with %")
         login = (address.username, address.password) if address.username else None
         self._address = address.copy_with(username=None, password=None)
         transport = httpx.HTTPTransport(retries=_RETRIES)
