@@ -30,7 +30,7 @@ class Row:
     @property
     def goal(self) -> str:
         parts = [
-            self.time and (f"≥ {1 / self.time:.1f}x its rate" if self.by_rate else f"≤ {self.time:g}x its time"),
+            self.time and (f"≥ {1 / self.time:.1f}x its rate" if self.by_rate else f"≤ {self.time:.3g}x its time"),
             self.cpu and f"≤ {self.cpu:.2f}x its CPU",
             self.gigabytes and f"< {self.gigabytes:g} GB",
             self.seconds_more and f"{'plus' if self.time else '≤'} {self.seconds_more:g} s{' more' * (not self.time)}",
@@ -54,7 +54,7 @@ def _shape(name: str, work: str, starts: float, gigabytes: float | None = None) 
     """A start is the smallest load. The second row shows whether the time grows faster than the data."""
     return {
         name: Row(work, name, "smallest", time=starts, gigabytes=gigabytes),
-        f"{name}-growth": Row("The same", name, f"{name}-tenth", time=_LINEAR),
+        f"{name}-growth": Row(f"{work}: growth", name, f"{name}-tenth", time=_LINEAR),
     }
 
 
