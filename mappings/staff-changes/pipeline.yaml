@@ -6,6 +6,7 @@ structs:
     brokers: ${KAFKA_SERVERS}
     topic: shop.public.staff
     changes: debezium
+    kind: snapshot  # The graph equals the table that the events describe.
     sensor: {interval_seconds: 5, running: false}
     endpoints: wait  # A boss may have left.
     vertices:
