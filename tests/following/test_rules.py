@@ -417,3 +417,12 @@ def test_a_globs_folder_that_is_gone_takes_nothing_back():
     shutil.rmtree("b")
     assert "there is no such folder" in load("-f", "pipeline.yaml", exit=2)["output"]
     assert len(export()) == 2
+
+
+def test_a_unique_value_stays_taken_when_another_label_has_its_holders_key():
+    vertices = [{"label": {"value": "kind"}, "key": "id", "properties": ["code"]}]
+    own = {"path": "in", "kind": "inbox", "vertices": vertices, "rules": [{"property": "code", "unique": True}]}
+    write({"pipeline.yaml": json.dumps({"structs": {"rows": own}}), "in/1.csv": "kind,id,code\nb,s,j\na,s,\n"})
+    load("-f", "pipeline.yaml")
+    write({"in/2.csv": "kind,id,code\nb,q,j\na,s,j\n"})
+    assert load("-f", "pipeline.yaml")["rejected"] == 1

@@ -13,7 +13,7 @@ from graph_assets.plan.schema import Label, Schema
 from graph_assets.tables import groups
 from graph_assets.tables.batch import numbers
 from graph_assets.tables.elements import ALIAS, AT, KEY, LINE, arrow_schema, conform, identity, with_columns
-from graph_assets.tables.hashing import HashSet, joined
+from graph_assets.tables.hashing import HashSet
 from graph_assets.targets.base import Change, Graph
 from graph_assets.targets.remote.matching import answer
 
@@ -82,7 +82,7 @@ class Snapshot(Graph):
             return found
         # Elements that no row names may hold a unique value too.
         others = self._graph.find(label, wanted, list(dict.fromkeys([*columns, *identity(label)])))
-        hidden = HashSet(joined([identity_hashes(*each) for each in self._stored.items()]))
+        hidden = HashSet(identity_hashes(label, self._stored[label]))
         return pa.concat_tables(
             [found, conform(others.filter(~hidden.has(identity_hashes(label, others))), found.schema)]
         )
