@@ -16,7 +16,7 @@ _PAUSE = 2  # Seconds between changes.
 def main():
     program = Path(sys.executable).with_name("graph-assets")
     print("Starting PostgreSQL, Kafka and Debezium on loopback. The first time, they are downloaded.", flush=True)
-    with tempfile.TemporaryDirectory() as name, running_shop(folder := Path(name)) as shop:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name, running_shop(folder := Path(name)) as shop:
         (project := folder / "staff").mkdir()
         (project / "pipeline.yaml").write_text(EXAMPLE.read_text().replace("running: false", "running: true"))
         graph = folder / "graph"
