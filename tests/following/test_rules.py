@@ -1,43 +1,18 @@
 """The rules of docs/following.md that the model test and the cases do not reach."""
 
 import json
-import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
-import cramjam
 import pytest
 
 from graph_assets.loading.ledger.ledger import read_manifest
 from graph_assets.targets import target_at
 from graph_assets.targets.embedded import blobs
+from tests.following.inputs import FOLDER, block, kind, labels, native, ports, sql, table
 from tests.loading.harbour import ARGS, INCREMENTAL, PORT, ROUTE, project, rejects, struct, values
 from tests.support import cli, export, load, write
 
 pytestmark = pytest.mark.usefixtures("workdir")
-FOLDER = [{**struct("ports", [PORT]), "input": {"type": "file", "path": "in"}}]
-
-
-def kind(name, **more):
-    return {"defaults": {"kind": name}, **more}
-
-
-def ports(*rows):
-    return "".join(f"{row}\n" for row in ("name,docks", *rows))
-
-
-def sql(script):
-    with closing(sqlite3.connect("db.sqlite")) as database:
-        database.executescript(script)
-
-
-def table(settings, **input):
-    source = {"type": "jdbc", "vendor": "sqlite", "url": "sqlite:///db.sqlite", "table": "port", **input}
-    mapping = PORT | {"selected": ["name", "docks"]}
-    project(
-        structs=[{"id": "ports", "input": source, "vertices": [mapping]}], settings={"structs": {"ports": settings}}
-    )
 
 
 @pytest.mark.parametrize("name", ["snapshot", "inbox", "log"])
@@ -82,23 +57,6 @@ def test_an_edit_says_how_many_rows_it_cannot_reach(name, wanted, stale):
     assert load(*INCREMENTAL)["warnings"] == []
 
 
-@pytest.mark.parametrize("dialect", ["hugegraph", "native"])
-def test_moving_the_project_or_editing_its_schedule_reads_nothing(dialect):
-    def save(folder, **settings):
-        if dialect == "native":
-            block = {"label": "port", "key": "name", "properties": {"docks": "docks + 1"}}
-            structs = {"ports": {"path": "ports.csv", "columns": {"docks": "int"}, "vertices": [block], **settings}}
-            write({"pipeline.yaml": json.dumps({"structs": structs}, indent=len(folder))}, folder)
-        else:
-            project(ports("Arn,1"), settings={"structs": {"ports": settings}}, folder=folder)
-        return load("-f", f"{folder}/pipeline.yaml", "--incremental-mode", "true")["read"]
-
-    write({"a/sea/ports.csv": ports("Arn,1")})
-    assert save("a/sea") == 1
-    Path("a").rename("elsewhere")
-    assert save("elsewhere/sea", schedule="0 3 * * *") == 0
-
-
 def test_a_removed_mapping_is_taken_back_and_a_removed_struct_stays_until_it_is_dropped():
     both = struct("routes", [PORT | {"field_mapping": {"from": "name"}, "selected": ["from"]}], [ROUTE])
     project(ports("Cor,1"), "from,to\nArn,Cor\n", structs=[struct("ports", [PORT]), both], settings=kind("snapshot"))
@@ -108,30 +66,6 @@ def test_a_removed_mapping_is_taken_back_and_a_removed_struct_stays_until_it_is_
     assert cli("drop", "--yes", "-f", "struct.json", "--struct", "prots").exit_code == 2
     assert "1 elements removed" in cli("drop", "--yes", "-f", "struct.json", "--struct", "ports").output
     assert sorted(values("name")) == ["Arn"]
-
-
-def test_a_pipeline_of_the_same_name_elsewhere_is_not_mistaken_for_it():
-    project(ports("Arn,1"), folder="a/sea")
-    run = ["-s", "a/sea/schema.groovy", "--incremental-mode", "true", "-f"]
-    load(*run, "a/sea/struct.json")
-    project(ports("Arn,10"), folder="b/sea")
-    assert "`name: sea/struct`" in load(*run, "b/sea/struct.json", exit=1)["output"]
-    project(ports("Arn,10"), folder="b/sea", settings={"name": "other"})
-    load(*run, "b/sea/struct.json")
-    assert values("docks") == {"Arn": 11}
-
-
-@pytest.mark.parametrize("change", ["folder", "name", "struct"])
-def test_what_is_renamed_carries_on(change):
-    project(ports("Arn,1", "Bel,x"), folder="sea", settings={"limits": {}})
-    load("-f", "sea/pipeline.yaml")
-    folder = "ocean" if change == "folder" else "sea"
-    shutil.move("sea", folder)
-    structs = [struct("ports", [PORT]) | {"id": "harbours" if change == "struct" else "ports"}]
-    settings = {"limits": {}} | ({"name": "ocean"} if change == "name" else {})
-    project(ports("Arn,1", "Bel,x"), structs=structs, folder=folder, settings=settings)
-    assert load("-f", f"{folder}/pipeline.yaml", "--incremental-mode", "true")["read"] == 0
-    assert (values("docks"), len(rejects("-f", f"{folder}/pipeline.yaml"))) == ({"Arn": 1}, 1)
 
 
 def test_pipelines_fold_in_the_order_of_their_writes():
@@ -212,30 +146,6 @@ def test_a_table_counts_once_whether_it_is_read_by_window_or_whole():
         assert values("docks") == {"Arn": 11}
 
 
-@pytest.mark.parametrize(("kept", "settings", "exit"), [(100, {}, 1), (150, {}, 0), (100, {"max_removed": 0.7}, 0)])
-def test_a_step_may_remove_only_so_many_elements(kept, settings, exit):
-    rows = [f"p{number},1" for number in range(300)]
-    project(ports(*rows), settings={"defaults": {"kind": "snapshot", **settings}})
-    load(*ARGS)
-    write({"ports.csv": ports(*rows[:kept])})
-    planned = json.loads(cli("plan", "--json", *ARGS, "--allow-removals", "true").stdout)
-    assert planned["labels"][0]["deleted"] == 300 - kept
-    said = load(*ARGS, exit=exit)["output"]
-    assert (len(export()), "200 of the 300 elements" in said) == ((300, True) if exit else (kept, False))
-
-
-def test_rows_are_not_taken_back_on_the_word_of_a_file_that_may_be_cut():
-    def save(*rows):
-        write({"ports.csv": bytes(cramjam.snappy.compress(ports(*rows).encode()))})
-
-    project(structs=[struct("ports", [PORT], compression="SNAPPY_FRAMED")], settings=kind("snapshot"))
-    save("Arn,1", "Bel,2")
-    load(*ARGS)
-    save("Arn,1")
-    assert "cut short" in load(*ARGS, exit=1)["output"]
-    assert values("docks") == {"Arn": 1, "Bel": 2}
-
-
 def test_a_row_that_was_taken_back_leaves_our_storage(tmp_path, monkeypatch):
     monkeypatch.setattr(blobs, "_LARGE", 0)
 
@@ -281,19 +191,6 @@ def test_keyless_edges_keep_their_ids_while_their_rows_stand():
     assert len(export()) == 5
 
 
-def native(folder=".", **structs):
-    write({"pipeline.yaml": {"structs": structs}}, folder)
-    return "-f", f"{folder}/pipeline.yaml"
-
-
-def block(label="port", **more):
-    return {"label": label, "key": "name", **more}
-
-
-def labels():
-    return sorted((each["label"], *each["key"]) for each in export())
-
-
 @pytest.mark.parametrize("name", ["inbox", "log"])
 def test_rows_of_a_file_that_was_just_archived_outlast_their_mapping(name):
     write({"in/1.csv": "name\nArn\n"})
@@ -314,26 +211,6 @@ def test_a_removed_mapping_is_taken_back_from_a_file_that_has_moved():
     assert labels() == [("port", "Arn")]
 
 
-def test_a_column_may_not_vanish_with_the_file_that_is_replaced():
-    write({"in/monday.csv": "name,code\nArn,a\n"})
-    project(structs=FOLDER, settings=kind("snapshot"))
-    load(*INCREMENTAL)
-    Path("in/monday.csv").unlink()
-    write({"in/tuesday.csv": "name\nArn\n"})
-    assert "column 'code'" in load(*INCREMENTAL, exit=1)["output"]
-    assert values("code") == {"Arn": "a"}
-
-
-def test_a_window_may_not_be_emptied_though_its_elements_would_stay():
-    write({"in/2025-03-01.csv": ports("Arn,1"), "in/2025-03-02.csv": ports("Arn,10")})
-    by_day = {"path": "in/{%Y-%m-%d}.csv", "partitions": {"type": "daily", "start": "2025-03-01"}}
-    project(structs=FOLDER, settings={"structs": {"ports": by_day}})
-    load(*INCREMENTAL)
-    write({"in/2025-03-02.csv": ports(), "in/2025-03-03.csv": ports("Arn,100")})
-    assert "left with no rows" in load(*INCREMENTAL, exit=1)["output"]
-    assert values("docks") == {"Arn": 11}
-
-
 def test_an_unsettled_folder_remembers_a_file_whose_going_changed_nothing():
     write({"in/1.csv": "name\nArn\n", "in/2.csv": "name\nBel\nArn\n"})
     folder = {"path": "in", "vertices": [block()]}
@@ -344,79 +221,6 @@ def test_an_unsettled_folder_remembers_a_file_whose_going_changed_nothing():
     assert "kind: inbox" in load(*native(ports=folder), exit=1)["output"]
     load(*native(ports=folder | {"kind": "inbox"}))
     assert sorted(values("name")) == ["Arn", "Bel", "Cor"]
-
-
-@pytest.mark.parametrize("name", ["snapshot", "inbox"])
-def test_structs_that_are_known_by_their_number_may_shift(name):
-    def run(*files):
-        structs = [struct(each, [PORT]) | {"id": str(number)} for number, each in enumerate(files, 1)]
-        project(structs=structs, settings=kind(name))
-        load(*INCREMENTAL)
-        return values("docks")["Arn"]
-
-    write({"a.csv": ports("Arn,1"), "b.csv": ports("Arn,10"), "c.csv": ports("Arn,100")})
-    assert [run("a", "b"), run("b"), run("c", "b"), run("a", "b", "c")] == [11, 11, 111, 111]
-
-
-def test_a_pipeline_and_its_struct_may_be_renamed_at_once():
-    project(ports("Arn,1"), structs=[struct("ports", [PORT])], settings={"name": "sea"})
-    load(*INCREMENTAL)
-    project(ports("Arn,1"), structs=[struct("ports", [PORT]) | {"id": "harbours"}], settings={"name": "ocean"})
-    load(*INCREMENTAL)
-    assert values("docks") == {"Arn": 1}
-
-
-def test_another_pipeline_does_not_take_over_one_whose_place_is_gone():
-    write({"sea/data.csv": "name\nArn\n", "land/data.csv": "name\nBel\n"})
-    load(*native("sea", data={"path": "data.csv", "vertices": [block()]}))
-    shutil.rmtree("sea")
-    load(*native("land", data={"path": "data.csv", "vertices": [block("town")]}))
-    assert labels() == [("port", "Arn"), ("town", "Bel")]
-
-
-def test_a_table_of_the_same_name_in_another_database_is_another_input():
-    def run(folder, port, exit):
-        sql(f"create table port(name text primary key); insert into port values ('{port}')")
-        url = f"sqlite:///{Path('db.sqlite').rename(f'{folder}.sqlite').absolute()}"
-        return load(*native(folder, ports={"url": url, "table": "port", "vertices": [block()]}), exit=exit)["output"]
-
-    run("east", "Arn", 0)
-    shutil.rmtree("east")
-    assert "`name: east/pipeline`" in run("west", "Bel", 1)
-    assert labels() == [("port", "Arn")]
-
-
-@pytest.mark.parametrize("name", ["inbox", "log"])
-def test_a_mapping_carries_on_when_another_of_its_label_comes_or_goes_before_it(name):
-    def run(*keys):
-        mappings = [PORT | {"field_mapping": {key: "name"}, "selected": [key, "docks"]} for key in keys]
-        project(structs=[FOLDER[0] | {"vertices": mappings}], settings=kind(name))
-        load(*INCREMENTAL)
-        return values("docks")
-
-    write({"in/1.csv": "a,b,docks\nArn,Bel,1\n", "in/2.csv": "a,b,docks\nArn,Bel,10\n"})
-    run("a")
-    Path("in/1.csv").unlink()
-    assert run("b", "a") == {"Arn": 11, "Bel": 10}
-    assert run("a") == {"Arn": 11}
-
-
-def test_a_skipped_struct_is_not_mistaken_for_another_on_its_file():
-    codes, docks = (struct("ports", [PORT | {"selected": ["name", each]}]) | {"id": each} for each in ("code", "docks"))
-    for structs in ([codes, docks | {"skip": True}], [codes | {"skip": True}, docks]):
-        project("name,code,docks\nArn,a,1\n", structs=structs, settings=kind("snapshot"))
-        load(*INCREMENTAL)
-    assert (values("code"), values("docks")) == ({"Arn": "a"}, {"Arn": 1})
-
-
-def test_a_globs_folder_that_is_gone_takes_nothing_back():
-    write({"a/1.csv": "name\nArn\n", "b/1.csv": "name\nBel\n"})
-    own = {"path": ["a/*.csv", "b/*.csv"], "kind": "snapshot", "vertices": [{"label": "port", "key": "name"}]}
-    write({"pipeline.yaml": json.dumps({"structs": {"ports": own}})})
-    load("-f", "pipeline.yaml")
-    shutil.rmtree("b")
-    assert "there is no such folder" in load("-f", "pipeline.yaml", exit=2)["output"]
-    assert len(export()) == 2
 
 
 def test_a_unique_value_stays_taken_when_another_label_has_its_holders_key():
