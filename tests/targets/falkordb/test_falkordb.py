@@ -32,13 +32,6 @@ def url(server, workdir):
 
 
 @pytest.fixture
-def graph(url):
-    with target_at(url).open() as graph:
-        graph.clear()
-        yield graph
-
-
-@pytest.fixture
 def client(server):
     with redis.Redis(HOST, server("falkordb").port, password=PASSWORD, protocol=2) as client:
         yield client

@@ -26,13 +26,6 @@ def url(server, workdir):
 
 
 @pytest.fixture
-def graph(url):
-    with target_at(url).open() as graph:
-        graph.clear()
-        yield graph
-
-
-@pytest.fixture
 def raw(url):
     target = target_at(url)
     yield target.connection

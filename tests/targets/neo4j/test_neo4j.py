@@ -27,13 +27,6 @@ def url(server, workdir):
 
 
 @pytest.fixture
-def graph(url):
-    with target_at(url).open() as graph:
-        graph.clear()
-        yield graph
-
-
-@pytest.fixture
 def cypher(url):
     target = target_at(url)
 
