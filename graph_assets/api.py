@@ -16,7 +16,6 @@ from graph_assets.loading.run import Run
 from graph_assets.pipeline import Pipeline, read_pipeline
 from graph_assets.pipeline.pipeline import default_address
 from graph_assets.pipeline.reading import pipeline_of
-from graph_assets.plan.inputs.frame import FrameInput
 from graph_assets.plan.plan import Address, InputKind
 from graph_assets.queries import ask_cypher, ask_sql
 from graph_assets.sources.base import Scope
@@ -151,7 +150,7 @@ def _listed(blocks: object) -> list[Mapping[str, Any]]:
 
 
 def _check_frames(pipeline: Pipeline, frames: Frames) -> None:
-    expected = [each.id for each in pipeline.plan.structs if isinstance(each.input, FrameInput)]
+    expected = [each.id for each in pipeline.plan.structs if each.input.upstream_asset]
     problems = [
         Problem(id, "needs a DataFrame", f"Pass frames={{{id!r}: ...}}.") for id in expected if id not in frames
     ]

@@ -1,6 +1,5 @@
 """Rewrites another tool's mapping as a native pipeline.yaml that gives the same graph."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,9 +9,10 @@ from graph_assets.convert.structs import Draft, draft_of
 from graph_assets.errors import ConfigError, Problem
 from graph_assets.pipeline import Pipeline
 from graph_assets.pipeline.writing import pipeline_text
+from graph_assets.redaction import is_secret
 
 _ANYWHERE = Path("/")  # As a pipeline's folder, it makes all paths absolute. The real one need not exist yet.
-_SECRET = re.compile("password|secret|token", re.IGNORECASE)
+_NO_SECRETS = ("key", "row_key")  # The path of an SSH key, and column names.
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,8 @@ def _without_secrets(settings: dict[str, Any], variables: dict[str, str]) -> dic
     def cleared(key: str, value: Any, inside: str) -> Any:
         if isinstance(value, dict):
             return {name: cleared(name, each, key) for name, each in value.items()}
-        if inside == "columns" or not isinstance(value, str) or not _SECRET.search(key) or "${" in value:
+        holds_one = is_secret(key) and key not in _NO_SECRETS and inside != "columns"
+        if not holds_one or not isinstance(value, str) or "${" in value:
             return value
         return f"${{{variables.setdefault(value, f'GRAPH_ASSETS_SECRET_{len(variables) + 1}')}}}"
 

@@ -5,12 +5,11 @@ from typing import Any
 
 from graph_assets.convert.inputs import NoNativeForm
 from graph_assets.convert.values import Values
-from graph_assets.dialects.hugegraph.binder import Stray
 from graph_assets.dialects.native import STRATEGIES
 from graph_assets.dialects.native.blocks import ALL, OR
 from graph_assets.dialects.native.terms import ITEM
 from graph_assets.pipeline.writing import one_or_all
-from graph_assets.plan.binding import Binding, Endpoint, Field, Key, Operation, PropertyBag
+from graph_assets.plan.binding import Binding, Endpoint, Field, Key, Operation
 from graph_assets.plan.mapping import Mapping, MissingEndpoint, Strategy
 from graph_assets.plan.schema import Kind, Schema
 
@@ -25,9 +24,7 @@ def obstacles(mapping: Mapping, binding: Binding, schema: Schema) -> Iterator[st
         "a column that marks rows to create, update or delete": binding.marker,
         "a vertex without a key": label.kind is Kind.VERTEX and not binding.key,
         "a second key, such as `_uuid`,": binding.alias or any(each.by_alias for each in ends),
-        "a property whose name comes from the row": any(
-            not (isinstance(each, PropertyBag) and isinstance(each.parse, Stray)) for each in binding.loose
-        ),
+        "a property whose name comes from the row": binding.loose,
         "an endpoint whose label comes from the row": any(not isinstance(each.label, str | None) for each in ends),
         "unfolding both ends of an edge": sum(each.key.unfold for each in ends) > 1,
         "creating an endpoint that has no label": mapping.endpoints.missing is MissingEndpoint.CREATE

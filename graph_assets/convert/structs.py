@@ -12,12 +12,9 @@ from graph_assets.convert.values import TIMES, Values
 from graph_assets.dialects.native import ISO_PATTERN
 from graph_assets.errors import ConfigError, Problem
 from graph_assets.pipeline import Pipeline
-from graph_assets.pipeline.inputs import is_one_file
 from graph_assets.pipeline.settings import SECONDS, TIMESTAMP, LimitSettings
 from graph_assets.pipeline.writing import literal, one_or_all, relative, type_name
 from graph_assets.plan.binding import Binding, Endpoint
-from graph_assets.plan.inputs.files import FileInput
-from graph_assets.plan.inputs.kafka import KafkaInput
 from graph_assets.plan.mapping import Mapping
 from graph_assets.plan.plan import InputKind, Struct, Unit
 from graph_assets.plan.schema import TEXT, Kind, Scalar, Schema
@@ -151,11 +148,10 @@ class _Drafter:
     def _kind(self, struct: Struct) -> InputKind:
         if len(struct.kinds) == 1:
             return struct.kinds[0]
-        is_folder = isinstance(struct.input, FileInput) and not all(map(is_one_file, struct.input.paths))
-        kind = InputKind.INBOX if is_folder or InputKind.SNAPSHOT not in struct.kinds else InputKind.SNAPSHOT
+        is_inbox = struct.input.is_folder or InputKind.SNAPSHOT not in struct.kinds
         advice = "check each `kind`: it says what happens to the graph when loaded rows change or go"
         self._draft.advice += [advice] * (advice not in self._draft.advice)
-        return InputKind.LOG if isinstance(struct.input, KafkaInput) else kind
+        return InputKind.LOG if struct.input.is_stream else InputKind.INBOX if is_inbox else InputKind.SNAPSHOT
 
     def _spelling(self, struct: Struct, input: NativeInput, values: Values) -> dict[str, Any]:
         settings: dict[str, Any] = {"nulls": values.nulls} if values.nulls != [""] else {}

@@ -1,5 +1,6 @@
 """Checks configuration data against pydantic models, and words each mistake as a Problem with a place and a fix."""
 
+import codecs
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, TypeVar
@@ -13,7 +14,9 @@ Steps = Sequence[str | int]
 _Model = TypeVar("_Model", bound=BaseModel)
 
 _KINDS = {str: "text", bool: "a boolean", int: "a number", float: "a number", list: "a list", dict: "an object"}
+_UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")  # In a model, and in a dataclass.
 _EXPECTED = {
+    "dataclass_type": "an object",
     "model_type": "an object",
     "model_attributes_type": "an object",
     "dict_type": "an object",
@@ -44,6 +47,33 @@ class Model(BaseModel):
             for key in data.keys() - known:
                 info.context[key, id(data[key])] = did_you_mean(cls.former_keys.get(key, str(key)), known)
         return data
+
+
+class NullIsAbsent(Model):
+    """For the files of Java tools, where `"key": null` is the same as no key."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, data: Any) -> Any:
+        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
+
+
+def text_codec(name: str) -> str | None:
+    """Python's own name of a text encoding, or None if there is no such encoding."""
+    try:
+        "".encode(name)  # Also refuses codecs that are not for text, such as "zlib".
+    except (LookupError, ValueError):
+        return None
+    return codecs.lookup(name).name
+
+
+def valid_zone(zone: str) -> str:
+    """A validator for an IANA name, or an offset such as "GMT+8"."""
+    from graph_assets.transform.values import check_zone  # Brings in Arrow.
+
+    if reason := check_zone(zone):
+        raise ValueError(reason)
+    return zone
 
 
 class _Notes(dict[tuple[Any, int], str]):
@@ -89,7 +119,7 @@ def _follow(detail: ErrorDetails, data: Any) -> tuple[list[str | int], Any]:
         if step in (data if isinstance(data, dict) else range(len(data)) if isinstance(data, list) else ()):
             steps.append(step)
             parent, data = data, data[step]
-        elif last and detail["type"] in ("missing", "extra_forbidden"):
+        elif last and detail["type"] in ("missing", *_UNKNOWN_KEY):
             steps.append(step)
     return steps, parent
 
@@ -99,7 +129,7 @@ def _wording(detail: ErrorDetails, notes: _Notes) -> tuple[str, ...]:
     kind, given, context = detail["type"], detail["input"], detail.get("ctx", {})
     if kind == "missing":
         return ("this key is required",)
-    if kind == "extra_forbidden":
+    if kind in _UNKNOWN_KEY:
         return "unknown key", notes.get((detail["loc"][-1], id(given)), "")
     if kind in ("enum", "literal_error"):
         return _wrong_choice(given, re.findall(r"'([^']*)'", context["expected"]) or [context["expected"]])

@@ -15,9 +15,8 @@ from graph_assets.infer.scanning import scan
 from graph_assets.infer.store import Store
 from graph_assets.infer.writing import FILE
 from graph_assets.pipeline.inputs import COMPRESSIONS, FORMATS, file_input
-from graph_assets.pipeline.settings import WHITESPACE
 from graph_assets.pipeline.writing import one_or_all, relative
-from graph_assets.plan.inputs.text import Format
+from graph_assets.plan.inputs.text import WHITESPACE, Format
 from graph_assets.sources.files.lakes import kind_of_table
 from graph_assets.sources.files.stores import LocalStore
 

@@ -13,9 +13,8 @@ from typing import Any
 from graph_assets.errors import LoadError
 from graph_assets.infer.first_row import NUMBER, Verdict, continues_header, first_row_is, looks_like_columns
 from graph_assets.infer.names import free_names
-from graph_assets.pipeline.settings import WHITESPACE
 from graph_assets.plan.inputs.files import FileInput
-from graph_assets.plan.inputs.text import Header, Layout
+from graph_assets.plan.inputs.text import WHITESPACE, Header, Layout
 from graph_assets.sources import source_for
 from graph_assets.sources.files.compression import unpacked
 from graph_assets.sources.files.feed import is_utf8, transcoded

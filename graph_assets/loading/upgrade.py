@@ -126,7 +126,7 @@ def _adopt_mapping(context: Context, draft: Draft, step: Step, mapping: Mapping,
     left = {each.split: replace(each, struct=step.struct.id, fingerprint=mark, stream=input.is_stream) for each in own}
     draft.manifest.put(*left.values())
     # Format 1 read a partitioned table as a whole, unless a run was for some of its windows.
-    for variant in dict.fromkeys([input.partitioning, None]) if input.can_be_read_alone else ():
+    for variant in dict.fromkeys([input.partitioning, None]) if not input.upstream_asset else ():
         with source_for(replace(input, partitioning=variant)) as source:
             stager = Stager(
                 context, draft.ledger, Reader(context, step, source, draft.ledger.graph.capabilities.chunk_rows)

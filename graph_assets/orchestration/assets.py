@@ -10,7 +10,6 @@ from graph_assets.orchestration.partitions import backfill_policy
 from graph_assets.orchestration.results import check_specs
 from graph_assets.orchestration.shards import sharded_assets
 from graph_assets.orchestration.specs import StepSpecs
-from graph_assets.plan.inputs.frame import FrameInput
 
 
 def build_assets(loader: Loader) -> list[dg.AssetsDefinition]:
@@ -24,13 +23,13 @@ def build_assets(loader: Loader) -> list[dg.AssetsDefinition]:
 
 
 def _step_assets(loader: Loader, step: StepSpecs, tags: dict[str, str]) -> dg.AssetsDefinition:
-    input = step.step.struct.input
+    upstream = step.step.struct.input.upstream_asset
 
     @dg.multi_asset(
         name=step.name,
         specs=step.specs,
         check_specs=check_specs(step),
-        ins={"frame": dg.AssetIn(list(input.asset))} if isinstance(input, FrameInput) else None,
+        ins={"frame": dg.AssetIn(list(upstream))} if upstream else None,
         can_subset=True,
         backfill_policy=backfill_policy(loader.pipeline, step.step.struct),
         required_resource_keys=loader.resource_keys,

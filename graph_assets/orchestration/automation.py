@@ -13,7 +13,6 @@ from graph_assets.orchestration.naming import identifier, identifiers, job_name
 from graph_assets.orchestration.specs import StepSpecs
 from graph_assets.orchestration.watch import Watch
 from graph_assets.pipeline.settings import ScheduleSettings, StructSettings
-from graph_assets.plan.inputs.kafka import KafkaInput
 from graph_assets.plan.schema import Kind
 
 
@@ -54,7 +53,7 @@ class Automation:
             if not (settings.sensor or (settings.partitions and not settings.partitions.timed)):
                 continue
             own = [each for each in self.loader.steps if each.step.struct.id == struct.id]
-            name, streams = self._name(own[0]), isinstance(struct.input, KafkaInput)
+            name, streams = self._name(own[0]), struct.input.is_stream
             upstream = self._streamed_vertices(own) if streams else []
             job = self._job(f"{name}_watched", upstream + own)
             sensor = f"{name}_messages" if streams else f"{self.prefix}_files"
@@ -75,7 +74,7 @@ class Automation:
         return [
             each
             for each in self.loader.steps
-            if each.step.kind is Kind.VERTEX and isinstance(each.step.struct.input, KafkaInput)
+            if each.step.kind is Kind.VERTEX and each.step.struct.input.is_stream
             if each.step.struct.id != own[0].step.struct.id and needed.intersection(each.keys)
         ]
 

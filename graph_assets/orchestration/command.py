@@ -11,7 +11,6 @@ from graph_assets.orchestration.instance import LOCATION, open_instance, storage
 from graph_assets.orchestration.naming import job_name
 from graph_assets.orchestration.session import SESSION_KEY, Session
 from graph_assets.pipeline import Pipeline
-from graph_assets.plan.inputs.frame import FrameInput
 from graph_assets.startup import importing
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -21,7 +20,7 @@ _TAGS = {".dagster/repository": f"__repository__@{LOCATION}"}
 
 def materialize(pipeline: Pipeline, run: Run) -> None:
     """Load all of `run`'s Plan, and record it in Dagster's history. Raises what stopped the run."""
-    if frames := [each for each in run.plan.structs if isinstance(each.input, FrameInput)]:
+    if frames := [each for each in run.plan.structs if each.input.upstream_asset]:
         fix = "Materialize this pipeline in the Dagster project that defines that asset."
         raise ConfigError(*(Problem(each.id, f"its input is the asset {each.input.name}", fix) for each in frames))
     if not run.plan.steps:

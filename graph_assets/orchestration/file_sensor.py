@@ -7,7 +7,6 @@ in. Its cursor only saves work: a file counts as loaded once its run has succeed
 import time
 import uuid
 from collections.abc import Sequence
-from dataclasses import replace
 
 import dagster as dg
 
@@ -15,7 +14,6 @@ from graph_assets.errors import GraphAssetsError
 from graph_assets.orchestration.file_cursor import GONE, File, FileCursor, Files, State
 from graph_assets.orchestration.partitions import partitions_of
 from graph_assets.orchestration.watch import LIMIT_TAG, Watch
-from graph_assets.plan.inputs.files import FileInput
 from graph_assets.plan.plan import InputKind
 from graph_assets.plan.schema import Kind
 from graph_assets.sources import source_for
@@ -83,10 +81,8 @@ def _settle_runs(context: dg.SensorEvaluationContext, watch: Watch, files: Files
 
 
 def _look(context: dg.SensorEvaluationContext, watch: Watch, known: Files, now: float) -> Files:
-    input = watch.struct.input
-    assert isinstance(input, FileInput)
     try:
-        with source_for(replace(input, must_match=False)) as source:
+        with source_for(watch.struct.input.allowing_empty()) as source:
             splits = [each for each in source.splits() if not each.name.endswith(_UNFINISHED_SUFFIXES)]
     except GraphAssetsError as error:
         context.log.warning("%s", error)

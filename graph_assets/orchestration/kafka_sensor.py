@@ -16,10 +16,7 @@ from graph_assets.loading.ledger.standing import positions
 from graph_assets.loading.workspace import ledger_of
 from graph_assets.orchestration.instance import SENSOR_TAG
 from graph_assets.orchestration.watch import LIMIT_TAG, Watch
-from graph_assets.plan.inputs.kafka import KafkaInput
-from graph_assets.plan.plan import Struct
-from graph_assets.sources.base import Scope
-from graph_assets.sources.kafka.source import KafkaSource
+from graph_assets.sources import source_for
 from graph_assets.targets.base import Target
 
 _LONGEST_PAUSE = 900  # Seconds between attempts at a range whose runs keep failing.
@@ -70,7 +67,7 @@ def _ends(watch: Watch, target: Target) -> dict[str, int]:
     stored, is_behind = [positions(manifest, watch.plan.name, name) for name in names], False
     if replica := replica_of(manifest, watch.plan.name, watch.struct.id):
         stored, is_behind = [replica.positions], not set(names) <= set(replica.applied)
-    with _source(watch.struct) as source:
+    with source_for(watch.struct.input) as source:
         splits = source.splits()
         backlogs = {
             split.name: due
@@ -83,14 +80,9 @@ def _ends(watch: Watch, target: Target) -> dict[str, int]:
     # Measured after the edges' ends and not capped, so every vertex that was produced before an edge is included.
     upstream: dict[str, int] = {}
     for step in watch.upstream:
-        with _source(step.struct) as other:
+        with source_for(step.struct.input) as other:
             upstream |= other.ends()
     for name, due in backlogs.items():
         if name not in upstream:  # A topic that holds the vertices too is read to its end.
             ends[name] = min(ends[name], min(each.start for each in due) + watch.settings.max_messages)
     return upstream | ends
-
-
-def _source(struct: Struct) -> KafkaSource:
-    assert isinstance(struct.input, KafkaInput)
-    return KafkaSource(struct.input, Scope())

@@ -18,8 +18,6 @@ from graph_assets.orchestration.specs import StepSpecs
 from graph_assets.orchestration.watch import LIMIT_TAG
 from graph_assets.pipeline import Pipeline
 from graph_assets.plan.inputs import Input
-from graph_assets.plan.inputs.files import FileInput
-from graph_assets.plan.inputs.frame import FrameInput
 from graph_assets.plan.mapping import Mapping
 from graph_assets.plan.plan import Unit
 from graph_assets.sources import source_for
@@ -107,7 +105,7 @@ class Loader:
         def load() -> Run:
             run = self.run(context)
             for each in steps:
-                if each is not step and isinstance(each.step.struct.input, FrameInput):
+                if each is not step and each.step.struct.input.upstream_asset:
                     context.log.warning("%s is left out: select it alone for a dry run of its DataFrame.", each.name)
                 else:
                     run.load(each.step, self.selected(context, each), self.scope(context, each, frame))
@@ -151,7 +149,7 @@ class Loader:
     def scope(self, context: Context, step: StepSpecs, frame: Any = None) -> Scope:
         scope = narrowed(replace(_session(context).scope, frame=frame), context, step.partitions)
         input, settings = step.step.struct.input, self.pipeline.settings(step.step.struct).partitions
-        needed = scope.windows if isinstance(input, FileInput) and settings and not settings.allow_missing else ()
+        needed = scope.windows if input.splits_by_window and settings and not settings.allow_missing else ()
         if empty := [f"{window[0]:%Y-%m-%d %H:%M}" for window in needed if not _has_files(input, window)]:
             raise LoadError(f"{input.name} has no file for the partition of {', '.join(empty)}")
         return scope

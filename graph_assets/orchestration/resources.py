@@ -9,14 +9,12 @@ from pydantic import Field
 
 from graph_assets.errors import ConfigError, Problem
 from graph_assets.plan.plan import Address
+from graph_assets.redaction import is_secret, secret_options
 
 if TYPE_CHECKING:
     from graph_assets.targets.base import Target
 
-_SECRET_NAME = re.compile("password|token|secret|ticket", re.IGNORECASE)
-_SECRET_IN_URL = re.compile(
-    rf"^(?:[\w+.-]+:/+)?[^:]*:(?!//)(?P<login>.+)@|[?&][\w-]*(?:{_SECRET_NAME.pattern})[\w-]*=(?P<option>[^&]+)", re.I
-)
+_PASSWORD_IN_URL = re.compile(r"^(?:[\w+.-]+:/+)?[^:]*:(?!//)(.+)@")
 _VARIABLE = re.compile(r"\$\{\w+\}")
 
 
@@ -44,7 +42,8 @@ class BaseGraphResource(dg.ConfigurableResource):
 def _is_literal_secret(name: str, value: object) -> bool:
     if not isinstance(value, str) or isinstance(value, dg.EnvVar):
         return False
-    secrets = [value] if _SECRET_NAME.search(name) else ["".join(each) for each in _SECRET_IN_URL.findall(value)]
+    in_url = [*_PASSWORD_IN_URL.findall(value), *(secret for _, secret in secret_options(value))]
+    secrets = [value] if is_secret(name) else in_url
     return any(secret and not _VARIABLE.fullmatch(secret) for secret in secrets)
 
 

@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-import httpx
+import urllib3
 import yaml
 
 from graph_assets.environment import home
@@ -70,6 +70,9 @@ def _versions(project: Path) -> dict[Path, int] | None:
 
 def _reload(port: int) -> bool:
     query = {"query": "mutation { reloadWorkspace { __typename } }"}
-    with suppress(httpx.HTTPError):
-        return httpx.post(f"http://{HOST}:{port}/graphql", json=query, timeout=120, trust_env=False).is_success
+    with suppress(urllib3.exceptions.HTTPError):
+        return (
+            urllib3.request("POST", f"http://{HOST}:{port}/graphql", json=query, timeout=120, retries=False).status
+            == 200
+        )
     return False

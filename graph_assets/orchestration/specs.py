@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
 
 import dagster as dg
 
@@ -15,8 +14,6 @@ from graph_assets.pipeline import Pipeline
 from graph_assets.pipeline.applying import declared_schema
 from graph_assets.plan.binding import Binding
 from graph_assets.plan.inputs import Input
-from graph_assets.plan.inputs.files import FileInput
-from graph_assets.plan.inputs.frame import FrameInput
 from graph_assets.plan.mapping import Mapping
 from graph_assets.plan.plan import Plan, Step, Struct, Unit
 from graph_assets.plan.schema import Kind, Schema
@@ -63,14 +60,14 @@ def build_specs(pipeline: Pipeline, translator: GraphTranslator) -> tuple[list[d
             spec = _default_spec(key, struct, mapping, inputs[struct.id], schema)
             spec = spec.replace_attributes(partitions_def=partitions_of(pipeline, struct))
             spec = translator.get_asset_spec(MappingData(pipeline.title, struct, mapping, spec))
-            if isinstance(struct.input, FrameInput) and _origin(inputs[struct.id].key, spec) != inputs[struct.id].key:
+            if struct.input.upstream_asset and _origin(inputs[struct.id].key, spec) != inputs[struct.id].key:
                 spec = spec.merge_attributes(deps=[inputs[struct.id].key])  # The step cannot run without it.
             specs.append(spec)
         origin = _origin(inputs[struct.id].key, specs[0])
         ordered = (_after(steps, plan, each, spec) for each, spec in zip(step.mappings, specs, strict=True))
         steps.append(StepSpecs(f"{prefix}_{step.kind}_{structs[struct.id]}", step, tuple(ordered), origin))
     used = {dep.asset_key for step in steps for spec in step.specs for dep in spec.deps}
-    external = (inputs[struct.id] for struct in plan.structs if not isinstance(struct.input, FrameInput))
+    external = (inputs[struct.id] for struct in plan.structs if not struct.input.upstream_asset)
     return list({spec.key: spec for spec in external if spec.key in used}.values()), steps
 
 
@@ -96,7 +93,7 @@ def _input_specs(plan: Plan, prefix: str) -> dict[str, dg.AssetSpec]:
     """By struct. Structs that read the same input share a spec."""
     names: dict[tuple[str, str], str] = {}
     for struct in plan.structs:
-        short = _short_name(struct)
+        short = struct.input.short_name or struct.id
         names.setdefault(
             (struct.input.kind, struct.input.name), f"{short} {struct.id}" if short in names.values() else short
         )
@@ -107,16 +104,9 @@ def _input_specs(plan: Plan, prefix: str) -> dict[str, dg.AssetSpec]:
     }
 
 
-def _short_name(struct: Struct) -> str:
-    if not isinstance(struct.input, FileInput):
-        return struct.input.name if len(struct.input.name.split()) == 1 else struct.id  # A query is no name.
-    parts = PurePosixPath(struct.input.name).parts
-    return next((part for part in reversed(parts) if not set(part) & set("{*?[")), struct.id)
-
-
 def _input_spec(input: Input, key: list[str]) -> dg.AssetSpec:
-    if isinstance(input, FrameInput):
-        return dg.AssetSpec(list(input.asset))
+    if input.upstream_asset:
+        return dg.AssetSpec(list(input.upstream_asset))
     columns = table_metadata(dict.fromkeys(input.declared_columns or (), "text"), {}, None)
     description = f"The {input.kind} input {code(input.name)}."
     return dg.AssetSpec(key, description=description, group_name=key[0], kinds={input.kind}, metadata=columns)

@@ -7,22 +7,16 @@ from typing import Any
 
 from graph_assets.dialects.validation import place_of
 from graph_assets.errors import ConfigError, Problem, did_you_mean
-from graph_assets.pipeline.fit import misfits, shard_obstacles
+from graph_assets.pipeline.fit import input_settings, misfits, shard_obstacles
 from graph_assets.pipeline.settings import (
     SECONDS,
     TIMESTAMP,
-    WHITESPACE,
     PipelineSettings,
     RuleSettings,
     StructSettings,
 )
 from graph_assets.plan.inputs import Input, Partitioning
-from graph_assets.plan.inputs.files import FileInput
 from graph_assets.plan.inputs.frame import FrameInput
-from graph_assets.plan.inputs.graphs import GraphInput
-from graph_assets.plan.inputs.kafka import KafkaInput
-from graph_assets.plan.inputs.sql import SqlInput
-from graph_assets.plan.inputs.text import Format, Layout
 from graph_assets.plan.mapping import Mapping, RowFilter, Rule
 from graph_assets.plan.plan import InputKind, Plan, Struct
 from graph_assets.plan.schema import TEXT, Kind, Schema
@@ -56,7 +50,7 @@ def apply_settings(
 
 def declared_schema(plan: Plan) -> Schema:
     """What is known of the schema without asking a graph."""
-    if any(isinstance(each.input, GraphInput) for each in plan.structs):  # A copy's schema is its source's.
+    if any(each.input.brings_schema for each in plan.structs):
         return Schema()
     try:
         return plan.schema.apply(Schema()) if plan.schema else Schema()
@@ -123,7 +117,7 @@ def _kinds(struct: Struct, settings: StructSettings) -> tuple[InputKind, ...]:
         return (settings.kind,)
     if settings.partitions and settings.partitions.timed:
         return (InputKind.SNAPSHOT,)
-    if isinstance(struct.input, FileInput) and (settings.sensor or settings.partitions):
+    if struct.input.archives and (settings.sensor or settings.partitions):
         return (InputKind.INBOX, InputKind.LOG)
     return struct.kinds
 
@@ -141,37 +135,16 @@ def _changed(original: Any, **changes: Any) -> Any:
 def with_reading_options(input: Input, settings: StructSettings, folder: Path) -> Input:
     if settings.frame:
         return FrameInput(asset=tuple(settings.frame.split("/")))
-    if isinstance(input, FileInput):
-        return _changed(
-            input,
-            paths=settings.path and tuple(located(each, folder) for each in settings.path),
-            layout=_layout(input.layout, settings),
-            encoding=settings.encoding,
-            compression=settings.compression,
-            version=settings.version,
-            must_match=False if settings.partitions or settings.sensor else None,  # The files may be yet to come.
-            connection={**input.connection, **(settings.connection or {})},
-        )
-    if isinstance(input, KafkaInput):
-        more = {**input.settings, **(settings.settings or {})}
-        return _changed(input, layout=_layout(input.layout, settings), settings=more, start=settings.start)
-    if isinstance(input, SqlInput):
-        if settings.url and not (settings.vertices or settings.edges):  # A native input has it already.
-            from graph_assets.sources.sql.urls import vendor_of
+    given = {key: value for key, value in input_settings(settings).items() if key in input.accepts}
+    if "path" in given:
+        given["path"] = tuple(located(each, folder) for each in given["path"])
+    if "url" in given and not (settings.vertices or settings.edges):  # A native input has it already.
+        from graph_assets.sources.sql.urls import vendor_of
 
-            known = None if settings.url.startswith("${") else vendor_of(settings.url)
-            input = _changed(input, urls=(settings.url,), vendor=known)
-        keys = ("row_key", "cursor_column", "time_column", "split_column", "split_width")
-        return _changed(input, **{key: getattr(settings, key) for key in keys})
-    return input
-
-
-def _layout(layout: Layout, settings: StructSettings) -> Layout:
-    format = settings.format and (Format.DELIMITED if settings.format == "csv" else Format(settings.format))
-    layout = _changed(
-        layout, format=format, delimiter=settings.separator, title_rows=settings.title_rows, sheet=settings.sheet
-    )
-    return replace(layout, delimiter=" ", aligned=True, quote=None) if settings.separator == WHITESPACE else layout
+        given["urls"] = (url := given["url"],)
+        given |= {"vendor": vendor} if not url.startswith("${") and (vendor := vendor_of(url)) else {}
+    input = input.configured(given)
+    return input.allowing_empty() if settings.partitions or settings.sensor else input
 
 
 def _spelling(spelling: Spelling, settings: StructSettings) -> Spelling:

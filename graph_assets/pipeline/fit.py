@@ -1,7 +1,8 @@
 """Which settings fit which struct. A Problem's place here is the setting's key."""
 
-import re
 from collections.abc import Iterator
+from itertools import starmap
+from typing import Any
 
 from graph_assets.errors import Problem
 from graph_assets.pipeline.settings import NativeSettings, StructSettings
@@ -9,29 +10,21 @@ from graph_assets.plan.binding import Operation
 from graph_assets.plan.changes import ChangeFormat
 from graph_assets.plan.inputs import Input
 from graph_assets.plan.inputs.files import FileInput
-from graph_assets.plan.inputs.frame import FrameInput
 from graph_assets.plan.inputs.graphs import GraphInput
 from graph_assets.plan.inputs.kafka import KafkaInput
 from graph_assets.plan.inputs.sql import SqlInput
-from graph_assets.plan.inputs.text import Format
 from graph_assets.plan.mapping import MissingEndpoint
 from graph_assets.plan.plan import InputKind, Plan, Struct, Unit
 from graph_assets.plan.schema import Kind
 
-_INPUTS: dict[str, tuple[type[Input], ...]] = {
-    **dict.fromkeys(("path", "encoding", "compression", "title_rows", "sheet", "records", "connection"), (FileInput,)),
-    **dict.fromkeys(("format", "separator", "sensor"), (FileInput, KafkaInput)),
-    **dict.fromkeys(("url", "row_key", "cursor_column", "time_column", "split_column", "split_width"), (SqlInput,)),
-    **dict.fromkeys(("query", "db_schema", "database", "username", "password"), (SqlInput,)),
-    **dict.fromkeys(("settings", "start", "brokers", "topic", "group", "registry"), (KafkaInput,)),
-    **dict.fromkeys(("header", "comment"), (FileInput, KafkaInput)),
-    "table": (SqlInput, FileInput),
-    "version": (FileInput,),
-    "graph": (GraphInput,),
-    "shards": (FileInput, SqlInput, KafkaInput),
-}
-INPUT_KEYS = tuple(_INPUTS)
-_DATE_PLACEHOLDER = re.compile(r"\{[^{}]*%[^{}]*\}")
+# The keys of a struct that apply only to some inputs.
+INPUT_KEYS = tuple(dict.fromkeys(key for each in (FileInput, KafkaInput, SqlInput, GraphInput) for key in each.accepts))
+
+
+def input_settings(settings: StructSettings, *, of_events: bool = False) -> dict[str, Any]:
+    """Those of INPUT_KEYS that are set, less, with change events, the ones that describe their table."""
+    keys = (key for key in INPUT_KEYS if not (of_events and key in ("row_key", "table")))
+    return {key: value for key in keys if (value := getattr(settings, key)) is not None}
 
 
 def misfits(struct: Struct, settings: StructSettings) -> Iterator[Problem]:
@@ -40,25 +33,10 @@ def misfits(struct: Struct, settings: StructSettings) -> Iterator[Problem]:
     if not (settings.vertices or settings.edges):
         for key in sorted(settings.model_fields_set & NativeSettings.model_fields.keys()):
             yield Problem(key, "applies only to a struct that has its own `vertices` or `edges`")
-    for key, kinds in _INPUTS.items():
-        is_for_events = struct.changes and key in ("row_key", "table")
-        if getattr(settings, key) is not None and not isinstance(input, kinds) and not is_for_events:
-            yield Problem(key, f"does not apply to a {input.kind} input")
-    if not (isinstance(input, FileInput) and input.catalog is not None):
-        if settings.catalog is not None:
-            yield Problem("catalog", "applies only to an Iceberg `table`")
-        if settings.table and isinstance(input, FileInput) and not struct.changes:
-            yield Problem("table", f"does not apply to a {input.kind} input")
-    if isinstance(input, FileInput | KafkaInput):
-        for key, format in (("separator", Format.DELIMITED), ("sheet", Format.XLSX), ("records", Format.JSON)):
-            if getattr(settings, key) and input.layout.format is not format:
-                yield Problem(key, f"does not apply to the format {input.layout.format}", "Set `format` too.")
-        if input.layout.aligned and isinstance(input, KafkaInput):
-            yield Problem("separator", "whitespace applies only to files")
-        if settings.header and not input.layout.names:
-            yield Problem("header", f"does not apply to the format {input.layout.format}")
-    if isinstance(input, SqlInput) and settings.split_width and not input.split_column:
-        yield Problem("split_width", "needs a `split_column`")
+    given = input_settings(settings, of_events=bool(struct.changes))
+    for key in (each for each in given if each not in input.accepts):
+        yield Problem(key, f"does not apply to a {input.kind} input")
+    yield from starmap(Problem, input.unsupported({key: given[key] for key in input.accepts if key in given}))
     if settings.endpoints and not any(each.kind is Kind.EDGE for each in struct.mappings):
         yield Problem("endpoints", "this struct has no edge mapping")
     if len({each.label for each in settings.rows}) < len(settings.rows):
@@ -84,22 +62,15 @@ def _partition_misfits(input: Input, settings: StructSettings) -> Iterator[Probl
     if not (partitions := settings.partitions):
         return
     if not partitions.timed:
-        if not isinstance(input, FileInput):
+        if not input.has_files:
             yield Problem("partitions", f"a {input.kind} input has no files")
         if settings.schedule:
             yield Problem("schedule", "per_file partitions are loaded by a sensor", "Write `sensor: true`.")
         return
     if settings.sensor:
         yield Problem("sensor", "time partitions are loaded by a schedule", "Use `schedule`, or per_file partitions.")
-    if isinstance(input, FileInput):
-        if not all(_DATE_PLACEHOLDER.search(path) for path in input.paths):
-            fix = "Set `path` to something like 'data/{%Y-%m-%d}.csv'."
-            yield Problem("partitions", "time partitions need a date placeholder in the path", fix)
-    elif isinstance(input, SqlInput):
-        if not input.time_column:
-            yield Problem("partitions", "time partitions need a column to cut the rows by", "Set `time_column`.")
-    elif not isinstance(input, FrameInput):
-        yield Problem("partitions", f"a {input.kind} input cannot be cut by time")
+    if obstacle := input.why_not_by_time():
+        yield Problem(*obstacle)
 
 
 def shard_obstacles(plan: Plan, struct: Struct, settings: StructSettings) -> Iterator[Problem]:
@@ -120,5 +91,5 @@ def shard_obstacles(plan: Plan, struct: Struct, settings: StructSettings) -> Ite
     if not shards.disjoint_keys and any(each.write.operation is not Operation.ADD for each in mappings):
         fix = "If no key is in two files, ranges or Kafka partitions, add `disjoint_keys: true`."
         yield Problem("shards", "rows with the same key must be applied in order, and shards have none", fix)
-    if isinstance(struct.input, SqlInput) and not struct.input.split_width and len(struct.input.tables) < 2:
-        yield Problem("shards", "a table needs ranges to be divided into", "Set `split_column` and `split_width`.")
+    if obstacle := struct.input.why_not_in_shards():
+        yield Problem(*obstacle)

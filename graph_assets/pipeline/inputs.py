@@ -3,13 +3,14 @@
 import glob
 import re
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
-from graph_assets.pipeline.applying import located, with_reading_options
-from graph_assets.pipeline.settings import StructSettings
+from graph_assets.pipeline.applying import located
+from graph_assets.pipeline.fit import input_settings
+from graph_assets.pipeline.settings import REGISTERED_INPUTS, StructSettings
 from graph_assets.plan.inputs import Input
-from graph_assets.plan.inputs.files import Compression, FileInput, without_query
+from graph_assets.plan.inputs.files import Compression, FileInput, suffixes
 from graph_assets.plan.inputs.frame import FrameInput
 from graph_assets.plan.inputs.graphs import GraphInput
 from graph_assets.plan.inputs.kafka import KafkaInput
@@ -18,7 +19,7 @@ from graph_assets.plan.inputs.text import Format, Header, Layout
 from graph_assets.plan.plan import Address
 from graph_assets.plan.schema import Kind
 
-_INPUT_KEYS = ("path", "table", "query", "topic", "frame", "graph")
+_INPUT_KEYS = ("path", "table", "query", "topic", "frame", "graph", *REGISTERED_INPUTS)
 FORMATS = {".csv": Format.DELIMITED, ".tsv": Format.DELIMITED, ".txt": Format.DELIMITED, ".xlsx": Format.XLSX}
 FORMATS |= dict.fromkeys((".json", ".jsonl", ".ndjson"), Format.JSON) | {
     ".parquet": Format.PARQUET,
@@ -27,7 +28,6 @@ FORMATS |= dict.fromkeys((".json", ".jsonl", ".ndjson"), Format.JSON) | {
 }
 COMPRESSIONS = {".gz": "gzip", ".lz4": "lz4_framed", ".sz": "snappy_framed", ".zst": "zstd"}
 COMPRESSIONS |= {f".{each}": each.value for each in Compression}
-_PATTERN = re.compile(r"[*?]|\[.+\]|\{[^{}]*%[^{}]*\}")
 _RELATIVE_SQLITE = re.compile(r"(sqlite:///|jdbc:sqlite:)(?!/|:memory:|file:|\$\{)(.+)")
 
 
@@ -56,22 +56,15 @@ def native_input(own: StructSettings, settings: StructSettings, folder: Path) ->
             address = Address(located(graph.url, folder), graph.options)
             kind = Kind.VERTEX if graph.vertex else Kind.EDGE
             return GraphInput(address=address, elements=kind, labels=(str(graph.vertex or graph.edge),))
-    return _sql(keys[0], settings, folder)
+        case "table" | "query":
+            return _sql(keys[0], settings, folder)
+    return getattr(settings, keys[0]).based_in(folder)
 
 
 def file_input(given: dict[str, Any]) -> FileInput:
     """The input of a struct with these settings, whose paths are absolute."""
     settings = StructSettings.model_validate(given)
-    input = with_reading_options(native_input(settings, settings, Path()), settings, Path())
-    assert isinstance(input, FileInput)
-    return input
-
-
-def is_one_file(path: str) -> bool:
-    """Where the disk cannot tell, a name with a suffix is a file's."""
-    if Path(path).exists():
-        return Path(path).is_file()
-    return not _PATTERN.search(without_query(path)) and bool(_suffixes(path)) and not path.endswith("/")
+    return _files(settings.path or (), settings, Path()).configured(input_settings(settings))
 
 
 def _sql(key: str, settings: StructSettings, folder: Path) -> SqlInput:
@@ -98,7 +91,7 @@ def _files(paths: tuple[str, ...], settings: StructSettings, folder: Path) -> Fi
     if Path(paths[0], "_delta_log").is_dir():  # The source would see so too, but Dagster's specs are built offline.
         return FileInput(paths=paths, base=str(folder), layout=Layout(format=Format.PARQUET))
     names = [name for path in paths for name in _examples(path)]
-    endings = {suffixes for name in names if (suffixes := _telling(name)) != (None, None)}
+    endings = {ending for name in names if (ending := _telling(name)) != (None, None)}
     formats = {FORMATS[format] for format, _ in endings if format}
     compressions = {compression for _, compression in endings}
     for key, found in (("format", formats), ("compression", compressions)):
@@ -118,13 +111,9 @@ def _examples(path: str) -> list[str]:
     return glob.glob(f"{glob.escape(path)}/*" if Path(path).is_dir() else path, recursive=True)  # noqa: PTH207
 
 
-def _suffixes(path: str) -> list[str]:
-    return PurePosixPath(without_query(path).lower()).suffixes
-
-
 def _telling(path: str) -> tuple[str | None, str | None]:
     """The suffix that tells the format, and the compression."""
-    *_, inner, outer = ["", "", *_suffixes(path)]
+    *_, inner, outer = ["", "", *suffixes(path)]
     if outer in COMPRESSIONS:
         return inner if inner in FORMATS else None, COMPRESSIONS[outer]
     return outer if outer in FORMATS else None, None
@@ -132,7 +121,7 @@ def _telling(path: str) -> tuple[str | None, str | None]:
 
 def _layout(settings: StructSettings, format: Format) -> Layout:
     if settings.format:
-        format = Format.DELIMITED if settings.format == "csv" else Format(settings.format)
+        format = Format.named(settings.format)
     return Layout(
         format=format,
         quote=settings.quote or None,

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,11 @@ from graph_assets.dialects.native.binder import NativeBinder, Rows, Table
 from graph_assets.dialects.native.blocks import parse_type
 from graph_assets.dialects.validation import Steps
 from graph_assets.errors import ConfigError, Problem
-from graph_assets.pipeline.inputs import is_one_file, native_input
+from graph_assets.pipeline.inputs import native_input
 from graph_assets.pipeline.lines import Lines
 from graph_assets.pipeline.settings import PipelineSettings, StructSettings
-from graph_assets.plan.changes import MESSAGE_COLUMNS, Changes
+from graph_assets.plan.changes import Changes
 from graph_assets.plan.inputs import Input
-from graph_assets.plan.inputs.files import FileInput
-from graph_assets.plan.inputs.kafka import KafkaInput
 from graph_assets.plan.inputs.text import Format, words
 from graph_assets.plan.mapping import Mapping
 from graph_assets.plan.plan import InputKind, Limits, Plan, Struct
@@ -104,15 +102,11 @@ def _struct(
         raise ConfigError(*problems, Problem(lines.place(("structs", id)), *error.args)) from None
     if problems:
         raise ConfigError(*problems)
-    rows = _ROWS.get(input.layout.format, Rows.TYPED) if isinstance(input, FileInput | KafkaInput) else Rows.TYPED
+    rows = _ROWS.get(input.text_layout.format, Rows.TYPED) if input.text_layout else Rows.TYPED
     blocks = (*own.vertices, *own.edges)
     said = words(" ".join(_texts([settings.where, given.get("rows"), *blocks])))
-    if isinstance(input, FileInput | KafkaInput) and rows is Rows.FREE and not any(each.takes_all for each in blocks):
-        input = replace(input, layout=replace(input.layout, vocabulary=said))
-    columns, changes = settings.columns, None
-    if isinstance(input, KafkaInput):
-        input = replace(input, message_columns=tuple(name for name in MESSAGE_COLUMNS if name in said))
-        columns = {name: MESSAGE_COLUMNS[name] for name in input.message_columns} | columns
+    input = input.narrowed_to(said, all_columns=any(each.takes_all for each in blocks))
+    columns, changes = {**input.added_columns, **settings.columns}, None
     if settings.changes and rows is Rows.FREE:
         types = {name: parse_type(each) for name, each in settings.columns.items()}
         changes = Changes(
@@ -156,8 +150,6 @@ def _texts(value: Any) -> Iterator[str]:
 
 
 def _kinds(input: Input) -> tuple[InputKind, ...]:
-    if isinstance(input, KafkaInput):
+    if input.is_stream:
         return (InputKind.LOG,)
-    if isinstance(input, FileInput) and not all(map(is_one_file, input.paths)):
-        return (InputKind.SNAPSHOT, InputKind.INBOX)
-    return (InputKind.SNAPSHOT,)
+    return (InputKind.SNAPSHOT, InputKind.INBOX) if input.is_folder else (InputKind.SNAPSHOT,)

@@ -15,9 +15,8 @@ from graph_assets.pipeline.applying import apply_settings, located
 from graph_assets.pipeline.fit import INPUT_KEYS
 from graph_assets.pipeline.lines import Lines
 from graph_assets.pipeline.pipeline import Pipeline
-from graph_assets.pipeline.settings import PipelineSettings
-from graph_assets.plan.inputs.files import FileInput
-from graph_assets.plan.plan import Address, Plan, Struct
+from graph_assets.pipeline.settings import REGISTERED_INPUTS, PipelineSettings
+from graph_assets.plan.plan import Address, Plan
 
 SETTINGS_FILES = ("pipeline.yaml", "pipeline.yml")
 
@@ -39,6 +38,7 @@ _CONNECTION_KEYS = (
     "username",
     "password",
     "registry",
+    *REGISTERED_INPUTS,
 )
 
 
@@ -116,9 +116,8 @@ def _plan_in_file(
     mapping = _normal(folder / settings.mapping) if settings.mapping else _only_mapping(folder)
     schema = schema or (folder / settings.schema_file if settings.schema_file else None)
     plan = read_plan(mapping, schema, {**settings.parameters, **(parameters or {})})
-    return mapping.parent, replace(
-        plan, place=mapping, structs=tuple(_based(each, mapping.parent) for each in plan.structs)
-    )
+    structs = tuple(replace(each, input=each.input.based_in(mapping.parent)) for each in plan.structs)
+    return mapping.parent, replace(plan, place=mapping, structs=structs)
 
 
 def mappings_folder(project: Path) -> Path:
@@ -141,15 +140,6 @@ def default_schema(folder: Path) -> Path | None:
         names = ", ".join(each.name for each in scripts)
         raise ConfigError(Problem(str(folder), f"has several schema files: {names}", "Set `schema` in pipeline.yaml."))
     return next(iter(scripts), None)
-
-
-def _based(struct: Struct, folder: Path) -> Struct:
-    """Files are known by their path from the mapping, so that progress survives moving the project."""
-    return (
-        replace(struct, input=replace(struct.input, base=str(folder)))
-        if isinstance(struct.input, FileInput)
-        else struct
-    )
 
 
 def _normal(path: Path) -> Path:
@@ -203,7 +193,7 @@ def _without_replaced_inputs(written: dict[str, Any], settings: Mapping[str, Any
     if not isinstance(structs, dict) or not isinstance(given, Mapping):
         return written
     replaced = {
-        id: {key: value for key, value in own.items() if key not in INPUT_KEYS}
+        id: {key: value for key, value in own.items() if key not in (*INPUT_KEYS, *REGISTERED_INPUTS)}
         for id, own in structs.items()
         if isinstance(own, dict) and isinstance(given.get(id), Mapping) and given[id].get("frame")
     }

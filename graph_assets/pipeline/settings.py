@@ -1,23 +1,22 @@
 """The one model of pipeline.yaml, of the Python API's settings and of the Component's attributes."""
 
-import codecs
 import json
 import zoneinfo
 from datetime import date, datetime
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, GetJsonSchemaHandler, model_validator
 from pydantic.json_schema import JsonSchemaValue, SkipJsonSchema
 
 from graph_assets.dialects.native.blocks import EdgeBlock, TypeName, VertexBlock, Written, as_list
-from graph_assets.dialects.validation import Model
+from graph_assets.dialects.validation import Model, text_codec, valid_zone
 from graph_assets.errors import did_you_mean
 from graph_assets.plan.changes import ChangeFormat
+from graph_assets.plan.inputs import Input
 from graph_assets.plan.inputs.files import Compression
 from graph_assets.plan.mapping import MissingEndpoint
 from graph_assets.plan.plan import InputKind
 
-WHITESPACE = "whitespace"  # As a separator: any run of spaces and tabs.
 TIMESTAMP = "timestamp"  # In place of a date pattern: epoch milliseconds.
 SECONDS = "seconds"  # And epoch seconds.
 
@@ -29,14 +28,6 @@ def _zone(name: str) -> str:
         close = did_you_mean(name, zoneinfo.available_timezones())
         fix = close if close.startswith("Did") else "Give an IANA name, such as Europe/Oslo."
         raise ValueError(f"{name!r} is no time zone", fix) from None
-    return name
-
-
-def _clock_zone(name: str) -> str:
-    from graph_assets.transform.values import check_zone
-
-    if reason := check_zone(name):
-        raise ValueError(reason)
     return name
 
 
@@ -52,11 +43,9 @@ def _date_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _codec(name: str) -> str:
-    try:
-        "".encode(name)
-    except LookupError:
-        raise ValueError(f"{name!r} is no text encoding", "Try utf-8, utf-16, cp1252 or gb18030.") from None
-    return codecs.lookup(name).name
+    if not (codec := text_codec(name)):
+        raise ValueError(f"{name!r} is no text encoding", "Try utf-8, utf-16, cp1252 or gb18030.")
+    return codec
 
 
 def _separator(text: str) -> str:
@@ -300,7 +289,7 @@ class StructSettings(NativeSettings):
     date_format: Annotated[Texts, AfterValidator(_date_patterns)] | None = Field(
         None, min_length=1, description="Joda-Time patterns, tried in order, `timestamp` or `seconds`."
     )
-    time_zone: Annotated[str, AfterValidator(_clock_zone)] | None = Field(
+    time_zone: Annotated[str, AfterValidator(valid_zone)] | None = Field(
         None, description="Of times that are written without one."
     )
 
@@ -330,6 +319,14 @@ class StructSettings(NativeSettings):
     def given(self) -> dict[str, Any]:
         """The keys that were set, with their values."""
         return {key: getattr(self, key) for key in sorted(self.model_fields_set)}
+
+
+# The keys that a source has registered by adding a field to NativeSettings, as in `toy: ToyInput | None = None`.
+REGISTERED_INPUTS = tuple(
+    key
+    for key, field in NativeSettings.model_fields.items()
+    if any(isinstance(each, type) and Input in each.__mro__ for each in get_args(field.annotation))
+)
 
 
 class PipelineSettings(Settings):

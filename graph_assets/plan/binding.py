@@ -105,6 +105,14 @@ class PropertyBag:
     parse: Callable[[str], Iterable[tuple[str, Type, str]]]
 
 
+@dataclass(frozen=True)
+class UnmappedColumn:
+    """A column that feeds no property. A row that has a value in it is rejected, so that nothing is dropped unseen."""
+
+    column: Column
+    reason: str
+
+
 class Derived(NamedTuple):
     """The entries that a Derivation makes of a chunk's rows: none, one or several of each."""
 
@@ -142,6 +150,7 @@ class Binding:
     target: Endpoint | None = None
     properties: tuple[Field, ...] = ()
     loose: tuple[NamedField | PropertyBag, ...] = ()
+    unmapped: tuple[UnmappedColumn, ...] = ()
     adopts_types: bool = False  # A property that the graph already has keeps its type, and cells convert to that.
     marker: Marker | None = None
     derivation: Derivation | None = None

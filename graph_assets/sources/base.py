@@ -104,6 +104,10 @@ class Source(ABC):
         """Where each split of a stream ends now, as `Scope.ends` takes it."""
         return {}
 
+    def backlog(self, split: Split, position: Position | None) -> range | None:
+        """For the sensor of a stream: the offsets that are yet to be read, if any. `Split.version` is their end."""
+        return None
+
     def committed(self, split: Split, position: Position) -> None:  # noqa: B027
         """Called once `position` is stored in the graph."""
 

@@ -15,7 +15,7 @@ from graph_assets.plan.inputs.frame import FrameInput
 from graph_assets.plan.mapping import Columns
 from graph_assets.sources.base import Scope, Source, Split
 from graph_assets.sources.files.column_types import columns_in
-from graph_assets.sources.files.typed_rows import json_lines, layout_of, parse_rows, schema_in
+from graph_assets.sources.typed.arrow_rows import chunk_of, parse_rows, schema_in
 from graph_assets.tables.chunk import Chunk, Position
 
 
@@ -42,15 +42,8 @@ class FrameSource(Source):
 
         def chunk(start: int) -> Chunk:
             cells = table.slice(start, rows)
-            return Chunk(
-                cells,
-                np.arange(start + 1, start + len(cells) + 1),
-                lambda wanted: json_lines(cells.take(wanted)),
-                lambda count: reached(start + count),
-                layout_of(table.schema),
-                restarted=restarted and start == 0,
-                share=(start + len(cells)) / max(len(table), 1),
-            )
+            share = (start + len(cells)) / max(len(table), 1)
+            return chunk_of(cells, start, reached, restarted=restarted and start == 0, share=share)
 
         restarted = position is not None and position != reached(position["rows"])
         first = position["rows"] if position and not restarted else 0
@@ -58,8 +51,7 @@ class FrameSource(Source):
 
     def parse(self, texts: Sequence[bytes], layout: str) -> Chunk:
         parsed = parse_rows(texts, schema_in(layout) if layout else self._table.schema)
-        originals = pa.array(texts, pa.binary())
-        return Chunk(parsed.cells, np.arange(1, len(texts) + 1), originals.take, lambda _: {}, layout, parsed.faults)
+        return Chunk.of_texts(texts, layout, parsed.cells, parsed.faults)
 
     @cached_property
     def _frame(self) -> pd.DataFrame:
@@ -89,7 +81,7 @@ def _may_hold_times(column: pd.Series) -> bool:
 
 
 def _in_utc(value: object) -> object:
-    """Once pandera is imported, Arrow drops the offset of a Python datetime instead of applying it."""
+    """Arrow would give the column its first value's zone, and refuses one with seconds, such as Oslo's before 1895."""
     if isinstance(value, list | tuple | set):
         return [_in_utc(each) for each in value]
     return value.astimezone(UTC) if isinstance(value, datetime) and value.tzinfo else value

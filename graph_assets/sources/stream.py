@@ -2,7 +2,6 @@
 
 import string
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 import orjson
@@ -47,8 +46,7 @@ class StreamSource(Source):
         rows = [_row(text, len(names)) for text in texts]
         columns = [pa.array([row and row[index] for row in rows], pa.string()) for index in range(len(names))]
         faults = {index: f"is no JSON array of {len(names)} strings" for index, row in enumerate(rows) if not row}
-        originals = pa.array(texts, pa.binary())
-        return replace(_chunk(pa.table(columns, names), 0), faults=faults, texts=originals.take)
+        return Chunk.of_texts(texts, layout, pa.table(columns, names), faults)
 
     def _cells(self, column: str | Random, count: int) -> pa.Array:
         if isinstance(column, str):

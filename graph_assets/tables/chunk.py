@@ -1,6 +1,6 @@
 """Chunks: what sources yield."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any
@@ -46,6 +46,19 @@ class Chunk:
     share: float | None = None  # How much of the split is read after this chunk, from 0 to 1.
     ids: pa.Table | None = None  # ROW_IDS, from a source that recognises its rows.
 
+    @classmethod
+    def of_texts(
+        cls,
+        texts: Sequence[bytes],
+        layout: str,
+        cells: pa.Table,
+        faults: Mapping[int, str],
+        skipped: Mapping[int, str] | None = None,
+    ) -> "Chunk":
+        """What `Source.parse` returns: rows that were parsed from their texts, and so have no position."""
+        originals = pa.array(texts, pa.binary())
+        return cls(cells, np.arange(1, len(texts) + 1), originals.take, lambda _: {}, layout, faults, skipped or {})
+
     def __len__(self) -> int:
         return len(self.lines)
 
@@ -63,3 +76,11 @@ class Chunk:
             skipped=within(self.skipped),
             ids=None if self.ids is None else self.ids.slice(start, stop - start),
         )
+
+
+def blanked(cells: pa.Table, rows: Collection[int]) -> pa.Table:
+    """With nulls in these rows, as a chunk has for its faulty and skipped ones."""
+    if not rows:
+        return cells
+    places = np.arange(len(cells))
+    return cells.take(pa.array(places, mask=np.isin(places, list(rows))))

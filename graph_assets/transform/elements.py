@@ -51,6 +51,7 @@ class Elements:
             self._read_endpoint(0, binding.source, rule.source_by)
             self._read_endpoint(1, binding.target, rule.target_by)
         self._read_properties()
+        self._reject_unmapped()
         if (deletes := self._deletes).any():  # Their values are not checked, so they may not even fit their types.
             for name in (self.label.types.keys() - self.label.key) & self.columns.keys():
                 self.columns[name] = self.columns[name].take(pa.array(np.arange(len(deletes)), mask=deletes))
@@ -142,6 +143,13 @@ class Elements:
         for name, columns in items.items():
             given = [self.columns[name]] if name in self.columns else []
             self.columns[name] = collect(given + columns, self.label.types[name])
+
+    def _reject_unmapped(self) -> None:
+        for each in self.binding.unmapped:
+            texts = as_text(evaluate(each.column, self.cells, self.spelling), self.spelling)
+            if len(rows := np.flatnonzero(mask(pc.not_equal(texts, "")))):
+                name = each.column.name
+                self._subjects.append(Subject(name, name, texts, dict.fromkeys(rows.tolist(), each.reason)))
 
     def _demands_on_properties(self) -> Iterator[Subject]:
         behind = {each.name: ", ".join(columns_of(each.value)) for each in self.binding.properties}

@@ -4,7 +4,6 @@ Values are converted first and never coerced, for coercion would turn 300 into 4
 """
 
 import copy
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -25,9 +24,6 @@ from graph_assets.tables.elements import mask, whole
 from graph_assets.tables.groups import flags
 from graph_assets.tables.ledger import Cause
 from graph_assets.transform.values import as_text, convert
-
-# Importing pandera sets this for Spark's sake, and under it Arrow drops a datetime's offset.
-os.environ.pop("PYARROW_IGNORE_TIMEZONE", None)
 
 _NARROW = {Scalar.INT8: (-128, 127), Scalar.INT32: (-(2**31), 2**31 - 1), Scalar.UINT32: (0, 2**32 - 1)}
 ISO_SPELLING = Spelling(TimeSpelling(("yyyy-MM-dd[ HH:mm:ss[.SSSSSS]][Z]", "yyyy-MM-dd'T'HH:mm:ss[.SSSSSS][Z]")))

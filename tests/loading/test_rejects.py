@@ -269,10 +269,14 @@ def test_an_emptied_file_leaves_no_rejects():
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
-def test_an_editor_may_save_in_an_encoding_that_marks_itself(encoding):
+def test_a_file_saved_in_another_encoding_is_refused_and_can_be_saved_again(encoding):
     project("name,docks\nÅre,x\n".encode("latin-1"), structs=[struct("ports", [PORT], charset="ISO-8859-1")])
     load(*TOLERANT)
-    failure_file("ports").write_text(failure_file("ports").read_text("latin-1").replace("re,x", "re,1"), encoding)
+    before, repaired = rejects(), failure_file("ports").read_text("latin-1").replace("re,x", "re,1")
+    failure_file("ports").write_text(repaired, encoding)
+    assert "another encoding than iso8859-1" in " ".join(load(*RELOAD, exit=1)["output"].split())
+    assert rejects() == before
+    failure_file("ports").write_text(repaired, "latin-1")
     load(*RELOAD)
     assert (values("docks"), rejects()) == ({"Åre": 1}, [])
 

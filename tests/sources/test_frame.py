@@ -38,10 +38,9 @@ def test_a_named_index_is_a_column_and_rejected_rows_parse_back():
     assert parsed.cells.to_pylist() == first.cells.to_pylist()
 
 
-def test_times_keep_their_instant_whatever_their_offset(monkeypatch):
-    monkeypatch.setenv("PYARROW_IGNORE_TIMEZONE", "1")  # As importing pandera does.
-    times = [datetime.fromisoformat(each) for each in ("2025-03-01T05:30+05:30", "2025-03-01T01:00+01:00")]
-    frame = pd.DataFrame({"one": times, "many": [times, []], "zoned": pd.to_datetime(times[:1] * 2)})
+def test_times_keep_their_instant_whatever_their_offset():
+    times = [datetime.fromisoformat(each) for each in ("2025-03-01T05:30:28+05:30:28", "2025-03-01T01:00+01:00")]
+    frame = pd.DataFrame({"one": times, "many": [times, []], "zoned": pd.to_datetime(times[1:] * 2)})
     midnight = datetime(2025, 3, 1, tzinfo=UTC)
     assert read(frame)[0].cells.to_pylist()[0] == {"one": midnight, "many": [midnight] * 2, "zoned": midnight}
 

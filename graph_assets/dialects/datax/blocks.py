@@ -1,29 +1,23 @@
 """What the blocks of a job share: lenient scalars, names in any letter case, and connection settings."""
 
-import codecs
 import json
 import os
 import re
 from enum import StrEnum
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from graph_assets.dialects.validation import Model
+from graph_assets.dialects.validation import NullIsAbsent, text_codec
 from graph_assets.plan.plan import Address
 from graph_assets.plan.schema import Kind, Scalar, Type
 
 _Item = TypeVar("_Item")
 
 
-class Block(Model):
+class Block(NullIsAbsent):
     model_config = ConfigDict(alias_generator=to_camel)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _null_is_absent(cls, data: Any) -> Any:
-        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
 
 
 class Choice(StrEnum):
@@ -43,11 +37,9 @@ def _as_list(value: Any) -> Any:
 
 
 def _codec(charset: str) -> str:
-    try:
-        "".encode(charset or "utf-8")
-        return codecs.lookup(charset or "utf-8").name
-    except (LookupError, ValueError):
-        raise ValueError(f"{charset!r} is no known encoding", "Try UTF-8, GBK or ISO-8859-1.") from None
+    if not (codec := text_codec(charset or "utf-8")):
+        raise ValueError(f"{charset!r} is no known encoding", "Try UTF-8, GBK or ISO-8859-1.")
+    return codec
 
 
 def _from_environment(setting: str) -> str:

@@ -7,9 +7,10 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from graph_assets.dialects.datax.blocks import Block
+from graph_assets.dialects.validation import valid_zone
 from graph_assets.plan.schema import Scalar, Type
 from graph_assets.plan.spelling import Spelling, TimeSpelling
-from graph_assets.transform.values import check_pattern, check_zone
+from graph_assets.transform.values import check_pattern
 
 DATETIME = "yyyy-MM-dd HH:mm:ss"
 DATE = "yyyy-MM-dd"
@@ -27,17 +28,11 @@ def _joda(pattern: str) -> str:
     return translated
 
 
-def _zone(zone: str) -> str:
-    if reason := check_zone(zone):
-        raise ValueError(reason)
-    return zone
-
-
 Pattern = Annotated[str, AfterValidator(_joda)]
 
 
 class ColumnSettings(Block):
-    time_zone: Annotated[str, AfterValidator(_zone)] = "GMT+8"
+    time_zone: Annotated[str, AfterValidator(valid_zone)] = "GMT+8"
     datetime_format: Pattern = DATETIME
     date_format: Pattern = DATE
     time_format: Pattern = TIME

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from graph_assets.dialects.hugegraph.definitions import NUMBERS
 from graph_assets.dialects.hugegraph.struct import EdgeBlock, MappingBlock, VertexBlock
 from graph_assets.errors import ConfigError, Problem, did_you_mean
-from graph_assets.plan.binding import Binding, Column, Endpoint, Field, Key, PropertyBag
+from graph_assets.plan.binding import Binding, Column, Endpoint, Field, Key, UnmappedColumn
 from graph_assets.plan.mapping import Columns, Mapping
 from graph_assets.plan.schema import Kind, Label, Scalar, Schema, Type
 
@@ -28,18 +28,6 @@ class HugeGraphBinder:
             fix = did_you_mean(self.block.label, known) or "Give the schema script with -s."
             raise ConfigError(Problem(self.place, f"the graph has no {mapping.kind} label {self.block.label!r}", fix))
         return _Draft(self, label, schema, self.header if columns is None else columns).binding()
-
-
-@dataclass(frozen=True)
-class Stray:
-    """Stands for a column that is no property: a row that has a value in it is rejected."""
-
-    reason: str
-
-    def __call__(self, text: str) -> Iterable[tuple[str, Type, str]]:
-        if text:
-            raise ValueError(self.reason)
-        return ()
 
 
 class _Draft:
@@ -64,11 +52,17 @@ class _Draft:
             key = Key(tuple(map(self._key_part, self.label.key))) if self.label.key else None
         elif isinstance(self.block, VertexBlock):
             key = self._vertex_key(self.block)
-        properties, strays, warnings = self._properties(), self._strays(), self._check_strategies()
+        properties, unmapped, warnings = self._properties(), self._unmapped(), self._check_strategies()
         if self.problems:
             raise ConfigError(*self.problems)
         return Binding(
-            self.label, key=key, source=source, target=target, properties=properties, loose=strays, warnings=warnings
+            self.label,
+            key=key,
+            source=source,
+            target=target,
+            properties=properties,
+            unmapped=unmapped,
+            warnings=warnings,
         )
 
     def _vertex_key(self, block: VertexBlock) -> Key | None:
@@ -155,9 +149,10 @@ class _Draft:
     def _feeding(self, name: str) -> list[str]:
         return [each for each in self.spellings if self._kept(each) and self._renamed(each) == name]
 
-    def _strays(self) -> tuple[PropertyBag, ...]:
+    def _unmapped(self) -> tuple[UnmappedColumn, ...]:
+        """A column that is no property is a mistake in the mapping, or where keys vary, in the rows that fill it."""
         ids = {name for names in self.block.key_columns.values() for name in names}
-        strays = []
+        unmapped = []
         for column in self.spellings if self.opened else ():
             name = self._renamed(column)
             if column in ids or name in self.label.types or not self._kept(column):
@@ -168,8 +163,8 @@ class _Draft:
                 fix = f'Rename it in field_mapping or list it in "ignored". {did_you_mean(name, self.label.types)}'
                 self._complain(message, fix.strip())
             else:
-                strays.append(PropertyBag(self._column(column), Stray(f'{message}; list it in "ignored" to drop it')))
-        return tuple(strays)
+                unmapped.append(UnmappedColumn(self._column(column), f'{message}; list it in "ignored" to drop it'))
+        return tuple(unmapped)
 
     def _check_strategies(self) -> tuple[str, ...]:
         warnings = []

@@ -1,6 +1,5 @@
 """The blocks of struct.json. Defaults are the original's, and a null value means the default."""
 
-import codecs
 import re
 from collections import Counter
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -15,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from graph_assets.dialects.validation import Model
+from graph_assets.dialects.validation import NullIsAbsent, text_codec, valid_zone
 
 TIMESTAMP = "timestamp"  # In place of a date pattern: epoch milliseconds.
 _LITERALS = re.compile(r"(?:'(?:[^']|'')*'|[\[\]])+")
@@ -36,11 +35,9 @@ def codec_of(charset: str) -> str:
     """The Python codec of a Java charset name."""
     name = re.sub(r"(?i)^(x-)?(windows-|ms)(?=\d+$)", "cp", charset).removeprefix("x-")
     name = {"windows-31j": "cp932"}.get(name.lower(), name)
-    try:
-        "".encode(name)  # Also refuses codecs that are not for text.
-    except (LookupError, ValueError):
-        raise ValueError(f"{charset!r} is no known charset", "Examples: UTF-8, GBK, ISO-8859-1, UTF-16.") from None
-    return codecs.lookup(name).name
+    if not (codec := text_codec(name)):
+        raise ValueError(f"{charset!r} is no known charset", "Examples: UTF-8, GBK, ISO-8859-1, UTF-16.")
+    return codec
 
 
 def _charset(charset: str) -> str:
@@ -73,14 +70,6 @@ def _date_format(pattern: str) -> str:
     return pattern
 
 
-def _zone(zone: str) -> str:
-    from graph_assets.transform.values import check_zone
-
-    if reason := check_zone(zone):
-        raise ValueError(reason)
-    return zone
-
-
 def _header(names: list[str]) -> list[str]:
     if not names:
         raise ValueError("must not be empty", "List the column names, or leave the key out to read them from the file.")
@@ -105,13 +94,8 @@ DateFormat = Annotated[str, AfterValidator(_date_format)]
 Count = Annotated[int, Field(gt=0)]
 
 
-class Block(Model):
+class Block(NullIsAbsent):
     model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_nulls(cls, data: Any) -> Any:
-        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
 
 
 class ListFormat(Block):
@@ -162,7 +146,7 @@ class TextBlock(InputBlock):
     delimiter: str | None = None
     date_format: DateFormat = "yyyy-MM-dd HH:mm:ss"
     extra_date_formats: list[DateFormat] = Field(default=[])
-    time_zone: Annotated[str, AfterValidator(_zone)] = "GMT+8"
+    time_zone: Annotated[str, AfterValidator(valid_zone)] = "GMT+8"
 
     @field_validator("delimiter")
     @classmethod

@@ -9,7 +9,7 @@ from typing import Any
 
 from graph_assets.loading.ledger.rejects import ADDED_BY_HAND
 from graph_assets.plan.inputs import Input
-from graph_assets.plan.inputs.text import Format, Layout
+from graph_assets.sources.text.quoting import record_pattern
 from graph_assets.tables.elements import KEY
 
 Reject = dict[str, Any]
@@ -21,7 +21,6 @@ _NOTE = re.compile(rb'^"?####[^\n]*\n?', re.MULTILINE)
 # A line of a row that starts like a comment gets a backslash, and so does one that starts like such a line.
 _LOOKALIKE = re.compile(rb'^(?=\\*"?####)', re.MULTILINE)
 _ESCAPE = re.compile(rb'^\\(?=\\*"?####)', re.MULTILINE)
-_JSON_RECORD = re.compile(rb'[^\n]+(?:\n[ \t"\]}][^\n]*)*')  # A line, or an indented block.
 
 
 @dataclass
@@ -49,7 +48,7 @@ def repairs(body: bytes, listed: Iterable[Reject], input: Input) -> Repairs:
     unmet: defaultdict[str, list[Reject]] = defaultdict(list)
     for reject in listed:
         unmet[row_of(reject[KEY])].append(reject)
-    record, result, loose = _record_pattern(input), Repairs(), []
+    record, result, loose = record_pattern(input.text_layout), Repairs(), []
     for keys, text in _parse(body):
         rejects = [each for key in keys for each in unmet.pop(row_of(key), [])]
         if rejects and _lines(rejects[0]["text"]) == _lines(text):
@@ -80,19 +79,6 @@ def _parse(body: bytes) -> Iterator[tuple[list[str], bytes]]:
     for comment, text in zip(pieces[::2], pieces[1::2], strict=True):
         ids = _IDS.search(comment)
         yield ids[1].decode().split() if ids else [], _ESCAPE.sub(b"", _NOTE.sub(b"", text))
-
-
-def _record_pattern(input: Input) -> re.Pattern[bytes]:
-    layout = getattr(input, "layout", None)
-    if not isinstance(layout, Layout) or layout.format is not Format.DELIMITED:
-        return _JSON_RECORD
-    if layout.quote is None:
-        return re.compile(rb"[^\n]+")
-    # A line, or several where a quote spans them. Only at the start of a cell does a quote open one.
-    quote, delimiter = re.escape(layout.quote), re.escape(layout.delimiter)
-    escape = r"\\." if layout.backslash_escapes else quote * 2
-    quoted = f"(?:^|{delimiter}) *{quote}(?:{escape}|(?!{quote}).)*+{quote}"
-    return re.compile(f"(?:{quoted}|[^\n])+".encode(), re.MULTILINE | re.DOTALL)
 
 
 def row_of(key: str) -> str:

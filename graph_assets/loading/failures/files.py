@@ -34,11 +34,7 @@ FORMAT_VERSION = 1
 
 _log = logging.getLogger(__name__)
 _HEAD = re.compile(rb'"?#### graph-assets failures v(\d+) graph=(\w+) until=(\d+) digest=(\w+)[^\n]*\n')
-# An editor may save in another encoding than it read. UTF-32's marks come first, for one begins with UTF-16's.
-_MARKS = {
-    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
-    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
-}
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _LONGEST_NAME = 150
 _SLICE_ROWS = 10_000
 _LARGE_BYTES = 1 << 20
@@ -148,8 +144,8 @@ class FailureFile:
                 f"#### graph-assets failures v{FORMAT_VERSION} graph={self._owner} until={until} digest={_sum(body)}\n"
             )
             write_durably(self.path, self._to_file(head.encode() + body))
-            if (layout := rejects["layout"][0].as_py()).startswith("["):
-                write_durably(header, layout.encode())
+            if self._input.has_header_file and (row_format := rejects["layout"][0].as_py()):
+                write_durably(header, row_format.encode())
         except OSError as error:
             _log.warning("%s cannot be written: %s", self.path, error.strerror)
             return False
@@ -253,12 +249,10 @@ class FailureFile:
             data = self.path.read_bytes()
         except (FileNotFoundError, NotADirectoryError):
             return None
-        if wide := next((name for name, marks in _MARKS.items() if data.startswith(marks)), None):
-            try:
-                return data.decode(wide).encode()
-            except UnicodeDecodeError as error:
-                raise LoadError(f"{self.path} starts as {wide.upper()}, but is not: {error.reason}") from error
-        return data.removeprefix(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else self._from_file(data)
+        data = data.removeprefix(codecs.BOM_UTF8) if self._charset == "utf-8" else data
+        if data.startswith(_BYTE_ORDER_MARKS):  # Read as it is, every row would look deleted, and so be given up.
+            raise LoadError(f"{self.path} was saved in another encoding than {self._charset}. Save it in that again")
+        return self._from_file(data)
 
     def _from_file(self, data: bytes) -> bytes:
         return data.decode(self._charset, "surrogateescape").encode("utf-8", "surrogateescape")

@@ -9,7 +9,6 @@ from graph_assets.plan.inputs import Input
 class FrameInput(Input):
     source = "frame:FrameSource"
     access = ("asset",)
-    can_be_read_alone = False
 
     asset: tuple[str, ...]  # The parts of its key. The DataFrame itself comes in `Scope.frame`.
 
@@ -20,3 +19,10 @@ class FrameInput(Input):
     @property
     def name(self) -> str:
         return "/".join(self.asset)
+
+    @property
+    def upstream_asset(self) -> tuple[str, ...]:
+        return self.asset
+
+    def why_not_by_time(self) -> None:
+        """The upstream asset has the partitions."""

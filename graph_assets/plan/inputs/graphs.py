@@ -88,6 +88,8 @@ class GraphInput(Input):
 
     source = "graphs.stored:StoredSource"
     access = ("address", "labels")
+    accepts = ("graph",)
+    brings_schema = True
 
     address: Address
     elements: Kind

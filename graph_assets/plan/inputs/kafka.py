@@ -1,11 +1,12 @@
 """Kafka topics."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal, Self
 
-from graph_assets.plan.inputs import Input
+from graph_assets.plan.changes import MESSAGE_COLUMNS
+from graph_assets.plan.inputs import Input, Unsupported
 from graph_assets.plan.inputs.text import Format, Layout
 
 
@@ -13,6 +14,11 @@ from graph_assets.plan.inputs.text import Format, Layout
 class KafkaInput(Input):
     source = "kafka.source:KafkaSource"
     access = ("servers", "topic", "group", "start", "continuous", "settings", "limit", "registry")
+    accepts = (
+        *("brokers", "topic", "group", "registry", "settings", "start"),
+        *("format", "separator", "header", "comment"),
+        *("sensor", "shards"),
+    )
     is_stream = True
 
     servers: str
@@ -34,9 +40,34 @@ class KafkaInput(Input):
         return self.topic
 
     @property
+    def text_layout(self) -> Layout:
+        return self.layout
+
+    @property
+    def added_columns(self) -> Mapping[str, str]:
+        return {name: MESSAGE_COLUMNS[name] for name in self.message_columns}
+
+    @property
     def declared_columns(self) -> tuple[str, ...] | None:
         return self.layout.names if self.layout.format is Format.DELIMITED else None
 
     @property
     def resumes(self) -> bool:
         return self.group is not None or self.continuous
+
+    def configured(self, given: Mapping[str, Any]) -> Self:
+        return replace(
+            self,
+            layout=self.layout.configured(given),
+            settings={**self.settings, **given.get("settings", {})},
+            start=given.get("start", self.start),
+        )
+
+    def unsupported(self, given: Mapping[str, Any]) -> Iterator[Unsupported]:
+        yield from map(Unsupported._make, self.layout.unsupported(given))
+        if self.layout.aligned:
+            yield Unsupported("separator", "whitespace applies only to files")
+
+    def narrowed_to(self, words: frozenset[str], *, all_columns: bool) -> Self:
+        layout = self.layout if all_columns else self.layout.narrowed_to(words)
+        return replace(self, layout=layout, message_columns=tuple(name for name in MESSAGE_COLUMNS if name in words))

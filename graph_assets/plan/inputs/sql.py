@@ -1,15 +1,16 @@
 """Tables and queries of SQL databases."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
-from graph_assets.plan.inputs import Input
+from graph_assets.plan.inputs import Input, Unsupported
 
 
 @dataclass(frozen=True, kw_only=True)
 class SqlInput(Input):
     source = "sql.source:SqlSource"
-    # Its source tells the address and the query as each split's origin.
+    # A changed address or query is noticed all the same, through `Split.origin`.
     access = (
         "urls",
         "database",
@@ -23,6 +24,11 @@ class SqlInput(Input):
         "time_column",
         "split_column",
         "split_width",
+    )
+    accepts = (
+        *("url", "database", "username", "password", "db_schema", "table", "query"),
+        *("row_key", "cursor_column", "time_column", "split_column", "split_width"),
+        "shards",
     )
 
     vendor: str  # mysql, postgres, oracle, sqlserver, bigquery, sqlite, or SQLAlchemy's name of another.
@@ -52,3 +58,17 @@ class SqlInput(Input):
     @property
     def name(self) -> str:
         return ", ".join(self.tables or self.queries)
+
+    def unsupported(self, given: Mapping[str, Any]) -> Iterator[Unsupported]:
+        if "split_width" in given and not self.split_column:
+            yield Unsupported("split_width", "needs a `split_column`")
+
+    def why_not_by_time(self) -> Unsupported | None:
+        if self.time_column:
+            return None
+        return Unsupported("partitions", "time partitions need a column to cut the rows by", "Set `time_column`.")
+
+    def why_not_in_shards(self) -> Unsupported | None:
+        if self.split_width or len(self.tables) > 1:
+            return None
+        return Unsupported("shards", "a table needs ranges to be divided into", "Set `split_column` and `split_width`.")

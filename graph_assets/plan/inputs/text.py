@@ -1,8 +1,12 @@
 """How text is cut into rows and cells, in files and in messages alike."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import Any, Self
+
+WHITESPACE = "whitespace"  # As a separator in pipeline.yaml: any run of spaces and tabs.
 
 
 class Format(StrEnum):
@@ -12,6 +16,11 @@ class Format(StrEnum):
     ORC = "orc"
     PARQUET = "parquet"
     XLSX = "xlsx"
+
+    @classmethod
+    def named(cls, name: str) -> "Format":
+        """By its name in pipeline.yaml."""
+        return cls.DELIMITED if name == "csv" else cls(name)
 
 
 class Header(StrEnum):
@@ -53,6 +62,27 @@ class Layout:
 
     def may_be_read(self, key: str) -> bool:
         return self.vocabulary is None or words(key) <= self.vocabulary
+
+    def narrowed_to(self, words: frozenset[str]) -> Self:
+        return replace(self, vocabulary=words) if self.format is Format.JSON else self
+
+    def configured(self, given: Mapping[str, Any]) -> Self:
+        """With the reading options of pipeline.yaml."""
+        layout = replace(self, **{key: given[key] for key in ("title_rows", "sheet") if key in given})
+        if "format" in given:
+            layout = replace(layout, format=Format.named(given["format"]))
+        if given.get("separator") == WHITESPACE:
+            return replace(layout, delimiter=" ", aligned=True, quote=None)
+        return replace(layout, delimiter=given.get("separator", self.delimiter))
+
+    def unsupported(self, given: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
+        """The key, message and fix of each reading option that does not go with the format."""
+        message = f"does not apply to the format {self.format}"
+        for key, format in (("separator", Format.DELIMITED), ("sheet", Format.XLSX), ("records", Format.JSON)):
+            if key in given and self.format is not format:
+                yield key, message, "Set `format` too."
+        if "header" in given and not self.names:
+            yield "header", message, ""
 
 
 def words(text: str) -> frozenset[str]:

@@ -18,10 +18,10 @@ from graph_assets.sources.files.diagnosis import not_readable_as
 from graph_assets.sources.files.header import Unreadable
 from graph_assets.sources.files.lakes.table import DataFile, View
 from graph_assets.sources.files.parquet import BATCH_ROWS, Parquet, too_large
-from graph_assets.sources.files.row_sizes import row_sizes
 from graph_assets.sources.files.stores import File, Snapshot
-from graph_assets.sources.files.typed_rows import json_lines, layout_of
 from graph_assets.sources.text.limits import MAX_CHUNK_BYTES, MAX_RECORD_BYTES
+from graph_assets.sources.typed import arrow_rows
+from graph_assets.sources.typed.rechunking import rechunk
 from graph_assets.tables.chunk import Chunk, Position
 
 
@@ -78,47 +78,29 @@ def columnar_chunks(
             return {"rows": count, "size": file.size, "crc": crc, "stamp": stamp, "end": count >= table.rows}
 
         def chunk(cells: pa.Table, at: int) -> Chunk:
-            return Chunk(
-                cells,
-                np.arange(at + 1, at + len(cells) + 1),
-                lambda wanted: json_lines(cells.take(wanted)),
-                lambda count: reached(at + count),
-                layout_of(table.schema),
-                restarted=restarted and at == first,
-                share=min((at + len(cells)) / max(stop, 1), 1.0),
-            )
+            share = min((at + len(cells)) / max(stop, 1), 1.0)
+            return arrow_rows.chunk_of(cells, at, reached, restarted=restarted and at == first, share=share)
 
         if first >= stop and position and (restarted or position != reached(first)):
             yield chunk(table.schema.empty_table(), first)
-        at = first
-        for cells in _gathered(table.batches(first), first, stop, rows) if first < stop else ():
+
+        def check_sizes(before: int, sizes: np.ndarray) -> None:
+            if len(large := np.flatnonzero(sizes > MAX_RECORD_BYTES)):
+                raise too_large(first + before + int(large[0]) + 1)
+
+        at, batches = first, _between(table.batches(first), first, stop) if first < stop else ()
+        for cells in rechunk(batches, rows, MAX_CHUNK_BYTES, check_sizes):
             snapshot.check()
             yield chunk(cells, at)
             at += len(cells)
 
 
-def _gathered(batches: Iterator[tuple[int, pa.RecordBatch]], first: int, stop: int, rows: int) -> Iterator[pa.Table]:
-    """The rows from `first` to `stop`, in tables of at most `rows` rows and of bounded size."""
-    held: list[pa.RecordBatch] = []
-    count = size = 0
+def _between(batches: Iterator[tuple[int, pa.RecordBatch]], first: int, stop: int) -> Iterator[pa.RecordBatch]:
+    """The rows from `first` to `stop`. Each batch comes with the number of its own first row."""
     for at, batch in batches:
-        start, end = min(max(first - at, 0), len(batch)), min(max(stop - at, 0), len(batch))
-        sizes = row_sizes(batch)
-        if len(large := np.flatnonzero(sizes[start:end] > MAX_RECORD_BYTES)):
-            raise too_large(at + start + int(large[0]) + 1)
-        before = np.append(0, sizes.cumsum())
-        while start < end:
-            full = int(before.searchsorted(before[start] + MAX_CHUNK_BYTES - size))
-            until = min(end, start + rows - count, full)
-            held.append(batch.slice(start, until - start))
-            count, size, start = count + until - start, size + int(before[until] - before[start]), until
-            if count == rows or size >= MAX_CHUNK_BYTES:
-                yield pa.Table.from_batches(held)
-                held, count, size = [], 0, 0
+        yield batch[max(first - at, 0) : max(stop - at, 0)]
         if at + len(batch) >= stop:
-            break
-    if held:
-        yield pa.Table.from_batches(held)
+            return
 
 
 def _checksum(content: IO[bytes], mark: str) -> int:

@@ -11,12 +11,10 @@ from pathlib import PurePosixPath
 
 from graph_assets.errors import LoadError
 from graph_assets.plan.inputs import window_name
-from graph_assets.plan.inputs.files import Compression, FileInput
+from graph_assets.plan.inputs.files import DATE_PLACEHOLDER, WILDCARD, Compression, FileInput
 from graph_assets.sources.files.header import Unreadable
 from graph_assets.sources.files.stores import Entry, File, Store, archive
 
-_PLACEHOLDER = re.compile(r"\{([^{}]*%[^{}]*)\}")
-_WILDCARD = re.compile(r"[*?]|\[.+\]")
 _DIGITS = {"Y": 4, "G": 4, "j": 3, "u": 1, "w": 1} | dict.fromkeys("ymdHIMSUVW", 2)
 # What operating systems, office programs and Hadoop leave beside the data.
 _CLUTTER = re.compile(
@@ -29,16 +27,16 @@ _MAX_DEPTH = 32  # Links can make a tree endless.
 
 
 def is_pattern(store: Store, path: str) -> bool:
-    return bool(_PLACEHOLDER.search(path) or (store.has_folders and _WILDCARD.search(path)))
+    return bool(DATE_PLACEHOLDER.search(path) or (store.has_folders and WILDCARD.search(path)))
 
 
 def fixed_folder(pattern: str) -> str:
     """The part of a path before its first wildcard or placeholder, as far as it is a folder."""
-    return posixpath.dirname(_WILDCARD.split(_PLACEHOLDER.split(pattern)[0])[0])
+    return posixpath.dirname(WILDCARD.split(DATE_PLACEHOLDER.split(pattern)[0])[0])
 
 
 def is_dated(path: str) -> bool:
-    return bool(_PLACEHOLDER.search(path))
+    return bool(DATE_PLACEHOLDER.search(path))
 
 
 def has_extension(entry: Entry, input: FileInput) -> bool:
@@ -62,7 +60,7 @@ def window_of(path: str, pattern: str, input: FileInput) -> str:
     """The `window_name` of the time partition that a file's path spells, or "" if it spells none."""
     if not input.partitioning:
         return ""
-    pieces, directives, regex = _PLACEHOLDER.split(posixpath.normpath(pattern)), [], ""
+    pieces, directives, regex = DATE_PLACEHOLDER.split(posixpath.normpath(pattern)), [], ""
     for text, placeholder in zip(pieces[::2], [*pieces[1::2], ""], strict=True):
         regex += ".*?".join(map(re.escape, re.split(r"\*+/?|\?|\[.+?\]", text)))
         for literal, short, letter in re.findall("([^%]+)|%(-?)(.)", placeholder):
@@ -82,15 +80,15 @@ def window_of(path: str, pattern: str, input: FileInput) -> str:
 
 def _dated(path: str, windows: Sequence[tuple[datetime, datetime]]) -> list[str]:
     """The path for every moment of the windows. Without windows, a glob for any moment."""
-    formats = "".join(_PLACEHOLDER.findall(path))
+    formats = "".join(DATE_PLACEHOLDER.findall(path))
     if not formats or not windows:
-        return [_PLACEHOLDER.sub(lambda found: re.sub("%-?.", _any_value, found[1]), path)]
+        return [DATE_PLACEHOLDER.sub(lambda found: re.sub("%-?.", _any_value, found[1]), path)]
     steps = (("ST", timedelta(seconds=1)), ("MR", timedelta(minutes=1)), ("HI", timedelta(hours=1)))
     step = next((step for letters, step in steps if re.search(f"%-?[{letters}]", formats)), timedelta(days=1))
     paths: dict[str, None] = {}
     for moment, end in windows:
         while moment < end:
-            paths[_PLACEHOLDER.sub(lambda found: moment.strftime(found[1]), path)] = None  # noqa: B023
+            paths[DATE_PLACEHOLDER.sub(lambda found: moment.strftime(found[1]), path)] = None  # noqa: B023
             moment += step
     return list(paths)
 
@@ -105,12 +103,12 @@ def _matches(store: Store, pattern: str) -> list[Entry]:
     if entry := store.entry(pattern):
         return [entry]
     parent, name = posixpath.split(pattern.rstrip("/"))
-    if not (_WILDCARD.search(pattern) and name and store.has_folders):
+    if not (WILDCARD.search(pattern) and name and store.has_folders):
         return []
     folders = [each for each in _matches(store, parent) if each.is_folder]
     if name == "**":
         return [each for folder in folders for each in _tree(store, folder)]
-    if not _WILDCARD.search(name):
+    if not WILDCARD.search(name):
         return [entry for folder in folders if (entry := store.entry(posixpath.join(folder.path, name)))]
     children = (child for folder in folders for child in _children(store, folder))
     children = (each for each in children if name.startswith((".", "_")) or not _is_hidden(each))

@@ -31,7 +31,7 @@ from graph_assets.sources.files.workbooks import check_formulas, chosen_sheet, o
 from graph_assets.sources.text import Parsed, parse_records
 from graph_assets.sources.text.limits import MAX_CHUNK_BYTES, MAX_RECORD_BYTES
 from graph_assets.sources.text.records import matches
-from graph_assets.tables.chunk import MIXED, Chunk, Json, Position
+from graph_assets.tables.chunk import MIXED, Chunk, Json, Position, blanked
 from graph_assets.tables.elements import whole
 
 _CHUNK_ROWS = 100_000  # openpyxl is slow, so smaller chunks keep the progress moving.
@@ -98,8 +98,7 @@ def parse_sheet_rows(texts: Sequence[bytes], layout: str) -> Parsed:
     present = set(cells.column_names)
     columns = {name: whole(cells[name]) if name in present else pa.nulls(len(texts), pa.string()) for name in names}
     columns |= {name: _with_times(columns[name]) for name in known.get("times", ())}
-    readable = pa.array([None if row in faults else row for row in range(len(texts))], pa.int64())
-    return Parsed(pa.table(columns).take(readable) if columns else cells, faults, parsed.skipped)
+    return Parsed(blanked(pa.table(columns), faults) if columns else cells, faults, parsed.skipped)
 
 
 def _with_times(cells: pa.Array) -> pa.Array:

@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-import numpy as np
 import orjson
 import pyarrow as pa
 
@@ -156,15 +155,7 @@ class FileSource(Source):
             parsed = self._parse(texts, layout)
         except (orjson.JSONDecodeError, KeyError, TypeError, pa.ArrowInvalid) as error:
             raise LoadError(f"{self._input.name}: the header of its rejected rows is damaged: {error}") from error
-        return Chunk(
-            parsed.cells,
-            np.arange(1, len(texts) + 1),
-            lambda rows: pa.array([texts[row] for row in rows.tolist()], pa.binary()),
-            lambda count: {},
-            layout,
-            parsed.faults,
-            parsed.skipped,
-        )
+        return Chunk.of_texts(texts, layout, parsed.cells, parsed.faults, parsed.skipped)
 
     def content(self, position: Position) -> str | None:
         checks = {name: value for name, value in position.items() if name != "stamp"}
@@ -182,7 +173,7 @@ class FileSource(Source):
 
             return parse_sheet_rows(texts, layout)
         if self._format not in _TEXT_FORMATS:
-            from graph_assets.sources.files.typed_rows import parse_rows, schema_in
+            from graph_assets.sources.typed.arrow_rows import parse_rows, schema_in
 
             return parse_rows(texts, schema_in(layout) if layout else self._schema() or pa.schema([]))
         names = None

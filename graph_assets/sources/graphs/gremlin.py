@@ -19,8 +19,8 @@ from graph_assets.plan.schema import Kind
 from graph_assets.sources.base import Scope, Source, Split
 from graph_assets.sources.graphs.servers import server_at
 from graph_assets.sources.typed import resume
+from graph_assets.sources.typed.driver_rows import parse
 from graph_assets.sources.typed.forms import ANYTHING, STRING, Form, table_of
-from graph_assets.sources.typed.texts import parse
 from graph_assets.tables.chunk import Chunk, Position
 from graph_assets.targets.gremlin import GremlinTarget
 

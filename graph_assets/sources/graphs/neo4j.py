@@ -13,8 +13,8 @@ from graph_assets.plan.schema import Kind, Scalar, Type
 from graph_assets.sources.base import Scope, Source, Split
 from graph_assets.sources.graphs.servers import server_at
 from graph_assets.sources.typed import resume
+from graph_assets.sources.typed.driver_rows import parse
 from graph_assets.sources.typed.forms import STRING, Form, Unfit, batches, form_of
-from graph_assets.sources.typed.texts import parse
 from graph_assets.tables.chunk import Chunk, Position
 from graph_assets.targets.neo4j import Neo4jTarget
 from graph_assets.targets.neo4j.dialect import quoted

@@ -16,8 +16,8 @@ from graph_assets.plan.spelling import Spelling, TimeSpelling
 from graph_assets.sources.base import Scope, Source, Split
 from graph_assets.sources.graphs.servers import graph_at
 from graph_assets.sources.typed import resume
+from graph_assets.sources.typed.driver_rows import parse
 from graph_assets.sources.typed.forms import ANYTHING, UNFIT, column_of
-from graph_assets.sources.typed.texts import parse
 from graph_assets.tables.chunk import Chunk, Position
 from graph_assets.tables.elements import arrow_schema, arrow_type, conform, mask, whole
 from graph_assets.targets.base import Target

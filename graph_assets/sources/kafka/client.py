@@ -9,9 +9,12 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
+import tenacity
+
 from graph_assets.environment import expand
 from graph_assets.errors import ConfigError, LoadError, Problem, did_you_mean, import_driver
 from graph_assets.plan.inputs.kafka import KafkaInput
+from graph_assets.redaction import redact, secrets_in
 
 ACCEPT_GAPS = "auto.offset.reset"  # Set to "earliest", a load goes on after messages that expired unread.
 TIMEOUT = "socket.timeout.ms"  # How long the brokers may stay silent.
@@ -36,7 +39,6 @@ _FIXED = {
     "allow.auto.create.topics": False,
     ACCEPT_GAPS: "error",
 }
-_SECRETS = ("password", "secret", "key.pem", "jaas", "oauthbearer.config")
 
 
 class OutOfRange(LoadError):
@@ -66,24 +68,37 @@ class Client:
         self._consumer({"bootstrap.servers": ""}).close()
 
     def partitions(self) -> list[int]:
-        deadline = time.monotonic() + self._seconds
-        while True:
-            try:  # In short tries, for a refused login shows only between them.
-                topic = self._reader.list_topics(self.topic, timeout=1).topics[self.topic]
-            except self._kafka.KafkaException as error:
-                self._reader.poll(0)
-                if self._refused() or time.monotonic() > deadline:
-                    raise self._error(f"cannot connect: {(self._last_error or error.args[0]).str()}") from None
-                continue
-            if topic.error is None:
-                return sorted(topic.partitions)
-            if topic.error.code() == self._kafka.KafkaError.UNKNOWN_TOPIC_OR_PART:
-                with self._faults():
-                    known = [each for each in self._reader.list_topics(timeout=self._seconds).topics if each[0] != "_"]
-                raise self._error(f"there is no such topic. {did_you_mean(self.topic, known[:50])}".strip())
-            if topic.error.code() != self._kafka.KafkaError.LEADER_NOT_AVAILABLE or time.monotonic() > deadline:
-                raise self._error(topic.error.str())
-            time.sleep(0.2)
+        errors = self._kafka.KafkaError
+        try:
+            topic = self._retrying(
+                tenacity.retry_if_exception(self._may_yet_connect)
+                | tenacity.retry_if_result(
+                    lambda found: found.error and found.error.code() == errors.LEADER_NOT_AVAILABLE
+                )
+            )(lambda: self._reader.list_topics(self.topic, timeout=1).topics[self.topic])
+        except self._kafka.KafkaException as error:
+            raise self._error(f"cannot connect: {(self._last_error or error.args[0]).str()}") from None
+        if topic.error is None:
+            return sorted(topic.partitions)
+        if topic.error.code() == errors.UNKNOWN_TOPIC_OR_PART:
+            with self._faults():
+                known = [each for each in self._reader.list_topics(timeout=self._seconds).topics if each[0] != "_"]
+            raise self._error(f"there is no such topic. {did_you_mean(self.topic, known[:50])}".strip())
+        raise self._error(topic.error.str())
+
+    def _may_yet_connect(self, error: BaseException) -> bool:
+        """A refused login shows only when the consumer is polled, which is why each attempt is short."""
+        self._reader.poll(0)
+        return isinstance(error, self._kafka.KafkaException) and not self._refused()
+
+    def _retrying(self, when: tenacity.retry_base) -> tenacity.Retrying:
+        """Until the timeout. Then the last attempt's result or error stands."""
+        return tenacity.Retrying(
+            retry=when,
+            stop=tenacity.stop_after_delay(self._seconds),
+            wait=tenacity.wait_fixed(0.2),
+            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+        )
 
     def topic_id(self) -> str:
         """A topic that is deleted and made again gets another. Empty where the brokers, before Kafka 2.8, have none."""
@@ -105,14 +120,11 @@ class Client:
 
     def watermarks(self, partition: int) -> tuple[int, int]:
         """The oldest offset, and the end of what no open transaction holds back."""
-        deadline = time.monotonic() + self._seconds
-        while True:
-            try:
-                return self._reader.get_watermark_offsets(self._at(partition), timeout=self._seconds)
-            except self._kafka.KafkaException as error:  # Such as during a change of leader.
-                if time.monotonic() > deadline:
-                    raise self._error(error.args[0].str()) from None
-                time.sleep(0.2)
+        retrying = self._retrying(tenacity.retry_if_exception_type(self._kafka.KafkaException))
+        try:  # It fails during a change of leader.
+            return retrying(self._reader.get_watermark_offsets, self._at(partition), timeout=self._seconds)
+        except self._kafka.KafkaException as error:
+            raise self._error(error.args[0].str()) from None
 
     def offset_at(self, partition: int, moment: datetime) -> int | None:
         """Of the first message from then on."""
@@ -240,7 +252,4 @@ class Client:
         return LoadError(f"topic {self.topic} at {self._servers}: {self._redacted(message)}")
 
     def _redacted(self, text: str) -> str:
-        for name, value in self._settings.items():
-            if value and any(word in name for word in _SECRETS):
-                text = text.replace(value, "***")
-        return text
+        return redact(text, secrets_in(self._settings))

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 import orjson
+import tenacity
 
 from graph_assets.environment import expand
 from graph_assets.errors import LoadError, import_driver
@@ -28,20 +29,25 @@ def is_framed(data: bytes) -> bool:
 class Registry:
     def __init__(self, url: str) -> None:
         """The URL may hold a login."""
-        import httpx
+        import urllib3
 
-        self._errors = (httpx.HTTPError, httpx.InvalidURL)
+        from graph_assets import web
+
         try:
-            address = httpx.URL(expand(url))
-        except httpx.InvalidURL:
-            address = httpx.URL()
+            address = urllib3.util.parse_url(expand(url))
+        except urllib3.exceptions.LocationParseError:
+            address = urllib3.util.Url()
         # The URL is not shown, for a login that was not recognised as one would be.
-        if address.scheme not in ("http", "https") or b"@" in address.raw_path or address.fragment:
+        if address.scheme not in ("http", "https") or "@" in address.request_uri or address.fragment:
             raise LoadError("`registry` is no http:// or https:// URL. In a password, escape @, /, ? and # with %")
-        login = (address.username, address.password) if address.username else None
-        self._address = address.copy_with(username=None, password=None)
-        transport = httpx.HTTPTransport(retries=_RETRIES)
-        self._client = httpx.Client(base_url=self._address, auth=login, timeout=_SECONDS, transport=transport)
+        self._url, self._address = address.url.rstrip("/"), address._replace(auth=None).url
+        self._client, self._errors = web.Client(_SECONDS, proxied=False), web.ERRORS
+        self._retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(urllib3.exceptions.ConnectTimeoutError),  # Refused ones too.
+            stop=tenacity.stop_after_attempt(_RETRIES + 1),
+            wait=tenacity.wait_exponential(0.2),
+            reraise=True,
+        )
         self._readers: dict[bytes, _Reader | str] = {}  # By id. A text says why there is none.
 
     def decode(self, data: bytes) -> tuple[Any, Any]:
@@ -96,12 +102,12 @@ class Registry:
 
     def _get(self, path: str) -> dict[str, Any] | None:
         try:
-            response = self._client.get(path)
+            response = self._retrying(self._client.get, f"{self._url}/{path}")
             answer = response.json() if "json" in response.headers.get("content-type", "") else {}
         except (*self._errors, ValueError) as error:
             raise LoadError(f"the registry at {self._address} cannot be reached: {error}") from None
         if answer.get("error_code") == _NO_SUCH_SCHEMA:
             return None
-        if not response.is_success or "schema" not in answer:
-            raise LoadError(f"the registry at {self._address} answered {response.status_code} for {path}")
+        if response.status >= 300 or "schema" not in answer:
+            raise LoadError(f"the registry at {self._address} answered {response.status} for {path}")
         return answer

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from graph_assets.environment import expand
 from graph_assets.errors import ConfigError, GraphAssetsError, LoadError, Problem, import_driver
 from graph_assets.plan.inputs.sql import SqlInput
+from graph_assets.redaction import redact, secrets_in
 from graph_assets.sources.sql import properties
 from graph_assets.sources.sql.urls import is_jdbc, parse_jdbc, vendor_of
 from graph_assets.sources.sql.vendors import VENDORS, Vendor
@@ -37,11 +38,7 @@ class Server:
     def explain(self, error: BaseException) -> str:
         cause = getattr(error, "orig", None) or error
         text = " ".join(str(cause).split()) or type(cause).__name__
-        hidden = ("password", "pwd", "token", "secret", "base64", "odbc_connect")
-        given = [value for name, value in self.url.query.items() if any(word in name.lower() for word in hidden)]
-        for secret in filter(None, [self.url.password, *given]):
-            text = text.replace(str(secret), "***")
-        return text
+        return redact(text, [self.url.password, *secrets_in(self.url.query)])
 
 
 @dataclass(frozen=True)

@@ -25,9 +25,9 @@ from graph_assets.sources.sql.statements import EXTRA, Clause, TimeColumn, bound
 from graph_assets.sources.sql.vendors import Sqlite
 from graph_assets.sources.typed import resume
 from graph_assets.sources.typed.digests import row_hashes
+from graph_assets.sources.typed.driver_rows import parse
 from graph_assets.sources.typed.forms import UNFIT, batches
 from graph_assets.sources.typed.resume import CURSOR, ROW_KEY
-from graph_assets.sources.typed.texts import parse
 from graph_assets.tables.chunk import Chunk, Position
 
 MAX_RANGES = 10_000

@@ -3,7 +3,9 @@
 No JSON library gives each value's own text, and so its exact digits, without making a Python object for it.
 """
 
+import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -89,6 +91,24 @@ def _fault(text: bytes) -> str | None:
     if not isinstance(value, dict):
         return "it is not a JSON object"
     return f"it has more keys than the limit of {MAX_COLUMNS:,}" if len(value) > MAX_COLUMNS else None
+
+
+def json_objects(texts: Sequence[bytes], faults: dict[int, str], **numbers: Any) -> list[dict[str, Any]]:
+    """One by one, for the few rows of a failure file. A text that is no object gives {}, and its reason in `faults`.
+
+    `numbers` are `json.loads`'s hooks, such as `parse_float`.
+    """
+    objects: list[dict[str, Any]] = [{} for _ in texts]
+    for row, text in enumerate(texts):
+        try:
+            if isinstance(value := json.loads(text.decode(), **numbers), dict):
+                "".join(value).encode()  # A key may spell half of a character, which no column can be named.
+                objects[row] = value
+            else:
+                faults[row] = "it is not a JSON object"
+        except (ValueError, RecursionError) as error:
+            faults[row] = f"it is not valid JSON: {error}"
+    return objects
 
 
 def punctuation(data: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

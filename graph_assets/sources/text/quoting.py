@@ -3,13 +3,14 @@
 import functools
 import re
 
-from graph_assets.plan.inputs.text import Layout
+from graph_assets.plan.inputs.text import Format, Layout
 from graph_assets.sources.text.limits import MAX_COLUMNS
 from graph_assets.sources.text.record_ends import STAND_INS
 from graph_assets.sources.text.records import escaped
 
 _ESCAPE = re.compile(rb"(?:\\u[0-9a-fA-F]{4})+|\\.", re.DOTALL)
 _CONTROLS = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"b": b"\b", b"f": b"\f"}
+_JSON_RECORD = re.compile(rb'[^\n]+(?:\n[ \t"\]}][^\n]*)*')  # A line, or an indented block.
 
 
 class Malformed(ValueError):
@@ -98,6 +99,22 @@ def _unescaped(escape: re.Match[bytes]) -> bytes:
         return bytes.fromhex(escape[0].replace(b"\\u", b"").decode()).decode("utf-16-be").encode()
     except UnicodeDecodeError:
         raise Malformed(f"{escape[0].decode()} is half of a character") from None
+
+
+def record_pattern(layout: Layout | None) -> re.Pattern[bytes]:
+    """Finds the records in text that a user has edited. Rows of any input but delimited text are JSON there.
+
+    Unlike the splitter it takes malformed records too, for `Source.parse` to say what is wrong with them.
+    """
+    if layout is None or layout.format is not Format.DELIMITED:
+        return _JSON_RECORD
+    if layout.quote is None:
+        return re.compile(rb"[^\n]+")
+    # A line, or several where a quote spans them. Only at the start of a cell does a quote open one.
+    quote, delimiter = re.escape(layout.quote), re.escape(layout.delimiter)
+    escape = r"\\." if layout.backslash_escapes else quote * 2
+    quoted = f"(?:^|{delimiter}) *{quote}(?:{escape}|(?!{quote}).)*+{quote}"
+    return re.compile(f"(?:{quoted}|[^\n])+".encode(), re.MULTILINE | re.DOTALL)
 
 
 grammar_of = functools.lru_cache(maxsize=64)(Grammar)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graph_assets.tables.chunk import blanked
 from graph_assets.tables.elements import mask, whole
 
 BOM = b"\xef\xbb\xbf"
@@ -32,10 +33,8 @@ class Parsed:
         """With these rows skipped too, each for its reason."""
         if not rows:
             return self
-        places = np.arange(len(self.cells))
-        cells = self.cells.take(pa.array(places, mask=np.isin(places, list(rows))))
         faults = {row: fault for row, fault in self.faults.items() if row not in rows}
-        return Parsed(cells, faults, self.skipped | rows)
+        return Parsed(blanked(self.cells, rows), faults, self.skipped | rows)
 
 
 @dataclass(frozen=True)

@@ -147,19 +147,10 @@ def _array(values: Sequence[Any], form: Form) -> pa.Array:
     # Told the type, Arrow would cut fractions and drop zones. A cast is checked.
     unsigned = to == pa.uint64() and {int, type(None)}.issuperset(map(type, values))
     found = pa.array(values, to if unsigned else None)
-    if getattr(getattr(found.type, "value_type", found.type), "tz", None):
-        found = pa.array(_in_utc(values))
     if found.null_count == len(found):
         return pa.nulls(len(found), to)
     found = form.via(found) if form.via else found
     return found if found.type == to else _cast(found, to)
-
-
-def _in_utc(value: Any) -> Any:
-    """Importing pandera sets PYARROW_IGNORE_TIMEZONE, under which Arrow takes any wall clock for UTC's."""
-    if isinstance(value, list | tuple):
-        return [_in_utc(each) for each in value]
-    return value and value.astimezone(UTC)
 
 
 def _cast(found: pa.Array, to: pa.DataType) -> pa.Array:

@@ -17,9 +17,10 @@ import pyarrow.compute as pc
 
 from graph_assets.errors import LoadError
 from graph_assets.plan.inputs import Input
-from graph_assets.sources.typed import texts
+from graph_assets.sources.typed import driver_rows
 from graph_assets.sources.typed.digests import canonical, row_hashes
 from graph_assets.sources.typed.forms import UNFIT
+from graph_assets.sources.typed.rechunking import rechunk
 from graph_assets.tables.batch import numbers
 from graph_assets.tables.chunk import ROW_IDS, Chunk, Position
 from graph_assets.tables.elements import mask, whole
@@ -39,7 +40,9 @@ def read(open: Open, position: Position | None, rows: int, input: Input) -> Iter
     `open` gives tables with the column UNFIT. If they have CURSOR, they start at the value in the array given.
     """
     if position:
-        with closing(open(texts.recall(position["cursor"]) if position.get("cursor") else None)) as tables:
+        with closing(
+            open(driver_rows.cell_from_json(position["cursor"]) if position.get("cursor") else None)
+        ) as tables:
             if (unread := _unread(tables, position)) is not None:
                 yield from _chunks(unread, position["line"], int(position.get("checksum", 0)), rows, input)
                 return
@@ -76,7 +79,7 @@ def _without_remembered(tables: Iterator[pa.Table], position: Position) -> Itera
     for table in tables:
         rows, unread = np.arange(len(table)), np.ones(len(table), bool)
         if position["cursor"]:
-            boundary = canonical(texts.recall(position["cursor"]))[0]
+            boundary = canonical(driver_rows.cell_from_json(position["cursor"]))[0]
             rows = rows[mask(pc.equal(canonical(whole(table[CURSOR])), boundary))]
         for row, digest in zip(rows, _cell_hashes(table.take(rows)).tolist(), strict=True):
             unread[row] = remembered[digest] <= 0
@@ -90,7 +93,8 @@ def _cell_hashes(table: pa.Table) -> np.ndarray:
 
 def _chunks(tables: Iterable[pa.Table], line: int, checksum: int, rows: int, input: Input) -> Iterator[Chunk]:
     end = None if input.limit is None else input.skip + input.limit
-    for table in _regrouped(tables, rows):
+    batches = (batch for each in tables for batch in each.to_batches())
+    for table in map(pa.Table.combine_chunks, rechunk(batches, rows, _CHUNK_BYTES)):
         table = table if end is None else table.slice(0, max(end - line, 0))
         if CURSOR in table.column_names and table[CURSOR].null_count:
             raise LoadError(
@@ -110,7 +114,7 @@ def _chunk(table: pa.Table, hashes: np.ndarray, line: int, checksum: int) -> Chu
 
     def position(count: int) -> Position:
         if keyed:
-            return {"line": line + count, "cursor": texts.spell(table[CURSOR][max(count - 1, 0)])}
+            return {"line": line + count, "cursor": driver_rows.cell_as_json(table[CURSOR][max(count - 1, 0)])}
         # The checksum is text, for not every reader of JSON keeps 64 bits.
         return {"line": line + count, "checksum": str((checksum + int(hashes[:count].sum())) % 2**64)}
 
@@ -120,29 +124,4 @@ def _chunk(table: pa.Table, hashes: np.ndarray, line: int, checksum: int) -> Chu
         ids = [keys, mix(keys, row_hashes(table.select([CURSOR]))), mix(keys, hashes)]
     cells = table.select([name for name in table.column_names if name not in (CURSOR, ROW_KEY)])
     lines = np.arange(line + 1, line + len(table) + 1)
-    return texts.chunk_of(cells, lines, position, ids=pa.table(ids, schema=ROW_IDS))
-
-
-def _regrouped(tables: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
-    """The same rows, in tables that are as large as a chunk may be."""
-    held: list[pa.Table] = []
-    count = size = 0
-    for table in tables:
-        while len(table):
-            if held and table.schema != held[0].schema:
-                yield _drained(held)
-                count = size = 0
-            part, table = table.slice(0, rows - count), table.slice(min(rows - count, len(table)))
-            held.append(part)
-            count, size = count + len(part), size + part.nbytes
-            if count == rows or size >= _CHUNK_BYTES:
-                yield _drained(held)
-                count = size = 0
-    if held:
-        yield _drained(held)
-
-
-def _drained(held: list[pa.Table]) -> pa.Table:
-    table = pa.concat_tables(held).combine_chunks()
-    held.clear()
-    return table
+    return driver_rows.chunk_of(cells, lines, position, ids=pa.table(ids, schema=ROW_IDS))

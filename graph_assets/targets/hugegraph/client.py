@@ -1,6 +1,5 @@
 """Requests to one graph of a HugeGraph server, and what each kind of failure means."""
 
-import base64
 import re
 import time
 from collections.abc import Mapping
@@ -14,6 +13,7 @@ from urllib3 import exceptions
 from graph_assets.errors import ConfigError, LoadError, Problem
 from graph_assets.targets.hugegraph.trust import tls_context
 from graph_assets.targets.remote import Endpoint, Refused, Temporary
+from graph_assets.web import basic_login
 
 DEFAULT_SPACE = "DEFAULT"
 _WEB_TOKEN = re.compile(r"eyJ[\w-]+\.[\w-]+\.[\w-]+")
@@ -95,7 +95,6 @@ class Client:
         self._pool.close()
 
     def _connections(self) -> urllib3.HTTPConnectionPool:
-        """Not httpx, which spends more CPU on a request than it takes to build its body."""
         host, port, options = self.endpoint.host, self.endpoint.port, self.endpoint.options
         if not self.endpoint.scheme.endswith("https"):
             return urllib3.HTTPConnectionPool(host, port, maxsize=_MOST_CONNECTIONS)
@@ -119,8 +118,7 @@ class Client:
                 raise ConfigError(Problem("target", "the token holds characters that no token has"))
             self._headers["Authorization"] = f"Bearer {token.strip()}"
         elif password or token:
-            login = f"{self.endpoint.user or self.graph}:{password or token}"
-            self._headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
+            self._headers["Authorization"] = basic_login(self.endpoint.user or self.graph, password or token)
 
     def _unreachable(self, error: exceptions.HTTPError) -> Exception:
         if "CERTIFICATE_VERIFY_FAILED" in str(error):

@@ -6,10 +6,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from graph_assets.errors import ConfigError, LoadError, Problem, did_you_mean
 from graph_assets.plan.plan import Address
+from graph_assets.redaction import is_secret, redact, secrets_in
 
 _Number = TypeVar("_Number", int, float)
 
@@ -19,7 +20,6 @@ _URL = re.compile(
     r"(?P<scheme>[a-zA-Z][\w+.-]*)://(?:(?P<user>[^:]*?)(?::(?P<password>.*?))?@)??"
     rf"(?P<hosts>{_HOST}(?:,{_HOST})*)(?P<path>/[^?@]*)?(?:\?(?P<query>[\w-]+=.*)?)?"
 )
-_SECRET = re.compile("password|token|secret|ticket", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Endpoint:
         query = {name: unquote(value) for name, _, value in pairs}
         if known is not None and (unknown := [name for name in query if name not in known]):
             # What follows a secret may be the rest of it, cut off at an unescaped "&".
-            shown = "an option" if any(map(_SECRET.search, query.keys() - unknown)) else f"the option {unknown[0]!r}"
+            shown = "an option" if any(map(is_secret, query.keys() - unknown)) else f"the option {unknown[0]!r}"
             raise ConfigError(Problem("target", f"{shown} of the URL is unknown", did_you_mean(unknown[0], known)))
         login = {name: unquote(parts[name]) for name in ("user", "password") if parts[name]}
         return cls(
@@ -97,10 +97,7 @@ class Endpoint:
 
     def redact(self, text: str) -> str:
         """A server's or a driver's words, without our secrets."""
-        secrets = [value for name, value in self.options.items() if value and _SECRET.search(name)]
-        for secret in sorted(secrets, key=len, reverse=True):
-            text = text.replace(secret, "***").replace(quote(secret, safe=""), "***")
-        return text
+        return redact(text, secrets_in(self.options))
 
     def error(self, message: str) -> LoadError:
         """Raise it `from None` where the cause may hold a secret."""

@@ -4,6 +4,7 @@ import gzip
 import threading
 import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
 
 import pytest
 
@@ -20,13 +21,14 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         site = self.server
         site.requests.append((self.path, self.headers.get("Authorization")))
-        body, status, headers = site.files.get(self.path), 200, {}
+        site.cookies.append(self.headers.get("Cookie"))
+        body, status, headers = site.files.get(unquote(self.path)), 200, {}
         if site.statuses:
             body, status = b"", site.statuses.pop()
         elif body is None:
             body, status = b"", 404
         elif isinstance(body, str):
-            body, status, headers = b"", 302, {"Location": body}
+            body, status, headers = b"", 302, {"Location": body, "Set-Cookie": "seen=1"}
         elif site.ranges and "Range" in self.headers:
             first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
             span = f"bytes {first}-{min(last, len(body) - 1)}/{len(body)}"
@@ -48,6 +50,7 @@ class Site(ThreadingHTTPServer):
     def __init__(self, ranges):
         super().__init__((HOST, 0), Handler)
         self.ranges, self.files, self.requests, self.statuses, self.missing = ranges, {}, [], [], 0
+        self.cookies = []
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def put(self, path, content):
@@ -111,7 +114,7 @@ def test_faults_are_retried_or_named(site):
     with pytest.raises(LoadError, match="cannot be listed"):
         read(url.replace("a.csv", "{%Y}.csv"))
     site.missing = 5
-    with pytest.raises(LoadError, match="without sending complete message body"):
+    with pytest.raises(LoadError, match=r"a\.csv: it cannot be read: .*IncompleteRead"):
         read(url)
 
 
@@ -125,6 +128,25 @@ def test_a_login_goes_to_its_own_host_alone_and_into_no_name(site):
     [problem] = source_of(f"{url}&X-Amz-Signature=hunter2").problems()
     assert "'X-Amz-Signature'" in str(problem)
     assert "hunter2" not in str(problem) + FileInput(paths=(f"{url}&sig=hunter2",)).name
+
+
+def test_a_redirect_keeps_its_cookie_and_a_loop_ends(site):
+    site.put("/b.csv", b"n\n1\n")
+    assert read(site.put("/a.csv", "b.csv")) == [("1",)]
+    assert site.cookies[:2] == [None, "seen=1"]
+    with pytest.raises(LoadError, match="redirected more than 20 times"):
+        read(site.put("/loop.csv", "/loop.csv"))
+
+
+def test_the_proxy_of_the_environment_is_used_unless_the_host_is_exempt(site, monkeypatch):
+    url = site.put("/a.csv", b"n\ndirect\n")
+    with Site(site.ranges) as proxy:
+        proxy.files[url] = b"n\nproxied\n"
+        monkeypatch.setenv("http_proxy", f"{HOST}:{proxy.server_port}")
+        monkeypatch.setenv("no_proxy", HOST)
+        assert read(url) == [("direct",)]
+        monkeypatch.setenv("no_proxy", "elsewhere")
+        assert read(url) == [("proxied",)]
 
 
 def test_a_native_mapping_tells_the_format_by_the_name_before_the_query(site, workdir):

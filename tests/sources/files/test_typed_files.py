@@ -14,7 +14,7 @@ import pytest
 from graph_assets.errors import LoadError
 from graph_assets.plan.inputs.text import Format
 from graph_assets.plan.schema import Scalar, Type
-from graph_assets.sources.files.typed_rows import json_lines, parse_rows
+from graph_assets.sources.typed.arrow_rows import json_lines, parse_rows
 from graph_assets.tables.chunk import Json
 from tests.sources.files.reading import chunks_of, end_of, lines_in, read, rows_in, source_of, texts_in, write
 

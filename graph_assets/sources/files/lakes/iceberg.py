@@ -17,12 +17,12 @@ from pyiceberg.transforms import IdentityTransform
 from graph_assets.environment import expand
 from graph_assets.errors import ConfigError, Problem
 from graph_assets.plan.inputs.files import FileInput
+from graph_assets.redaction import secrets_in
 from graph_assets.sources.files.lakes.table import FIELD_ID, Table, View, reading_metadata, schema_mark
 from graph_assets.sources.files.stores import Entry, File, Store
 from graph_assets.tables.ledger import digest
 
 _NO_SNAPSHOT = 0  # The version of a table that nothing was written to.
-_SECRET_WORDS = ("secret", "token", "password", "credential", "key")
 
 
 class _Files(Store):
@@ -80,9 +80,8 @@ def iceberg_table(input: FileInput, pinned: int | None) -> Table:
 
 
 def _secrets(properties: Mapping[str, str]) -> list[str]:
-    secrets = [value for key, value in properties.items() if any(word in key.lower() for word in _SECRET_WORDS)]
     password = urlsplit(properties.get("uri", "")).password or ""
-    return [*secrets, password, unquote(password)]
+    return [*secrets_in(properties), password, unquote(password)]
 
 
 def _check_formats(name: str, task: Any) -> None:

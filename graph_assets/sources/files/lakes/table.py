@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from graph_assets.errors import GraphAssetsError, LoadError
+from graph_assets.redaction import redact
 from graph_assets.sources.files.parquet import Parquet
 from graph_assets.sources.files.stores import File
 from graph_assets.tables.ledger import digest
@@ -56,9 +57,7 @@ def reading_metadata(name: str, secrets: Iterable[str]) -> Iterator[None]:
         raise
     except Exception as error:
         message = " ".join(_COLOURS.sub("", str(error)).split()) or type(error).__name__
-        for secret in sorted(filter(None, secrets), key=len, reverse=True):
-            message = message.replace(secret, "***")
-        raise LoadError(f"{name}: the table cannot be read: {message}") from None
+        raise LoadError(f"{name}: the table cannot be read: {redact(message, secrets)}") from None
 
 
 class DataFile:

@@ -8,11 +8,10 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 from xml.etree import ElementTree
 
-import httpx
-
+from graph_assets import web
 from graph_assets.errors import ConfigError, LoadError, Problem, import_driver
 from graph_assets.sources.files.remote.base import TIMEOUT_SECONDS, RemoteStore
 from graph_assets.sources.files.stores import Entry, LocalStore, Store
@@ -46,11 +45,11 @@ def name_nodes(name: str, site: Mapping[str, str]) -> list[str]:
     addresses = []
     for suffix in nodes or [_suffix(name, site)]:
         key = f"dfs.namenode.{scheme}-address"
-        web = urlsplit(f"//{site.get(key + suffix) or (site.get(key, '') if _is_default(name, site) else '')}")
+        page = urlsplit(f"//{site.get(key + suffix) or (site.get(key, '') if _is_default(name, site) else '')}")
         rpc = urlsplit(f"//{site.get(f'dfs.namenode.rpc-address{suffix}', name)}")
         own = key + suffix in site or not nodes  # The nodes of a pair cannot all be at the one default address.
-        host = web.hostname if own and web.hostname not in (None, "0.0.0.0", "::") else rpc.hostname
-        addresses.append(f"{scheme}://{f'[{host}]' if ':' in str(host) else host}:{web.port or port}")
+        host = page.hostname if own and page.hostname not in (None, "0.0.0.0", "::") else rpc.hostname
+        addresses.append(f"{scheme}://{f'[{host}]' if ':' in str(host) else host}:{page.port or port}")
     return addresses
 
 
@@ -115,18 +114,16 @@ class Kerberos:
 
 
 class HdfsStore(RemoteStore):
-    errors = (OSError, httpx.HTTPError, httpx.InvalidURL)
+    errors = (OSError, *web.ERRORS)
 
     def __init__(self, host: str, addresses: list[str], settings: Mapping[str, str], kerberos: Kerberos | None) -> None:
         self.prefix = f"hdfs://{host}"
         self._addresses, self._kerberos = [each.strip().rstrip("/") for each in addresses], kerberos
         self._user = settings.get("username") or os.environ.get("HADOOP_USER_NAME")
-        self._client: httpx.Client | None = None
+        self._client = web.Client(TIMEOUT_SECONDS)
 
     def close(self) -> None:
-        if self._client:
-            self._client.close()
-        self._client = None
+        self._client.close()
 
     def _entry(self, path: str) -> Entry:
         return _described(path, self._json(path, "GETFILESTATUS", "FileStatus"))
@@ -136,7 +133,7 @@ class HdfsStore(RemoteStore):
         return [_described(posixpath.join(folder, each["pathSuffix"]), each) for each in statuses]
 
     def _range(self, path: str, offset: int, size: int) -> bytes:
-        return self._request(path, "OPEN", offset=offset, length=size).content
+        return self._request(path, "OPEN", offset=offset, length=size).data
 
     def _json(self, path: str, operation: str, key: str) -> Any:
         try:
@@ -144,34 +141,34 @@ class HdfsStore(RemoteStore):
         except (ValueError, KeyError, TypeError) as error:
             raise OSError(f"{self._addresses[0]} does not answer as WebHDFS does") from error
 
-    def _request(self, path: str, operation: str, **parameters: int) -> httpx.Response:
+    def _request(self, path: str, operation: str, **parameters: int) -> web.Response:
         """A name node that is down or on standby moves to the end of the list, so that the retry asks another."""
-        self._client = self._client or httpx.Client(timeout=TIMEOUT_SECONDS, follow_redirects=True)
-        url = httpx.URL(f"{self._addresses[0]}/webhdfs/v1{quote(path)}")
-        login = {} if self._kerberos else {"user.name": self._user or getpass.getuser()}
-        headers = self._kerberos.header(url.host) if self._kerberos else {}
+        server = urlsplit(self._addresses[0])
+        user = {} if self._kerberos else {"user.name": self._user or getpass.getuser()}
+        login = self._kerberos.header(server.hostname or "")["Authorization"] if self._kerberos else None
+        query = urlencode({"op": operation, **user, **parameters})
         try:
-            response = self._client.get(url, params={"op": operation, **login, **parameters}, headers=headers)
-            return _checked(response)
-        except (httpx.TransportError, ConnectionError) as error:
+            return _checked(self._client.get(f"{self._addresses[0]}/webhdfs/v1{quote(path)}?{query}", login))
+        except (ConnectionError, *web.TRANSIENT) as error:
             self._addresses.append(self._addresses.pop(0))
             fix = "If the name node's web address is another, give hdfs_site_path, or webhdfs under connection"
-            raise ConnectionError(f"WebHDFS at {url.netloc.decode()} is not available ({error}). {fix}") from error
+            host = server.netloc.rpartition("@")[2]
+            raise ConnectionError(f"WebHDFS at {host} is not available ({error}). {fix}") from error
 
 
-def _checked(response: httpx.Response) -> httpx.Response:
-    if response.is_success:
+def _checked(response: web.Response) -> web.Response:
+    if response.status < 300:
         return response
     try:
         remote = response.json()["RemoteException"]
         kind, message = remote["exception"], remote["message"].partition("\n")[0]
     except (ValueError, KeyError, TypeError, AttributeError):
-        kind, message = "", f"HTTP {response.status_code} {response.reason_phrase}"
+        kind, message = "", f"HTTP {response.status} {response.reason}"
     if kind == "FileNotFoundException":
         raise FileNotFoundError(message)
-    if kind in _TRY_ANOTHER or response.is_server_error:
+    if kind in _TRY_ANOTHER or response.status >= 500:
         raise ConnectionError(message)
-    raise OSError(f"{message}. Check the Kerberos settings" if response.status_code == 401 else message)
+    raise OSError(f"{message}. Check the Kerberos settings" if response.status == 401 else message)
 
 
 def _described(path: str, status: Mapping[str, Any]) -> Entry:

@@ -1,6 +1,5 @@
 """Files on a web server. One that cannot be read by ranges is first downloaded whole, to a temporary file."""
 
-import functools
 import hashlib
 import re
 import tempfile
@@ -9,27 +8,26 @@ from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
 from typing import IO
 
-import httpx
-
+from graph_assets import web
+from graph_assets.redaction import secret_options
 from graph_assets.sources.files.remote.base import TIMEOUT_SECONDS, RemoteStore
 from graph_assets.sources.files.stores import Entry, Store
 
-_SECRET = re.compile(r"[?&]((?:[^=&]*[-_])?(?:sig|signature|token|secret|password|api_?key|key))=", re.IGNORECASE)
 _RANGE = re.compile(r"bytes (\d+)-\d+/(\d+)")
 
 
 class Https(RemoteStore):
     """It sees each file as it was at the first look."""
 
-    errors = (OSError, httpx.HTTPError, httpx.InvalidURL)
-    transient = (ConnectionError, httpx.TransportError)
+    errors = (OSError, *web.ERRORS)
+    transient = (ConnectionError, *web.TRANSIENT)
     has_folders = has_empty_folders = False
     scheme = "https"
     SETTINGS = ("username", "password", "token", "query")
 
     def __init__(self, host: str, settings: Mapping[str, str]) -> None:
         self.prefix = f"{self.scheme}://{host}"
-        self._settings = settings
+        self._settings, self._client = settings, web.Client(TIMEOUT_SECONDS)
         self._entries: dict[str, Entry] = {}
         self._downloads: dict[str, IO[bytes]] = {}
 
@@ -40,18 +38,14 @@ class Https(RemoteStore):
         return cls(host, settings)
 
     def secret_in(self, path: str) -> str | None:
-        found = _SECRET.search(path)
-        return found and found[1]
+        return next((name for name, _ in secret_options(path)), None)
 
-    @functools.cached_property
-    def _client(self) -> httpx.Client:
-        """After a redirect to another host, httpx leaves the login out."""
+    @property
+    def _login(self) -> str | None:
         setting = self._settings.get
-        # Ranges count the bytes as they are stored.
-        headers = {"Accept-Encoding": "identity"}
-        headers |= {"Authorization": f"Bearer {setting('token')}"} if setting("token") else {}
-        login = (setting("username", ""), setting("password", "")) if setting("username") else None
-        return httpx.Client(headers=headers, auth=login, timeout=TIMEOUT_SECONDS, follow_redirects=True)
+        if user := setting("username"):
+            return web.basic_login(user, setting("password", ""))
+        return f"Bearer {setting('token')}" if setting("token") else None
 
     def _entry(self, path: str) -> Entry:
         if path not in self._entries:
@@ -73,35 +67,35 @@ class Https(RemoteStore):
         with self._get(path, offset, size) as response:
             if _described(path, response, offset) != entry:
                 raise OSError("the file changed while it was read. Load again once it is complete")
-            return b"".join(response.iter_raw())
+            return response.read()
 
     def _download(self, path: str) -> Entry:
         download, digest = tempfile.TemporaryFile(), hashlib.sha256()  # noqa: SIM115
         with self._get(path) as response:
-            for piece in response.iter_raw():
+            for piece in response.stream(decode_content=False):
                 download.write(piece)
                 digest.update(piece)
         self._downloads[path] = download
         return Entry(path, size=download.tell(), identity=digest.hexdigest())
 
     @contextmanager
-    def _get(self, path: str, offset: int = 0, size: int | None = None) -> Iterator[httpx.Response]:
+    def _get(self, path: str, offset: int = 0, size: int | None = None) -> Iterator[web.Response]:
         query = self._settings.get("query", "").removeprefix("?")
         url = self.prefix + path + (query and ("&" if "?" in path else "?") + query)
-        headers = {"Range": f"bytes={offset}-{offset + size - 1}"} if size else {}
-        with self._client.stream("GET", url, headers=headers) as response:
-            status, answer = response.status_code, f"the server answers {response.status_code} {response.reason_phrase}"
+        headers = {"Accept-Encoding": "identity"}  # Ranges count the bytes as they are stored.
+        headers |= {"Range": f"bytes={offset}-{offset + size - 1}"} if size else {}
+        with self._client.stream(url, headers, self._login) as response:
+            status, answer = response.status, f"the server answers {response.status} {response.reason}"
             if status in (404, 410):
                 raise FileNotFoundError(path)
-            if status in (408, 429) or response.is_server_error:
+            if status in (408, 429) or status >= 500:
                 raise ConnectionError(answer)
             if status not in ((200, 206, 416) if size else (200,)):  # An empty file has no range, and gives 416.
                 raise OSError(answer)
             yield response
 
     def disconnect(self) -> None:
-        if client := self.__dict__.pop("_client", None):
-            client.close()
+        self._client.close()
 
     def close(self) -> None:
         self.disconnect()
@@ -114,12 +108,12 @@ class Http(Https):
     scheme = "http"
 
 
-def _described(path: str, response: httpx.Response, offset: int = 0) -> Entry | None:
+def _described(path: str, response: web.Response, offset: int = 0) -> Entry | None:
     """None unless the answer is the range that was asked for, and tells the file's size and version."""
     found = _RANGE.fullmatch(response.headers.get("Content-Range", ""))
     tag, modified = response.headers.get("ETag", ""), 0
     with suppress(ValueError):
         modified = int(parsedate_to_datetime(response.headers.get("Last-Modified", "")).timestamp()) * 10**9
-    if response.status_code != 206 or not found or int(found[1]) != offset or not (tag or modified):
+    if response.status != 206 or not found or int(found[1]) != offset or not (tag or modified):
         return None
     return Entry(path, size=int(found[2]), modified=modified, identity=tag)

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import pyarrow.fs
 
 from graph_assets.errors import ConfigError, Problem
+from graph_assets.redaction import secrets_in
 from graph_assets.sources.files.remote.base import TIMEOUT_SECONDS, RemoteStore
 from graph_assets.sources.files.stores import Entry, Store
 
@@ -41,7 +42,7 @@ class ObjectStore(RemoteStore):
 
     @property
     def secrets(self) -> list[str]:
-        return [value for name, value in self._settings.items() if name.endswith(("key", "token", "secret"))]
+        return secrets_in(self._settings)
 
     def _renamed(self, **names: str) -> dict[str, str]:
         options = {names[name]: value for name, value in self._settings.items() if name in names}

@@ -1,14 +1,20 @@
-"""Typed rows as lines of JSON, and back: how rejected rows of ORC and Parquet files are kept and repaired."""
+"""Rows that have an Arrow schema (Parquet, ORC, Avro, DataFrames) as lines of JSON, for failure files, and back.
+
+Times and decimals are strings, and bytes are base64. The row format is the serialized schema.
+"""
 
 import base64
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from graph_assets.plan.spelling import Spelling
 from graph_assets.sources.text import Parsed
+from graph_assets.sources.text.json_syntax import json_objects
+from graph_assets.tables.chunk import Chunk, Position, blanked
 from graph_assets.tables.elements import whole
 from graph_assets.transform.values import as_text
 
@@ -16,8 +22,20 @@ _types = pa.types
 _MISFITS = (pa.ArrowException, ValueError, TypeError, AttributeError, OverflowError)
 
 
+def chunk_of(cells: pa.Table, before: int, reached: Callable[[int], Position], **more: Any) -> Chunk:
+    """The chunk that follows `before` rows of its split. `reached(n)` is the position after the split's first n."""
+    lines, row_format = np.arange(before + 1, before + len(cells) + 1), _row_format(cells.schema)
+    return Chunk(
+        cells,
+        lines,
+        lambda rows: json_lines(cells.take(rows)),
+        lambda count: reached(before + count),
+        row_format,
+        **more,
+    )
+
+
 def json_lines(rows: pa.Table) -> pa.Array:
-    """Times and decimals are strings, and bytes are base64."""
     columns = [_cast(whole(column), _spelled(column.type, numbers=True)) for column in rows.columns]
     objects = pa.table(columns, rows.column_names).to_pylist()
     lines = (
@@ -26,7 +44,7 @@ def json_lines(rows: pa.Table) -> pa.Array:
     return pa.array((line.encode() for line in lines), pa.binary())
 
 
-def layout_of(schema: pa.Schema) -> str:
+def _row_format(schema: pa.Schema) -> str:
     return json.dumps({"schema": base64.b64encode(schema.remove_metadata().serialize()).decode()})
 
 
@@ -37,7 +55,7 @@ def schema_in(layout: str) -> pa.Schema:
 def parse_rows(texts: Sequence[bytes], schema: pa.Schema) -> Parsed:
     """The rows with the types of the file that they came from. Keys that it lacks give text."""
     faults: dict[int, str] = {}
-    objects = [_object(text, row, faults) for row, text in enumerate(texts)]
+    objects = json_objects(texts, faults, parse_float=str, parse_int=str, parse_constant=str)
     types = dict(zip(schema.names, schema.types, strict=True))
     types |= {name: pa.string() for each in objects for name in each if name not in types}
     columns = {}
@@ -47,19 +65,7 @@ def parse_rows(texts: Sequence[bytes], schema: pa.Schema) -> Parsed:
         except _MISFITS:
             cells = [_cell(each.get(name), of, name, row, faults) for row, each in enumerate(objects)]
             columns[name] = pa.concat_arrays(cells)
-    readable = pa.array([None if row in faults else row for row in range(len(texts))], pa.int64())
-    return Parsed(pa.table(columns).take(readable), faults)
-
-
-def _object(text: bytes, row: int, faults: dict[int, str]) -> dict[str, Any]:
-    try:
-        value = json.loads(text.decode(), parse_float=str, parse_int=str, parse_constant=str)
-        if isinstance(value, dict) and "".join(value).encode() is not None:
-            return value
-        faults[row] = "it is not a JSON object"
-    except (ValueError, RecursionError) as error:
-        faults[row] = f"it is not valid JSON: {error}"
-    return {}
+    return Parsed(blanked(pa.table(columns), faults), faults)
 
 
 def _cell(value: Any, of: pa.DataType, name: str, row: int, faults: dict[int, str]) -> pa.Array:

@@ -1,3 +1,4 @@
+import importlib
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -6,9 +7,11 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pandera import external_config
 
+import graph_assets.tables
 from graph_assets.plan.schema import Scalar
-from graph_assets.sources.typed import texts
+from graph_assets.sources.typed import driver_rows
 from graph_assets.sources.typed.forms import Form, batches, column_of, table_of
 
 SCALARS = [
@@ -28,26 +31,26 @@ CELLS = [*SCALARS, *(st.lists(each, max_size=2) for each in SCALARS), st.text(ma
 
 def chunk_of(**columns):
     table = table_of(columns.values(), dict.fromkeys(columns))
-    return texts.chunk_of(table, np.arange(len(table)), lambda _: {})
+    return driver_rows.chunk_of(table, np.arange(len(table)), lambda _: {})
 
 
 @given(st.sampled_from(CELLS).flatmap(lambda cells: st.lists(st.none() | cells, min_size=1, max_size=3)))
 def test_a_rejected_row_is_read_back_as_it_was(values):
     chunk = chunk_of(value=values)
-    again = texts.parse(chunk.texts(np.arange(len(values))).to_pylist(), chunk.layout)
+    again = driver_rows.parse(chunk.texts(np.arange(len(values))).to_pylist(), chunk.layout)
     assert (again.cells.to_pylist(), again.faults) == (chunk.cells.to_pylist(), {})
 
 
 def test_edited_rows_are_checked_one_by_one():
     layout = chunk_of(n=[1], price=[Decimal(1)]).layout
-    chunk = texts.parse([b'{"n": "2", "price": 9.50, "new": "x"}', b'{"n": 1.5}', b"[1]", b"\xff"], layout)
+    chunk = driver_rows.parse([b'{"n": "2", "price": 9.50, "new": "x"}', b'{"n": 1.5}', b"[1]", b"\xff"], layout)
     assert chunk.cells.slice(0, 1).to_pylist() == [
         {"n": 2, "price": {"text": "9.50", "json": 1}, "new": {"text": "x", "json": 0}}
     ]
     assert chunk.faults == {
         1: "column 'n' holds '1.5', which does not fit the type int64",
         2: "it is not a JSON object",
-        3: "it is not a JSON object",
+        3: "it is not valid JSON: 'utf-8' codec can't decode byte 0xff in position 0: invalid start byte",
     }
 
 
@@ -56,8 +59,12 @@ def test_a_value_is_never_cut_to_fit(scalar, value):
     assert column_of([1, value, None], Form.of(scalar))[1] == [1]
 
 
-def test_offsets_count_even_where_arrow_is_told_to_ignore_them(monkeypatch):
-    monkeypatch.setenv("PYARROW_IGNORE_TIMEZONE", "1")
+@pytest.mark.parametrize("ours_first", [True, False])
+def test_offsets_count_whenever_pandera_is_imported(monkeypatch, ours_first):
+    monkeypatch.delenv("PYARROW_IGNORE_TIMEZONE")
+    imports = [lambda: importlib.reload(graph_assets.tables), external_config._set_pyspark_environment_variables]
+    for run in imports if ours_first else reversed(imports):
+        run()
     moment = datetime.fromisoformat("2024-03-01T05:30+05:30")
     assert chunk_of(one=[moment], many=[[moment]]).cells.to_pylist() == [{"one": moment, "many": [moment]}]
 

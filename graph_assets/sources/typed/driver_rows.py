@@ -1,4 +1,7 @@
-"""Typed rows as JSON objects and back, which is how their rejects are kept and edited."""
+"""Rows from a database's driver as lines of JSON, for failure files, and back.
+
+Decimals are numbers, bytes are 0x hex, and a column may mix types. The row format names each column's type.
+"""
 
 import json
 import re
@@ -12,8 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graph_assets.plan.schema import Scalar
+from graph_assets.sources.text.json_syntax import json_objects
 from graph_assets.sources.typed.forms import ANYTHING, UNFIT, Form, column_of, table_of
-from graph_assets.tables.chunk import MIXED, Chunk, Json, Position
+from graph_assets.tables.chunk import MIXED, Chunk, Json, Position, blanked
 from graph_assets.tables.elements import mask, whole
 
 _NAMED = {"any": MIXED, "instant": Form.of(Scalar.INSTANT).arrow, "point": Form.of(Scalar.POINT).arrow}
@@ -26,33 +30,31 @@ def chunk_of(table: pa.Table, lines: np.ndarray, position: Callable[[int], Posit
     cells, unfit = table.drop_columns([UNFIT]), whole(table[UNFIT])
     faults = {}
     if unfit.null_count < len(unfit):
-        bad = mask(unfit.is_valid())
-        faults = {int(row): _fault(json.loads(unfit[row].as_py()), cells.schema) for row in np.flatnonzero(bad)}
-        cells = cells.take(pa.array(np.arange(len(bad)), mask=bad))
+        rows = np.flatnonzero(mask(unfit.is_valid())).tolist()
+        faults = {row: _fault(json.loads(unfit[row].as_py()), cells.schema) for row in rows}
+        cells = blanked(cells, faults)
     layout = json.dumps({each.name: _type_name(each.type) for each in cells.schema}, ensure_ascii=False)
     return Chunk(cells, lines, lambda rows: _texts(table.take(rows)), position, layout, faults, **more)
 
 
 def parse(texts: Sequence[bytes], layout: str) -> Chunk:
     """See `Source.parse`."""
-    objects = [_object(text) for text in texts]
+    broken: dict[int, str] = {}
+    rows = json_objects(texts, broken, parse_float=Decimal)
     forms = {name: _form(word) for name, word in json.loads(layout or "{}").items()}
-    rows = [each or {} for each in objects]
     forms |= {name: ANYTHING for row in rows for name in row if name not in forms and name != UNFIT}
     forms = forms or {"~": ANYTHING}
     table = table_of(([_revived(row.get(name), form.arrow) for row in rows] for name, form in forms.items()), forms)
     chunk = chunk_of(table, np.arange(1, len(texts) + 1), lambda _: {})
-    broken = {row: "it is not a JSON object" for row, each in enumerate(objects) if each is None}
-    originals = pa.array(texts, pa.binary())
-    return Chunk(chunk.cells, chunk.lines, originals.take, chunk.position, layout, {**chunk.faults, **broken})
+    return Chunk.of_texts(texts, layout, chunk.cells, {**chunk.faults, **broken})
 
 
-def spell(cell: pa.Scalar) -> list[str]:
-    """One cell as JSON data, from which `recall` makes it again."""
+def cell_as_json(cell: pa.Scalar) -> list[str]:
+    """One cell as JSON data, for a position."""
     return [_type_name(cell.type), _json(cell.as_py(), cell.type)]
 
 
-def recall(spelled: Sequence[str]) -> pa.Array:
+def cell_from_json(spelled: Sequence[str]) -> pa.Array:
     form = _form(spelled[0])
     return column_of([_revived(json.loads(spelled[1], parse_float=Decimal), form.arrow)], form)[0]
 
@@ -108,14 +110,6 @@ def _json(value: Any, of: pa.DataType) -> str:
         case date() | time():
             value = value.isoformat()
     return json.dumps(value, ensure_ascii=False)
-
-
-def _object(text: bytes) -> dict[str, Any] | None:
-    try:
-        found = json.loads(text, parse_float=Decimal)
-    except (ValueError, RecursionError):
-        return None
-    return found if isinstance(found, dict) else None
 
 
 def _revived(value: Any, to: pa.DataType) -> Any:
