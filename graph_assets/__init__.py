@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from graph_assets.exports import read_label
     from graph_assets.loading.report import Report
     from graph_assets.orchestration.component import GraphPipelineComponent
-    from graph_assets.orchestration.definitions import build_definitions, load_definitions
+    from graph_assets.orchestration.definitions import build_asset_specs, build_definitions, load_definitions
     from graph_assets.orchestration.resources import (
         EmbeddedGraphResource,
         EzooResource,
@@ -40,6 +40,7 @@ __all__ = [
     "Pipeline",
     "Report",
     "UltipaResource",
+    "build_asset_specs",
     "build_definitions",
     "load",
     "load_definitions",
@@ -59,6 +60,7 @@ _MODULES = {
     "Report": "loading.report",
     "load": "api",
     "query": "api",
+    "build_asset_specs": "orchestration.definitions",
     "build_definitions": "orchestration.definitions",
     "load_definitions": "orchestration.definitions",
     "read_label": "exports",

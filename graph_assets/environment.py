@@ -14,6 +14,11 @@ def home() -> Path:
     return Path(os.environ.get("GRAPH_ASSETS_HOME") or ".graph-assets").expanduser().absolute()
 
 
+def own_instance() -> Path:
+    """The folder of the Dagster instance that we create, where DAGSTER_HOME is not set."""
+    return home() / "dagster"
+
+
 def expand(setting: str) -> str:
     """Fill in `${VAR}`. Call this when connecting, so that a Plan never holds a secret from the environment."""
     if unset := [name for name in _VARIABLE.findall(setting) if name not in os.environ]:

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from graph_assets.cli.display import Bar, Screen, Warnings
+from graph_assets.cli.history import History
 from graph_assets.environment import home
 from graph_assets.errors import ConfigError, GraphAssetsError, LimitReached, LoadError, Problem, Undecided
 from graph_assets.loading.options import Mode, RunOptions
@@ -18,7 +19,6 @@ from graph_assets.pipeline import Pipeline
 from graph_assets.plan.schema import Kind
 from graph_assets.sources import source_for
 from graph_assets.sources.base import Source
-from graph_assets.startup import importing
 from graph_assets.targets.base import Target
 
 _log = logging.getLogger("graph_assets")
@@ -55,11 +55,23 @@ def execute(
 
 
 def materialize(pipeline: Pipeline, run: Run) -> None:
-    # Imported only now, so that a mistake in the mapping is told without waiting for Dagster.
-    with importing():
-        from graph_assets.orchestration import command
-
-    command.materialize(pipeline, run)
+    """Load all of `run`'s Plan, as a run in Dagster's history."""
+    if frames := [each for each in run.plan.structs if each.input.upstream_asset]:
+        fix = "Materialize this pipeline in the Dagster project that defines that asset."
+        raise ConfigError(*(Problem(each.id, f"its input is the asset {each.input.name}", fix) for each in frames))
+    if not run.plan.steps:
+        run.finish()
+        return
+    *others, last = run.plan.steps
+    with History(pipeline, run) as history:
+        with run.target.kept_open():
+            for step in others:
+                run.load(step)
+                history.add(step, run.result_of(step))
+            run.load(last)
+            run.finish()
+            result = run.result_of(last)
+        history.add(last, result)  # Only now, for closing the target may still fail.
 
 
 @contextmanager

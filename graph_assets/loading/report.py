@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from graph_assets.errors import GraphAssetsError
+
 FORMAT_VERSION = 1
 SAMPLE_SIZE = 10
 COUNTS = ("read", "skipped", "rejected", "waiting", "written", "removed")
@@ -59,6 +61,29 @@ class MappingReport:
         self.sample = (self.sample + other.sample)[:SAMPLE_SIZE]
         self.types |= other.types
         self.lineage |= other.lineage
+
+
+@dataclass(frozen=True)
+class MappingTotals:
+    """What the ledger says of one mapping, over all runs so far."""
+
+    elements: int  # Of the whole mapping. For records, the rows that were written.
+    partition_elements: int | None  # If partitions were asked about. All that follows is then of those alone.
+    causes: Counter[str]  # Of the rows that are still rejected, waiting edges included.
+    examples: list[Rejected]  # The first of those rows, for each cause.
+    waiting: int  # Rows.
+    changed: int  # When the graph last changed through these rows, or 0.
+
+
+@dataclass(frozen=True)
+class StepResult:
+    """A step as it ended. Later steps of the run do not change it."""
+
+    graph: str
+    reports: dict[str, MappingReport]  # By mapping. One that the run did not load has none.
+    warnings: tuple[str, ...]  # Of the whole run so far.
+    totals: tuple[MappingTotals, ...] = ()  # Of each of the step's mappings. None after an error or a dry run.
+    error: GraphAssetsError | None = None
 
 
 @dataclass

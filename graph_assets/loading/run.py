@@ -1,5 +1,6 @@
 """One run of a Plan against a target. Dagster's steps, and so the command line, call this and nothing else."""
 
+import copy
 import logging
 import time
 import uuid
@@ -16,12 +17,12 @@ from graph_assets.loading.changes.source import ReplicaSource
 from graph_assets.loading.context import Context, Observer
 from graph_assets.loading.failures.files import FailureFile
 from graph_assets.loading.ledger.ledger import Ledger
-from graph_assets.loading.ledger.standing import Standing, standing_of
+from graph_assets.loading.ledger.totals import totals_of
 from graph_assets.loading.migration import drop_unused
 from graph_assets.loading.options import Mode, RunOptions
 from graph_assets.loading.preparation import Preparation
 from graph_assets.loading.read.limits import Tally
-from graph_assets.loading.report import MappingReport, Report
+from graph_assets.loading.report import MappingReport, Report, StepResult
 from graph_assets.loading.revise.commit import recover
 from graph_assets.loading.revise.links import reconnect
 from graph_assets.loading.step import StepLoader, report_waiting
@@ -64,14 +65,12 @@ class Run:
         self._ends: dict[str, dict[str, int]] | None = None
         self._versions: dict[str, int | None] = {}  # Of lake tables, by struct.
         self._prepared = False
-        self._held: ExitStack | None = None
         self._relinked = False  # Since other programs last had a chance to change vertices.
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        self.release(error)
         if error is not None and self._prepared:
             self.workspace.discard()
 
@@ -82,20 +81,6 @@ class Run:
     @property
     def has_read_enough(self) -> bool:
         return self._context.tally.rows.total() >= (self.plan.limits.rows or float("inf"))
-
-    def hold(self) -> None:
-        """Until `release`, keep the target open from one call to the next. Other writers may have to wait."""
-        if self._held is None:
-            self._held = ExitStack()
-            self._held.enter_context(self.target.kept_open())
-
-    def release(self, error: BaseException | None = None) -> None:
-        """After an `error`, nothing more is written."""
-        held, self._held = self._held, None
-        if held and error:
-            held.__exit__(type(error), error, error.__traceback__)
-        elif held:
-            held.close()
 
     def check(self, steps: Sequence[Step] | None = None, scope_of: Callable[[Struct], Scope] = lambda _: _ALL) -> None:
         """Raise ConfigError with every problem that shows before the first write. `steps` narrows the inputs."""
@@ -198,15 +183,19 @@ class Run:
             self._publish((each for each in self.plan.structs if struct in (None, each.id)), graph)
         return found
 
-    def standings(self, step: Step, scope: Scope = _ALL) -> list[Standing]:
-        """Of each of the step's mappings, within the partitions of `scope`."""
-        windows = [window_name(start) for start, _ in scope.windows]
+    def result_of(self, step: Step, scope: Scope = _ALL) -> StepResult:
+        """Its totals are those within the partitions of `scope`."""
+        if self.options.dry_run:
+            return self._counts_of(step)
+        windows, names = [window_name(start) for start, _ in scope.windows], map(step.name_of, step.mappings)
         staged = step.kind is not Kind.RECORD and self.workspace.is_open
         opening = self.workspace.open() if staged else ledger_of(self.plan, step.struct, self.target).open(create=False)
         with opening as graph, Ledger(graph) as ledger:
-            return [
-                standing_of(ledger, self.plan.name, step.name_of(each), windows, scope.splits) for each in step.mappings
-            ]
+            totals = tuple(totals_of(ledger, self.plan.name, name, windows, scope.splits) for name in names)
+        return replace(self._counts_of(step), totals=totals)
+
+    def failure_of(self, step: Step, error: GraphAssetsError) -> StepResult:
+        return replace(self._counts_of(step), error=error)
 
     def sequel(self, structs: tuple[Struct, ...]) -> "Run":
         """The next run of a continuous load, for its streams. Counts and limits carry on."""
@@ -217,6 +206,11 @@ class Run:
         sequel.report = self.report
         sequel._context = replace(self._context, plan=sequel.plan, options=sequel.options, run_id=sequel.run_id)
         return sequel
+
+    def _counts_of(self, step: Step) -> StepResult:
+        names, reports = map(step.name_of, step.mappings), self.report.mappings
+        own = {name: copy.deepcopy(reports[name]) for name in names if name in reports}
+        return StepResult(self.target.name, own, tuple(self.report.warnings))
 
     def _load(
         self, step: Step, mappings: Sequence[Mapping], source: Source, listing: Callable[[], Listing], *, shard: bool

@@ -9,7 +9,7 @@ from graph_assets.loading.failures.repairs import apply_repairs
 from graph_assets.loading.follower import Follower
 from graph_assets.loading.ledger.entries import read_entries
 from graph_assets.loading.ledger.ledger import Ledger
-from graph_assets.loading.ledger.standing import count_waiting
+from graph_assets.loading.ledger.totals import count_waiting
 from graph_assets.loading.options import Mode
 from graph_assets.loading.read.reader import Reader
 from graph_assets.loading.revise.compaction import compact

@@ -1,43 +1,62 @@
-"""The command line's load: the same assets as the UI's, materialized in this process."""
+"""The Dagster run of a command-line load. It has the same assets as the UI's, and its steps wait for the load's."""
 
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from typing import Any
 
 import dagster as dg
 
-from graph_assets.errors import ConfigError, Problem
+from graph_assets.loading.report import StepResult
 from graph_assets.loading.run import Run
-from graph_assets.orchestration.definitions import build_definitions
+from graph_assets.orchestration import results
+from graph_assets.orchestration.definitions import definitions_of
 from graph_assets.orchestration.instance import LOCATION, open_instance, storage_errors
+from graph_assets.orchestration.internals import location_tags, pooled_connections
+from graph_assets.orchestration.loader import Events, Loader
 from graph_assets.orchestration.naming import job_name
+from graph_assets.orchestration.partitions import Context
 from graph_assets.orchestration.session import SESSION_KEY, Session
+from graph_assets.orchestration.specs import StepSpecs, build_specs
+from graph_assets.orchestration.translator import GraphTranslator
 from graph_assets.pipeline import Pipeline
-from graph_assets.startup import importing
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-# Dagster's own tag, without which a run is missing from its job's page.
-_TAGS = {".dagster/repository": f"__repository__@{LOCATION}"}
 
 
-def materialize(pipeline: Pipeline, run: Run) -> None:
-    """Load all of `run`'s Plan, and record it in Dagster's history. Raises what stopped the run."""
-    if frames := [each for each in run.plan.structs if each.input.upstream_asset]:
-        fix = "Materialize this pipeline in the Dagster project that defines that asset."
-        raise ConfigError(*(Problem(each.id, f"its input is the asset {each.input.name}", fix) for each in frames))
-    if not run.plan.steps:
-        run.finish()
-        return
-    with importing():
-        # One pass over everything: no partitions, shards or automation.
-        definitions = build_definitions(replace(pipeline, plan=run.plan, structs={}))
-        job, instance = definitions.resolve_job_def(job_name(pipeline.title)), open_instance()
-    session = Session(run.options, one_load=True, runs={run.plan.name: run})
-    with storage_errors(), instance:
-        try:
-            job.execute_in_process(_QUIET, instance, run_id=run.run_id, tags=_TAGS, resources={SESSION_KEY: session})
-        except dg.DagsterExecutionInterruptedError:
-            raise KeyboardInterrupt from None
-        except dg.Failure:
-            if not session.failures:
-                raise
-    for _, error in session.failures.values():
-        raise error
+@dataclass(frozen=True)
+class _Reporter(Loader):
+    """Loads nothing itself."""
+
+    coming: Mapping[str, Future[StepResult]]  # By step.
+    dry_run: bool
+
+    @property
+    def resource_keys(self) -> set[str]:
+        return {SESSION_KEY}
+
+    def materialize(self, context: Context, step: StepSpecs, frame: Any = None) -> Events:
+        if not self.dry_run:
+            yield from results.events(context, step, self.coming[step.step.name].result())
+        elif step is self.steps[0]:
+            for each in self.steps:
+                yield from results.observations(context, each, self.coming[each.step.name].result())
+
+
+def prepare_run(pipeline: Pipeline, run: Run, coming: Mapping[str, Future[StepResult]]) -> Callable[[], None]:
+    """Open Dagster's instance. Returns what executes the run, which ends when all that is `coming` has come."""
+    pipeline = replace(pipeline, plan=run.plan, structs={})  # One pass: no partitions, shards or automation.
+    inputs, steps = build_specs(pipeline, GraphTranslator())
+    reporter = _Reporter(pipeline, steps, "", coming, run.options.dry_run)
+    job, instance = definitions_of(reporter, inputs, {}).resolve_job_def(job_name(pipeline.title)), open_instance()
+
+    def execute() -> None:
+        session, tags = {SESSION_KEY: Session(run.options)}, location_tags(LOCATION)
+        with storage_errors(), instance, pooled_connections(instance):
+            try:
+                job.execute_in_process(_QUIET, instance, run_id=run.run_id, tags=tags, resources=session)
+            except dg.Failure:
+                if not any(each.done() and each.result().error for each in coming.values()):
+                    raise
+
+    return execute

@@ -49,9 +49,12 @@ def build_definitions(
     if isinstance(graph, BaseGraphResource):
         graph.get_resource_definition()  # Refuses a literal secret now, rather than deep inside Dagster.
     inputs, steps = build_specs(pipeline, translator or GraphTranslator())
-    loader = Loader(pipeline, steps, key)
+    return definitions_of(Loader(pipeline, steps, key), inputs, resources)
+
+
+def definitions_of(loader: Loader, inputs: list[dg.AssetSpec], resources: dict[str, Any]) -> dg.Definitions:
     # A process for each step costs seconds and gains nothing, unless there are shards to run side by side.
-    sharded = any(settings.shards for settings in pipeline.structs.values())
+    sharded = any(settings.shards for settings in loader.pipeline.structs.values())
     automation = Automation(loader, None if sharded else dg.in_process_executor)
     return dg.Definitions(
         assets=[*inputs, *build_assets(loader)],
@@ -60,6 +63,26 @@ def build_definitions(
         sensors=list(automation.sensors()),
         resources={SESSION_KEY: session_resource, **resources},
     )
+
+
+def build_asset_specs(
+    pipeline: Pipeline | str | Path, *, translator: GraphTranslator | None = None
+) -> list[dg.AssetSpec]:
+    """The specs of a pipeline's inputs and mappings, without anything that loads them.
+
+    Use them to depend on the graph from another code location, or in a `multi_asset` of your own.
+
+    Args:
+        pipeline: What `read_pipeline` returns, or the path to give it.
+        translator: Changes keys, groups and upstream assets.
+
+    Example:
+        @dg.asset(deps=[spec for spec in build_asset_specs("mappings/harbours") if "edge" in spec.kinds])
+        def busiest_routes(): ...
+    """
+    pipeline = pipeline if isinstance(pipeline, Pipeline) else read_pipeline(pipeline)
+    inputs, steps = build_specs(pipeline, translator or GraphTranslator())
+    return [*inputs, *(spec for step in steps for spec in step.specs)]
 
 
 def load_definitions(

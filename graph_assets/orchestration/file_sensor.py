@@ -13,7 +13,8 @@ import dagster as dg
 from graph_assets.errors import GraphAssetsError
 from graph_assets.orchestration.file_cursor import GONE, File, FileCursor, Files, State
 from graph_assets.orchestration.partitions import partitions_of
-from graph_assets.orchestration.watch import LIMIT_TAG, Watch
+from graph_assets.orchestration.results import LIMIT_TAG
+from graph_assets.orchestration.watch import Watch
 from graph_assets.plan.plan import InputKind
 from graph_assets.plan.schema import Kind
 from graph_assets.sources import source_for

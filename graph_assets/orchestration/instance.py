@@ -10,8 +10,9 @@ import yaml
 from filelock import FileLock
 from sqlalchemy.exc import DBAPIError
 
-from graph_assets.environment import home
+from graph_assets.environment import own_instance
 from graph_assets.errors import ConfigError, GraphAssetsError, LoadError, Problem
+from graph_assets.orchestration.internals import NO_COMPUTE_LOGS
 
 LOCATION = "graph-assets"  # The code location's name, as in workspace.yaml.
 SENSOR_TAG = "graph-assets/sensor"
@@ -33,17 +34,13 @@ concurrency:
         value: {{applyLimitPerUniqueValue: true}}
         limit: 1
 """
-_COMMAND_LINE = {
-    "telemetry": {"enabled": False},
-    # The default redirects standard output and error, which would take the terminal from the progress bar.
-    "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"},
-}
+_COMMAND_LINE = {"telemetry": {"enabled": False}, "compute_logs": NO_COMPUTE_LOGS}
 _STORAGE_FIX = "Make room on its disk or mend it, or set DAGSTER_HOME to another folder."
 
 
 def instance_folder() -> Path:
     theirs = os.environ.get("DAGSTER_HOME")
-    return Path(theirs).expanduser().absolute() if theirs else home() / "dagster"
+    return Path(theirs).expanduser().absolute() if theirs else own_instance()
 
 
 def open_instance() -> dg.DagsterInstance:
@@ -52,7 +49,7 @@ def open_instance() -> dg.DagsterInstance:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / "opening.lock"):  # Two processes must not create its tables at once.
-            if folder == home() / "dagster" and not (folder / "dagster.yaml").exists():
+            if folder == own_instance() and not (folder / "dagster.yaml").exists():
                 (folder / "dagster.yaml").write_text(_SETTINGS)
             instance = dg.DagsterInstance.local_temp(str(folder), overrides=_COMMAND_LINE)
             instance.get_runs_count()

@@ -12,10 +12,11 @@ import dagster as dg
 from graph_assets.errors import GraphAssetsError
 from graph_assets.loading.changes.replicator import replica_of
 from graph_assets.loading.ledger.ledger import read_manifest
-from graph_assets.loading.ledger.standing import positions
+from graph_assets.loading.ledger.totals import positions
 from graph_assets.loading.workspace import ledger_of
 from graph_assets.orchestration.instance import SENSOR_TAG
-from graph_assets.orchestration.watch import LIMIT_TAG, Watch
+from graph_assets.orchestration.results import LIMIT_TAG
+from graph_assets.orchestration.watch import Watch
 from graph_assets.sources import source_for
 from graph_assets.targets.base import Target
 

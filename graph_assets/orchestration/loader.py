@@ -7,15 +7,15 @@ from typing import Any, TypeVar
 
 import dagster as dg
 
-from graph_assets.errors import ConfigError, GraphAssetsError, LimitReached, LoadError, Problem, Undecided
-from graph_assets.loading.report import MappingReport
+from graph_assets.errors import ConfigError, GraphAssetsError, LoadError, Problem
+from graph_assets.loading.report import StepResult
 from graph_assets.loading.run import Run
 from graph_assets.loading.survey.stance import Stance
 from graph_assets.orchestration import results
+from graph_assets.orchestration.internals import selected_in_run
 from graph_assets.orchestration.partitions import Context, narrowed
-from graph_assets.orchestration.session import SESSION_KEY, Session
+from graph_assets.orchestration.session import SESSION_KEY, session_of
 from graph_assets.orchestration.specs import StepSpecs
-from graph_assets.orchestration.watch import LIMIT_TAG
 from graph_assets.pipeline import Pipeline
 from graph_assets.plan.inputs import Input
 from graph_assets.plan.mapping import Mapping
@@ -41,7 +41,7 @@ class Loader:
         return {self.graph_key, SESSION_KEY}
 
     def materialize(self, context: Context, step: StepSpecs, frame: Any = None) -> Events:
-        if _session(context).options.dry_run:
+        if session_of(context).options.dry_run:
             yield from self.rehearse(context, step, frame)
             return
 
@@ -55,46 +55,27 @@ class Loader:
 
     def conclude(self, context: Context, step: StepSpecs, load: Callable[[], None]) -> Events:
         """Call `load`, finish the run if this is its last step, and give the step's results."""
-        session, name = _session(context), self.pipeline.plan.name
-        together = session.one_load or self.pipeline.plan.transaction.unit is not Unit.CHUNK
-        failed, _ = session.failures.get(name, (step.name, None))
+        session, name = session_of(context), self.pipeline.plan.name
+        together = self.pipeline.plan.transaction.unit is not Unit.CHUNK
+        failed = session.failures.get(name, step.name)
         if together and failed != step.name:  # Otherwise Dagster holds back just what depends on it.
             raise dg.Failure(f"Not loaded, because the step {failed} failed.", allow_retries=False)
         session.failures.pop(name, None)
 
-        def work() -> list[Any]:
-            run, is_last = self.run(context), [step] == self.steps_in_run(context)[-1:]
-            run.hold()
-            try:
+        def work() -> StepResult:
+            run = self.run(context)
+            with run.target.kept_open():  # Only for the step: other assets may come before the next one, and write.
                 load()
                 if not together:
                     run.end_step(step.step)
-                if is_last:
+                if [step] == self.steps_in_run(context)[-1:]:
                     run.finish()
-                events = list(self._results(context, step, run))
-            except BaseException as error:
-                run.release(error)
-                raise
-            if is_last or not session.one_load:  # Other assets may come between the steps, and write.
-                run.release()
-            return events
+                return run.result_of(step.step, narrowed(Scope(), context, step.partitions))
 
-        outcome = attempt(work)
-        self._log_warnings(context)
-        if not isinstance(outcome, GraphAssetsError):
-            yield from outcome
-            return
-        session.failures[name] = step.name, outcome
-        run = session.runs.pop(name, None)  # A retry starts from what the graph holds.
-        if isinstance(outcome, LimitReached) and run:
-            # The failed check goes alone: inside a MaterializeResult it would still record a materialization.
-            if not isinstance(outcome, Undecided):  # That stops again until it is settled, so a sensor may retry.
-                context.instance.add_run_tags(context.run.run_id, {LIMIT_TAG: "true"})
-            for mapping, spec in step.pairs:
-                if dg.AssetCheckKey(spec.key, results.LIMIT) in context.selected_asset_check_keys:
-                    report = run.report.mappings.get(step.step.name_of(mapping))
-                    yield results.limit_reached(spec.key, report, str(outcome))
-        raise failure(outcome)
+        result = attempt(work)
+        if isinstance(result, GraphAssetsError):
+            result = self._failed(context, step, result)
+        yield from results.events(context, step, result)
 
     def rehearse(self, context: Context, step: StepSpecs, frame: Any = None) -> Events:
         """A dry run materializes nothing, so Dagster skips what comes after: the first step does the work of all."""
@@ -112,19 +93,14 @@ class Loader:
             run.finish()
             return run
 
-        outcome = attempt(load)
-        self._log_warnings(context)
-        if isinstance(outcome, GraphAssetsError):
-            _session(context).failures[self.pipeline.plan.name] = step.name, outcome
-            raise failure(outcome)
+        run = attempt(load)
         for each in steps:
-            for mapping, spec in each.pairs:
-                if report := outcome.report.mappings.get(each.step.name_of(mapping)):
-                    yield dg.AssetObservation(spec.key, "A dry run", metadata=results.counts(report))
+            result = self._failed(context, each, run) if isinstance(run, GraphAssetsError) else run.result_of(each.step)
+            yield from results.observations(context, each, result)
 
     def run(self, context: Context) -> Run:
         """The Run that this process's steps share."""
-        session, name = _session(context), self.pipeline.plan.name
+        session, name = session_of(context), self.pipeline.plan.name
         if name not in session.runs:
             run = session.stack.enter_context(self.new_run(context))
             run.check([each.step for each in self.steps_in_run(context)])
@@ -133,55 +109,33 @@ class Loader:
 
     def new_run(self, context: Context) -> Run:
         address = self.pipeline.address(getattr(context.resources, self.graph_key).address())
-        return Run(self.pipeline.plan, target_at(address), _session(context).options, run_id=context.run.run_id)
+        return Run(self.pipeline.plan, target_at(address), session_of(context).options, run_id=context.run.run_id)
 
     def selected(self, context: Context, step: StepSpecs) -> list[Mapping]:
-        keys = context.job_def.asset_layer.selected_asset_keys
+        keys = selected_in_run(context)
         return [mapping for mapping, spec in step.pairs if spec.key in keys]
 
     def steps_in_run(self, context: Context) -> list[StepSpecs]:
         executed = {key.partition(".")[0] for key in context.run.step_keys_to_execute or ()}
-        keys = context.job_def.asset_layer.selected_asset_keys
+        keys = selected_in_run(context)
         return [
             each for each in self.steps if not keys.isdisjoint(each.keys) and (not executed or each.name in executed)
         ]
 
     def scope(self, context: Context, step: StepSpecs, frame: Any = None) -> Scope:
-        scope = narrowed(replace(_session(context).scope, frame=frame), context, step.partitions)
+        scope = narrowed(replace(session_of(context).scope, frame=frame), context, step.partitions)
         input, settings = step.step.struct.input, self.pipeline.settings(step.step.struct).partitions
         needed = scope.windows if input.splits_by_window and settings and not settings.allow_missing else ()
         if empty := [f"{window[0]:%Y-%m-%d %H:%M}" for window in needed if not _has_files(input, window)]:
             raise LoadError(f"{input.name} has no file for the partition of {', '.join(empty)}")
         return scope
 
-    def _results(self, context: Context, step: StepSpecs, run: Run) -> Events:
-        names = {step.step.name_of(mapping): mapping for mapping in step.step.mappings}
-        reports = [run.report.mappings.get(name) or MappingReport(name, m.kind, m.label) for name, m in names.items()]
-        scope = narrowed(Scope(), context, step.partitions)
-        standings = run.standings(step.step, scope)
-        for key, report, standing in zip(step.keys, reports, standings, strict=True):
-            loaded = key in context.selected_asset_keys
-            checks = list(results.warning_checks(key, report, standing))
-            if loaded:  # Only a load can tell whether it stays within the limits.
-                checks.append(results.within_limits(key, report))
-            checks = [
-                c for c in checks if dg.AssetCheckKey(key, c.check_name or "") in context.selected_asset_check_keys
-            ]
-            if loaded:
-                metadata = results.materialized(
-                    report, standing, step.origin, run.target.name, partition=scope != Scope()
-                )
-                version = dg.DataVersion(str(standing.changed))
-                yield dg.MaterializeResult(asset_key=key, metadata=metadata, check_results=checks, data_version=version)
-            else:
-                yield from checks
-
-    def _log_warnings(self, context: Context) -> None:
-        session = _session(context)
-        if run := session.runs.get(self.pipeline.plan.name):
-            for warning in [each for each in run.report.warnings if each not in session.logged]:
-                session.logged.add(warning)
-                context.log.warning("%s", warning)
+    def _failed(self, context: Context, step: StepSpecs, error: GraphAssetsError) -> StepResult:
+        session, name = session_of(context), self.pipeline.plan.name
+        session.failures[name] = step.name
+        if (run := session.runs.pop(name, None)) is None:  # So a retry starts from what the graph holds.
+            raise results.failure(error)
+        return run.failure_of(step.step, error)
 
 
 def attempt(work: Callable[[], _Result]) -> _Result | GraphAssetsError:
@@ -192,20 +146,12 @@ def attempt(work: Callable[[], _Result]) -> _Result | GraphAssetsError:
         return error
 
 
-def failure(error: GraphAssetsError) -> dg.Failure:
-    return dg.Failure(str(error), allow_retries=isinstance(error, LoadError) and not isinstance(error, LimitReached))
-
-
 def refuse_second_sum(context: Context, run: Run, step: StepSpecs) -> None:
     """A retry of a log in full mode would start over, and add once more what the first attempt had added."""
     on_top = Stance.of(step.step.struct, run.mode).on_top
     if context.retry_number and on_top and any(each.write.accumulates for each in step.step.mappings):
         why = "a full reload under SUM or APPEND cannot be retried"
         raise ConfigError(Problem(step.name, why, "Finish it with an incremental run."))
-
-
-def _session(context: Context) -> Session:
-    return getattr(context.resources, SESSION_KEY)
 
 
 def _has_files(input: Input, window: tuple[datetime, datetime]) -> bool:

@@ -1,4 +1,4 @@
-"""A mapping's counts as Dagster's metadata and asset checks."""
+"""A step's result as Dagster's materializations, metadata and asset checks."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -6,13 +6,15 @@ from typing import Any
 
 import dagster as dg
 
-from graph_assets.loading.ledger.rejects import ENDPOINT_CAUSES, with_cause
-from graph_assets.loading.ledger.standing import Standing
-from graph_assets.loading.read.accounting import examples
-from graph_assets.loading.report import SAMPLE_SIZE, MappingReport, Rejected
+from graph_assets.errors import GraphAssetsError, LimitReached, LoadError, Undecided
+from graph_assets.loading.ledger.rejects import ENDPOINT_CAUSES
+from graph_assets.loading.report import SAMPLE_SIZE, MappingReport, MappingTotals, Rejected, StepResult
+from graph_assets.orchestration.partitions import Context
+from graph_assets.orchestration.session import session_of
 from graph_assets.orchestration.specs import StepSpecs, table_metadata
 from graph_assets.plan.schema import Kind
 
+LIMIT_TAG = "graph-assets/limit_reached"  # On a run that an error limit stopped. Running it again would pass the limit.
 LIMIT, VALID, ENDPOINTS = "within_error_limits", "rows_are_valid", "endpoints_exist"
 _DESCRIPTIONS = {
     LIMIT: "The load stayed within its error limits. If not, what depends on it does not run.",
@@ -32,7 +34,67 @@ def check_specs(step: StepSpecs) -> list[dg.AssetCheckSpec]:
     ]
 
 
-def counts(report: MappingReport) -> dict[str, Any]:
+def events(context: Context, step: StepSpecs, result: StepResult) -> Iterator[Any]:
+    """Raises dg.Failure if the step failed."""
+    _log_warnings(context, result)
+    if result.error:
+        yield from _failed_checks(context, step, result)
+        raise failure(result.error)
+    for (mapping, spec), totals in zip(step.pairs, result.totals, strict=True):
+        key, name = spec.key, step.step.name_of(mapping)
+        report = result.reports.get(name) or MappingReport(name, mapping.kind, mapping.label)
+        loaded, checks = key in context.selected_asset_keys, list(_warning_checks(key, report, totals))
+        if loaded:  # Only a load can tell whether it stays within the limits.
+            counted = {"rejected": report.rejected}
+            checks.append(dg.AssetCheckResult(asset_key=key, check_name=LIMIT, passed=True, metadata=counted))
+        checks = [each for each in checks if _is_selected(context, key, each.check_name or "")]
+        if loaded:
+            metadata = _materialized(report, totals, step.origin, result.graph)
+            version = dg.DataVersion(str(totals.changed))
+            yield dg.MaterializeResult(asset_key=key, metadata=metadata, check_results=checks, data_version=version)
+        else:
+            yield from checks
+
+
+def observations(context: Context, step: StepSpecs, result: StepResult) -> Iterator[dg.AssetObservation]:
+    """In place of `events`, for a dry run."""
+    _log_warnings(context, result)
+    if result.error:
+        raise failure(result.error)
+    for mapping, spec in step.pairs:
+        if report := result.reports.get(step.step.name_of(mapping)):
+            yield dg.AssetObservation(spec.key, "A dry run", metadata=_counts(report))
+
+
+def failure(error: GraphAssetsError) -> dg.Failure:
+    return dg.Failure(str(error), allow_retries=isinstance(error, LoadError) and not isinstance(error, LimitReached))
+
+
+def _log_warnings(context: Context, result: StepResult) -> None:
+    logged = session_of(context).logged
+    for warning in [each for each in result.warnings if each not in logged]:
+        logged.add(warning)
+        context.log.warning("%s", warning)
+
+
+def _is_selected(context: Context, key: dg.AssetKey, check: str) -> bool:
+    return dg.AssetCheckKey(key, check) in context.selected_asset_check_keys
+
+
+def _failed_checks(context: Context, step: StepSpecs, result: StepResult) -> Iterator[dg.AssetCheckResult]:
+    """Each goes alone: inside a MaterializeResult it would still record a materialization."""
+    if not isinstance(result.error, LimitReached):
+        return
+    if not isinstance(result.error, Undecided):  # That stops again until it is settled, so a sensor may retry.
+        context.instance.add_run_tags(context.run.run_id, {LIMIT_TAG: "true"})
+    for mapping, spec in step.pairs:
+        if _is_selected(context, spec.key, LIMIT):
+            report = result.reports.get(step.step.name_of(mapping))
+            metadata = {"reason": dg.MetadataValue.text(str(result.error)), **(_counts(report) if report else {})}
+            yield dg.AssetCheckResult(asset_key=spec.key, check_name=LIMIT, passed=False, metadata=metadata)
+
+
+def _counts(report: MappingReport) -> dict[str, Any]:
     """What this run did."""
     names = ("read", "loaded", "skipped", "rejected", "written", "removed")
     metadata: dict[str, Any] = {name: getattr(report, name) for name in names}
@@ -41,41 +103,31 @@ def counts(report: MappingReport) -> dict[str, Any]:
     return {**metadata, "rows_per_second": round(report.rate), **_sample(report.sample)}
 
 
-def materialized(
-    report: MappingReport, standing: Standing, origin: dg.AssetKey | None, graph: str, *, partition: bool
+def _materialized(
+    report: MappingReport, totals: MappingTotals, origin: dg.AssetKey | None, graph: str
 ) -> dict[str, Any]:
     return {
-        **counts(report),
-        **({"still_waiting": standing.waiting} if standing.waiting else {}),
+        **_counts(report),
+        **({"still_waiting": totals.waiting} if totals.waiting else {}),
         **table_metadata(report.types, report.lineage, origin),
-        "dagster/row_count": standing.elements,
-        **({"dagster/partition_row_count": standing.own_elements} if partition else {}),
+        "dagster/row_count": totals.elements,
+        **({} if totals.partition_elements is None else {"dagster/partition_row_count": totals.partition_elements}),
         "graph": dg.MetadataValue.text(graph),
     }
 
 
-def warning_checks(key: dg.AssetKey, report: MappingReport, standing: Standing) -> Iterator[dg.AssetCheckResult]:
+def _warning_checks(key: dg.AssetKey, report: MappingReport, totals: MappingTotals) -> Iterator[dg.AssetCheckResult]:
     """The warnings speak of the graph as it stands, so a run with nothing new to read does not clear them."""
     for name in (VALID, ENDPOINTS) if report.kind == Kind.EDGE else (VALID,):
-        rejects = standing.examples.filter(with_cause(standing.examples, *ENDPOINT_CAUSES) == (name == ENDPOINTS))
-        causes = Counter({cause: standing.causes[cause] for cause in rejects["cause"].unique().to_pylist()})
-        rows = examples(rejects, SAMPLE_SIZE)
+        rows = [each for each in totals.examples if (each.cause in ENDPOINT_CAUSES) == (name == ENDPOINTS)]
+        causes = Counter({each.cause: totals.causes[each.cause] for each in rows})
         yield dg.AssetCheckResult(
             asset_key=key,
             check_name=name,
             passed=not causes.total(),
             severity=dg.AssetCheckSeverity.WARN,
-            metadata={"failures": causes.total(), **causes, **_sample(rows)},
+            metadata={"failures": causes.total(), **causes, **_sample(rows[:SAMPLE_SIZE])},
         )
-
-
-def within_limits(key: dg.AssetKey, report: MappingReport) -> dg.AssetCheckResult:
-    return dg.AssetCheckResult(asset_key=key, check_name=LIMIT, passed=True, metadata={"rejected": report.rejected})
-
-
-def limit_reached(key: dg.AssetKey, report: MappingReport | None, why: str) -> dg.AssetCheckResult:
-    metadata = {"reason": dg.MetadataValue.text(why), **(counts(report) if report else {})}
-    return dg.AssetCheckResult(asset_key=key, check_name=LIMIT, passed=False, metadata=metadata)
 
 
 def _sample(rows: list[Rejected]) -> dict[str, dg.TableMetadataValue]:

@@ -19,9 +19,8 @@ class Session:
 
     options: RunOptions
     scope: Scope = field(default_factory=Scope)
-    one_load: bool = False  # As on the command line: the steps share the error limits, and a failure ends them all.
     runs: dict[str, Run] = field(default_factory=dict)  # By the Plan's name, like `failures`.
-    failures: dict[str, tuple[str, BaseException]] = field(default_factory=dict)  # The step that failed, and why.
+    failures: dict[str, str] = field(default_factory=dict)  # The step that failed.
     logged: set[str] = field(default_factory=set)  # The runs' warnings that are in Dagster's log.
     stack: ExitStack = field(default_factory=ExitStack)
 
@@ -50,6 +49,10 @@ def session_resource(context: dg.InitResourceContext) -> Iterator[Session]:
     )
     with session.stack:
         yield session
+
+
+def session_of(context: dg.AssetExecutionContext | dg.OpExecutionContext) -> Session:
+    return getattr(context.resources, SESSION_KEY)
 
 
 def run_config(**config: object) -> dict[str, object]:

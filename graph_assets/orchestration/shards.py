@@ -8,10 +8,10 @@ import dagster as dg
 
 from graph_assets.errors import GraphAssetsError, LimitReached
 from graph_assets.loading.report import MappingReport
-from graph_assets.orchestration.loader import Loader, attempt, failure, refuse_second_sum
+from graph_assets.orchestration.loader import Loader, attempt, refuse_second_sum
 from graph_assets.orchestration.partitions import backfill_policy
-from graph_assets.orchestration.results import check_specs
-from graph_assets.orchestration.session import SESSION_KEY
+from graph_assets.orchestration.results import check_specs, failure
+from graph_assets.orchestration.session import session_of
 from graph_assets.orchestration.specs import StepSpecs
 from graph_assets.pipeline.settings import ShardSettings
 from graph_assets.sources.base import Split
@@ -40,7 +40,7 @@ def sharded_assets(loader: Loader, step: StepSpecs, shards: ShardSettings, tags:
         name=f"{step.name}_plan", ins=dict.fromkeys(inputs, dg.In(dg.Nothing)), out=dg.DynamicOut(), tags=tags, **common
     )
     def plan(context: dg.OpExecutionContext) -> Iterator[Any]:
-        if getattr(context.resources, SESSION_KEY).options.dry_run:
+        if session_of(context).options.dry_run:
             yield from loader.rehearse(context, step)
             return
         divided = attempt(lambda: _divide(loader, context, step, shards))
@@ -64,7 +64,7 @@ def sharded_assets(loader: Loader, step: StepSpecs, shards: ShardSettings, tags:
         **common,
     )
     def collect(context: dg.OpExecutionContext, outcomes: list[Outcome]) -> Iterator[Any]:
-        if not getattr(context.resources, SESSION_KEY).options.dry_run:
+        if not session_of(context).options.dry_run:
             yield from loader.conclude(context, step, lambda: _add_up(loader, context, step, outcomes))
 
     @dg.graph(name=step.name, ins=dict.fromkeys(inputs, dg.GraphIn()), out=dict.fromkeys(names, dg.GraphOut()))

@@ -13,8 +13,6 @@ from graph_assets.plan.plan import Plan, Step, Struct
 from graph_assets.targets import target_at
 from graph_assets.targets.base import Target
 
-LIMIT_TAG = "graph-assets/limit_reached"  # On a run that an error limit stopped. Running it again would pass the limit.
-
 
 @dataclass(frozen=True)
 class Watch:

@@ -45,6 +45,8 @@ class Expired(Exception):
 class Source(ABC):
     """Built as `Source(input, scope)`, without connecting. Faults are LoadErrors that name the input and the cause."""
 
+    reads_ahead = True  # `read` may be advanced on a thread of its own, while the graph is being written.
+
     def problems(self) -> list[Problem]:
         """Mistakes that show without reading data, such as a missing path or driver."""
         return []
@@ -69,8 +71,8 @@ class Source(ABC):
     def read(self, split: Split, position: Position | None, rows: int) -> Iterator[Chunk]:
         """The rows after `position`, in chunks of about `rows` rows at most and of bounded size.
 
-        Applies the input's `skip` and `limit`. Yields nothing when there is nothing new. May be advanced on another
-        thread than the one that made the source, and a chunk must stay usable after later ones are read.
+        Applies the input's `skip` and `limit`. Yields nothing when there is nothing new. A chunk must stay usable
+        after later ones are read.
         """
 
     @abstractmethod

@@ -115,6 +115,10 @@ class Graph(ABC):
     def scan(self, label: Label, where: Mapping[str, str] | None = None) -> Iterator[pa.Table]:
         """Each whole element once, in bounded tables. `where` gives text properties that must be equal."""
 
+    def scan_columns(self, label: Label, columns: Sequence[str], where: Mapping[str, str]) -> Iterator[pa.Table]:
+        """As `scan`, with only these columns. A graph that stores columns apart need not read the others."""
+        return (table.select(columns) for table in self.scan(label, where))
+
     def count(self, label: Label) -> int:
         return sum(map(len, self.scan(label)))
 

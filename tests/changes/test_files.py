@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from graph_assets.loading.changes.store import Store
+from graph_assets.loading.changes.replica import ReplicaTable
 from graph_assets.loading.ledger.entries import read_entries
 from graph_assets.loading.ledger.ledger import Ledger
 from graph_assets.tables.ledger import BLOBS
@@ -153,7 +153,7 @@ def test_what_is_stored_grows_with_the_table_and_goes_with_the_struct(monkeypatc
         follow(*(put(n % 10, n=batch) for n in range(50)))
     with target_at("graph").open() as opened, Ledger(opened) as ledger:
         [replica] = ledger.manifest.replicas.values()
-        assert (replica.entries, len(Store(ledger, replica).heads)) == (10, 10)
+        assert (replica.entries, len(ReplicaTable(ledger, replica).heads)) == (10, 10)
     assert cli("drop", "-f", "pipeline.yaml", "--yes").exit_code == 0
     with target_at("graph").open() as opened:
         assert len(read_entries(opened, BLOBS)) == 0

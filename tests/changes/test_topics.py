@@ -2,6 +2,7 @@
 
 import io
 import json
+import threading
 import uuid
 from datetime import date
 from decimal import Decimal
@@ -11,6 +12,7 @@ import fastavro
 import pytest
 
 from graph_assets.loading.changes import reduction, replicator
+from graph_assets.loading.changes.replica import ReplicaTable
 from tests.dialects.native.loading import graph, reasons, run
 from tests.servers.standins.registry import registry
 from tests.sources.kafka.topics import Topic
@@ -82,7 +84,7 @@ class Database:
             self.send("c", other, self.rows[other] | {"cv": UNCHANGED})
         else:
             self.rows[id] |= {"boss": other, "pay": self.lsn}
-            self.send("u", id, self.rows[id] | {"cv": UNCHANGED})
+            self.send("u", id, self.rows[id] | ({"cv": UNCHANGED} if random.random() < 0.5 else {}))
 
     def graph(self):
         rows = self.rows.values()
@@ -114,6 +116,19 @@ def test_the_graph_equals_the_table_after_random_changes(seed, topic, monkeypatc
         result = cli("load", "-f", "pipeline.yaml", "--allow-removals", "true")
         assert result.exit_code == 0, result.output
         assert graph() == database.graph()
+
+
+def test_the_replica_is_read_on_the_thread_that_writes_the_graph(topic, monkeypatch):
+    threads, entries = set(), ReplicaTable.entries
+
+    def watched(*arguments):
+        threads.add(threading.current_thread())
+        yield from entries(*arguments)
+
+    monkeypatch.setattr(ReplicaTable, "entries", watched)
+    topic.send('{"id": 1}', key="one")
+    follow(topic, changes="upsert")
+    assert threads == {threading.current_thread()}
 
 
 def test_a_compacted_topic_with_plain_keys(topic):

@@ -13,10 +13,10 @@ from sqlalchemy.exc import OperationalError
 
 from graph_assets import ConfigError, Pipeline, load_definitions, read_pipeline
 from graph_assets.cli import main
+from graph_assets.cli.running import materialize
 from graph_assets.errors import LimitReached
 from graph_assets.loading.context import Observer
 from graph_assets.loading.run import Run
-from graph_assets.orchestration.command import materialize
 from graph_assets.orchestration.instance import open_instance
 from graph_assets.targets import target_at
 from tests.loading.harbour import project

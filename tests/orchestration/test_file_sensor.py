@@ -11,7 +11,7 @@ from deltalake import DeltaTable, write_deltalake
 
 from graph_assets import build_definitions
 from graph_assets.orchestration import file_sensor
-from graph_assets.orchestration.watch import LIMIT_TAG
+from graph_assets.orchestration.results import LIMIT_TAG
 from graph_assets.sources.files.stores import Entry
 from tests.orchestration.projects import FILES, PORTS, cargo, docks, write, write_pipeline
 

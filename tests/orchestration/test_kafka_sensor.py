@@ -13,7 +13,7 @@ from graph_assets import build_definitions
 from graph_assets.loading.options import Mode, RunOptions
 from graph_assets.loading.run import Run
 from graph_assets.orchestration import kafka_sensor
-from graph_assets.orchestration.watch import LIMIT_TAG
+from graph_assets.orchestration.results import LIMIT_TAG
 from graph_assets.pipeline import read_pipeline
 from graph_assets.sources.base import Scope
 from graph_assets.targets import target_at

@@ -1,10 +1,10 @@
-"""Folds events into the last state of each row, until that is written to the store."""
+"""Folds events into the last state of each row, until that is written to the replica."""
 
 from typing import Any
 
 import pyarrow as pa
 
-from graph_assets.loading.changes.store import ENTRIES, Form, Store
+from graph_assets.loading.changes.replica import ENTRIES, ROW_KINDS, EntryKind, ReplicaTable
 from graph_assets.sources.changes import exact_json
 from graph_assets.sources.changes.connect import UNCHANGED, Row, may_be_unchanged
 from graph_assets.sources.changes.formats import Event
@@ -18,32 +18,32 @@ _DELETED, _FAULTY = "deleted ", "fault "  # Prefixes of entries' keys. A row's k
 _MOST_ROWS, _MOST_BYTES = 200_000, 96 << 20
 _DELETED_KEPT = 1000
 
-# The form, the row, the lsn and the split. A DELETED row that only the store has is given by its key there.
-_Entry = tuple[Form, Any, int | None, str]
+# The kind, the row, the lsn and the split. A DELETED row that only the replica has is given by its key there.
+_Entry = tuple[EntryKind, Any, int | None, str]
 
 
 class Reduction:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, table: ReplicaTable) -> None:
+        self._table = table
         self._latest: dict[str, _Entry] = {}  # In the order of their last change.
         self._bytes = 0
-        self._has_faults = bool(store.heads_of(Form.FAULT))
+        self._has_faults = bool(table.heads_of(EntryKind.FAULT))
 
     @property
     def is_full(self) -> bool:
         return len(self._latest) >= _MOST_ROWS or self._bytes >= _MOST_BYTES
 
     def put(self, key: str, row: Row, event: Event, split: str, size: int) -> None:
-        old, form, values, lsn = self._latest.pop(key, None), Form.ROW, row.values(), event.lsn
+        old, kind, values, lsn = self._latest.pop(key, None), EntryKind.ROW, row.values(), event.lsn
         if may_be_unchanged(values):
             moved = lsn if event.creates else None
             for name in [name for name, value in row.items() if value in UNCHANGED]:
-                form = Form.INCOMPLETE
+                kind = EntryKind.INCOMPLETE
                 if old and old[1] is not None and _is_since(old, moved):
                     row[name] = old[1].get(name)
                 else:
                     row[name] = {UNCHANGED_IN: [None if old else key, moved]}
-        self._latest[key] = (form, row, lsn, split)
+        self._latest[key] = (kind, row, lsn, split)
         self._bytes += 0 if old else size
         if self._has_faults:
             self._end(_FAULTY + key, split)
@@ -51,16 +51,16 @@ class Reduction:
     def delete(self, key: str, event: Event, split: str) -> None:
         old = self._latest.get(key)
         if event.lsn is not None and (old is None or old[1] is not None):
-            self._latest[f"{_DELETED}{event.lsn}"] = (Form.DELETED, old[1] if old else key, event.lsn, split)
+            self._latest[f"{_DELETED}{event.lsn}"] = (EntryKind.DELETED, old[1] if old else key, event.lsn, split)
         self._end(key, split)
         if self._has_faults:
             self._end(_FAULTY + key, split)
 
     def truncate(self, lsn: int | None, split: str) -> None:
         """With an `lsn`, the rows from other splits go only if they were changed before it."""
-        heads = self._store.heads_of(Form.ROW, Form.INCOMPLETE, Form.FAULT).select(["key", "lsn", "split"])
+        heads = self._table.heads_of(*ROW_KINDS).select(["key", "lsn", "split"])
         places = {key: place for key, *place in zip(*heads.to_pydict().values(), strict=True)}
-        places |= {key: list(each[2:]) for key, each in self._latest.items() if each[0] is not Form.DELETED}
+        places |= {key: list(each[2:]) for key, each in self._latest.items() if each[0] is not EntryKind.DELETED}
         for key, (own_lsn, own_split) in places.items():
             if lsn is None or own_split == split or own_lsn is None or own_lsn < lsn:
                 self._end(key, split)
@@ -70,13 +70,13 @@ class Reduction:
         self._has_faults = True
         self._latest.pop(_FAULTY + key, None)
         text = {FAULT: reason, "message": message.decode(errors="backslashreplace")}
-        self._latest[_FAULTY + key] = (Form.FAULT, text, None, split)
+        self._latest[_FAULTY + key] = (EntryKind.FAULT, text, None, split)
         self._bytes += len(message)
 
     def forget_deleted(self, before: float) -> None:
         """Those before an lsn, but for the newest: the other half of a change of key may be on its way."""
-        lsns = self._store.heads_of(Form.DELETED)["lsn"].to_pylist()
-        lsns += [each[2] for each in self._latest.values() if each[0] is Form.DELETED]
+        lsns = self._table.heads_of(EntryKind.DELETED)["lsn"].to_pylist()
+        lsns += [each[2] for each in self._latest.values() if each[0] is EntryKind.DELETED]
         for lsn in (each for each in sorted(set(lsns))[:-_DELETED_KEPT] if each < before):
             self._end(f"{_DELETED}{lsn}", "")
 
@@ -84,22 +84,22 @@ class Reduction:
         """All that has been folded, which then starts again."""
         self._complete()
         latest, self._latest, self._bytes = self._latest, {}, 0
-        if ended := [key for key, each in latest.items() if each[0] is Form.NOTHING]:
-            for key in set(ended).difference(self._store.heads["key"].to_pylist()):
+        if ended := [key for key, each in latest.items() if each[0] is EntryKind.NOTHING]:
+            for key in set(ended).difference(self._table.heads["key"].to_pylist()):
                 del latest[key]
-        forms, rows, lsns, splits = zip(*latest.values(), strict=True) if latest else ((), (), (), ())
+        kinds, rows, lsns, splits = zip(*latest.values(), strict=True) if latest else ((), (), (), ())
         texts = [None if each is None else exact_json.dumps(each) for each in rows]
         numbers = range(first_number, first_number + len(latest))
-        return pa.table([list(latest), numbers, list(map(int, forms)), lsns, splits, texts], schema=ENTRIES)
+        return pa.table([list(latest), numbers, list(map(int, kinds)), lsns, splits, texts], schema=ENTRIES)
 
     def _end(self, key: str, split: str) -> None:
-        self._latest[key] = (Form.NOTHING, None, None, split)
+        self._latest[key] = (EntryKind.NOTHING, None, None, split)
 
     def _complete(self) -> None:
         """Fill in the cells that did not change, also in stored rows whose values have arrived only now."""
         latest = self._latest
-        waiting = self._stored(set(self._store.heads_of(Form.INCOMPLETE)["key"].to_pylist()) - latest.keys())
-        own = {key: each for key, each in latest.items() if each[0] in (Form.INCOMPLETE, Form.DELETED)}
+        waiting = self._stored(set(self._table.heads_of(EntryKind.INCOMPLETE)["key"].to_pylist()) - latest.keys())
+        own = {key: each for key, each in latest.items() if each[0] in (EntryKind.INCOMPLETE, EntryKind.DELETED)}
         stored: dict[str, _Entry | None] = {}
         wanted = {key for each in (*own.values(), *waiting.values()) for key in _sources(each[1])}
         while wanted := wanted - stored.keys():
@@ -125,18 +125,18 @@ class Reduction:
                 cell = row.get(name)
             return cell
 
-        for key, (form, row, lsn, split) in (waiting | own).items():
+        for key, (kind, row, lsn, split) in (waiting | own).items():
             before = row_at(key) if isinstance(row, str) else row
             after = before and {name: value(name, cell) for name, cell in before.items()}
-            if form is Form.INCOMPLETE and not any(map(_is_unchanged, (after or {}).values())):
-                form = Form.ROW
+            if kind is EntryKind.INCOMPLETE and not any(map(_is_unchanged, (after or {}).values())):
+                kind = EntryKind.ROW
             if key in own or after != before:
-                own[key] = (form if after else Form.NOTHING, after, lsn, split)
+                own[key] = (kind if after else EntryKind.NOTHING, after, lsn, split)
         latest.update(own)
 
     def _stored(self, keys: set[str]) -> dict[str, _Entry]:
-        found = self._store.find(keys).to_pylist() if keys else []
-        return {e["key"]: (Form(e["form"]), exact_json.loads(e["json"]), e["lsn"], e["split"]) for e in found}
+        found = self._table.find(keys).to_pylist() if keys else []
+        return {e["key"]: (EntryKind(e["form"]), exact_json.loads(e["json"]), e["lsn"], e["split"]) for e in found}
 
 
 def _is_unchanged(cell: Any) -> bool:

@@ -5,10 +5,12 @@ from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from graph_assets.errors import Undecided
 from graph_assets.loading.changes.reduction import Reduction
-from graph_assets.loading.changes.store import Store
+from graph_assets.loading.changes.replica import ReplicaTable
 from graph_assets.loading.context import Context
 from graph_assets.loading.ledger.ledger import Ledger
 from graph_assets.loading.ledger.manifest import Manifest, Replica, new_id
@@ -21,11 +23,14 @@ from graph_assets.plan.schema import Type
 from graph_assets.sources.base import Expired, Source, Split
 from graph_assets.sources.changes.decoding import Decoding
 from graph_assets.sources.changes.formats import Action, Malformed
+from graph_assets.sources.changes.superseded import decode_needed
 from graph_assets.sources.kafka.registry import Registry
+from graph_assets.startup import gc_paused
 from graph_assets.tables.chunk import Chunk, Position
 from graph_assets.tables.ledger import digest
 
-_MESSAGES = 20_000  # At once.
+_MESSAGES = 20_000  # In a chunk.
+_WINDOW_BYTES = 128 << 20  # Of the messages that are folded at once.
 _RESTART = "Take the struct back with `drop -f ... --struct {}`, and load it from a new snapshot."
 
 
@@ -50,7 +55,7 @@ class Replicator:
         )
         self._terms = digest(*map(str, terms))
         blank = Replica(new_id(), context.plan.name, struct.id, self._terms, new_id())
-        self.store = Store(ledger, replica_of(ledger.manifest, context.plan.name, struct.id) or blank)
+        self.store = ReplicaTable(ledger, replica_of(ledger.manifest, context.plan.name, struct.id) or blank)
         self._reached: dict[str, int] = {}  # By split: the lsn of its last event in this run.
         self.skipped = 0  # Messages that carried no row.
 
@@ -129,37 +134,45 @@ class Replicator:
         position = self._replica.positions.get(split.name)
         if self._replica.origins.get(split.name, "") not in ("", split.origin):  # The topic was made anew.
             position = self._source.beginning(split)
-        with closing(read_ahead(self._messages(split, position))) as chunks:
-            for chunk, keys, values in chunks:
-                for warning in chunk.warnings:
+        with closing(read_ahead(self._windows(split, position))) as windows:
+            for chunks in windows:
+                for warning in (each for chunk in chunks for each in chunk.warnings):
                     self._context.warn(warning)
-                self._fold(chunk, keys, values, split, splits)
-                self._replica.positions[split.name] = chunk.position(len(chunk))
+                with gc_paused():
+                    self._fold(chunks, split, splits)
+                self._replica.positions[split.name] = chunks[-1].position(len(chunks[-1]))
                 self._replica.origins[split.name] = split.origin
                 if self._reduction.is_full:
                     self._commit()
 
-    def _messages(self, split: Split, position: Position | None) -> Generator[tuple[Chunk, list, list], None, None]:
+    def _windows(self, split: Split, position: Position | None) -> Generator[list[Chunk], None, None]:
+        """Chunks whose cells have each message's `key` and `value`. The more at once, the more are superseded."""
+        window: list[Chunk] = []
+        limit = _WINDOW_BYTES if self._replica.columns else 0  # Nothing is superseded before the table is known.
         with closing_chunks(self._source.read(split, position, _MESSAGES)) as chunks:
             for chunk in chunks:
                 if chunk.restarted:
                     raise Undecided(f"{split.name} was rewritten while it was being read. Run the load again.")
-                if self._topic:
-                    yield chunk, chunk.cells["key"].to_pylist(), chunk.cells["value"].to_pylist()
-                else:
-                    yield chunk, [None] * len(chunk), chunk.texts(np.arange(len(chunk))).to_pylist()
+                if not self._topic:
+                    cells = {"key": pa.nulls(len(chunk), pa.binary()), "value": chunk.texts(np.arange(len(chunk)))}
+                    chunk = replace(chunk, cells=pa.table(cells))
+                window.append(chunk)
+                if not self._topic or sum(each.cells.nbytes for each in window) >= limit:
+                    yield window
+                    window, limit = [], _WINDOW_BYTES
+        if window:
+            yield window
 
-    def _fold(self, chunk: Chunk, keys: list, values: list, split: Split, splits: Sequence[Split]) -> None:
+    def _fold(self, chunks: list[Chunk], split: Split, splits: Sequence[Split]) -> None:
         reduction, columns, name, horizons = self._reduction, self._replica.columns, split.name, self._horizons
-        extras = iter(chunk.cells.select(self._extras).to_pylist()) if self._extras else None
-        schema = None
-        for line, key, value in zip(chunk.lines.tolist(), keys, values, strict=True):
-            extra = extras and next(extras)
-            try:
-                events = self._decoding.events(key, value)
-            except Malformed as error:
-                place = f"{name}, {'offset' if self._topic else 'line'} {line}"
-                reduction.fail(self._decoding.key_of(key) or place, f"{place}: {error}", value or b"", name)
+        cells, lines = pa.concat_tables(each.cells for each in chunks), np.concatenate([each.lines for each in chunks])
+        extras = {each: cells[each].to_pylist() for each in self._extras}
+        sizes, schema = pc.binary_length(cells["value"]).fill_null(0).to_numpy().tolist(), None
+        for index, events in decode_needed(self._decoding, cells["key"], cells["value"]):
+            if isinstance(events, Malformed):
+                place = f"{name}, {'offset' if self._topic else 'line'} {lines[index]}"
+                key, value = cells["key"][index].as_py(), cells["value"][index].as_py()
+                reduction.fail(self._decoding.key_of(key) or place, f"{place}: {events}", value or b"", name)
                 continue
             self.skipped += not events
             for row_key, event in events:
@@ -168,12 +181,13 @@ class Replicator:
                         continue
                     del horizons[name]
                 if (row := event.row) is not None and event.action is Action.PUT:
-                    row.update(extra or ())
+                    for own, values in extras.items():
+                        row[own] = values[index]
                     if event.schema is not schema and (schema := event.schema):
                         self._learn({own: of for own, of in schema.types.items() if own in row}, event.lsn)
                     if not row.keys() <= columns.keys():
                         columns.update({own: None for own in row if own not in columns})
-                    reduction.put(row_key, row, event, name, len(value))
+                    reduction.put(row_key, row, event, name, sizes[index])
                 elif event.action is Action.DELETE:
                     reduction.delete(row_key, event, name)
                 else:

@@ -9,13 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graph_assets.loading.changes.reduction import FAULT, UNCHANGED_IN
-from graph_assets.loading.changes.store import Form, Store
+from graph_assets.loading.changes.replica import ROW_KINDS, ReplicaTable
 from graph_assets.plan.changes import ChangeFormat, ReplicaInput
 from graph_assets.plan.inputs.text import Format, Layout
 from graph_assets.plan.mapping import Columns
 from graph_assets.sources.base import Source, Split
-from graph_assets.sources.changes import exact_json
-from graph_assets.sources.changes.untyped import converters
+from graph_assets.sources.changes.untyped import converted, converters
 from graph_assets.sources.text import parse_records
 from graph_assets.tables.batch import numbers
 from graph_assets.tables.chunk import ROW_IDS, Chunk, Position
@@ -27,11 +26,13 @@ _MOST_CELLS = 5_000_000
 
 
 class ReplicaSource(Source):
-    def __init__(self, input: ReplicaInput, store: Store) -> None:
+    reads_ahead = False  # It reads through the connection that writes the graph.
+
+    def __init__(self, input: ReplicaInput, store: ReplicaTable) -> None:
         self._input, self._store, self._columns = input, store, store.replica.columns
         untyped = [name for name, of in self._columns.items() if of is None]
         self._converters = converters(input.changes, untyped) if input.changes.format is ChangeFormat.DEBEZIUM else {}
-        self._numbers = numbers(store.heads_of(Form.ROW, Form.INCOMPLETE, Form.FAULT), "number")
+        self._numbers = numbers(store.heads_of(*ROW_KINDS), "number")
 
     def splits(self) -> list[Split]:
         """After a truncate it has another origin, and so is read as a table that was rewritten."""
@@ -58,7 +59,7 @@ class ReplicaSource(Source):
         return self._parsed(pa.array(texts, pa.binary()))
 
     def _parsed(self, texts: pa.Array) -> Chunk:
-        parsed = parse_records(list(map(self._converted, texts.to_pylist())) if self._converters else texts, _JSON)
+        parsed = parse_records(texts, _JSON)
         cells, faults = parsed.cells, dict(parsed.faults)
         for row in np.flatnonzero(mask(pc.match_substring(texts, '{"~'))).tolist():
             if row not in faults and (fault := _fault(texts[row].as_py())):
@@ -68,17 +69,11 @@ class ReplicaSource(Source):
                 [name for name in (FAULT, "message") if name not in self._columns and name in cells.column_names]
             )
         columns = dict(zip(cells.column_names, cells.columns, strict=True))
+        for name in self._converters.keys() & columns.keys():
+            columns[name] = converted(whole(columns[name]), self._converters[name])
         nulls = dict.fromkeys(self._columns, pa.nulls(len(texts), pa.string()))
         lines = np.arange(1, len(texts) + 1)
         return Chunk(pa.table(nulls | columns), lines, texts.take, lambda count: {}, "", faults, parsed.skipped)
-
-    def _converted(self, text: bytes) -> bytes:
-        try:
-            row = exact_json.loads(text)
-            row.update({name: convert(row[name]) for name, convert in self._converters.items() if name in row})
-        except (ValueError, AttributeError):  # A repair that is no JSON object, which the parser explains.
-            return text
-        return exact_json.dumps(row)
 
 
 def _numbered(chunk: Chunk, own: np.ndarray, before: int) -> Chunk:

@@ -150,7 +150,7 @@ class Delivery:
 
 @dataclass(frozen=True)
 class Replica:
-    """The table that a struct's change events add up to. Its blobs are as changes/store.py describes."""
+    """The table that a struct's change events add up to. Its blobs are as changes/replica.py describes."""
 
     id: str
     pipeline: str

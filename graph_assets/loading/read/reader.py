@@ -36,9 +36,8 @@ class Reader:
     def mapped(
         self, split: str, chunks: Iterator[Chunk], mappings: Sequence[Mapping], schema: Schema
     ) -> closing[Generator[Mapped, None, None]]:
-        return closing(
-            read_ahead(self._mapped(split, chunks, Mapper(self.step.struct, mappings, schema, self._columns)))
-        )
+        mapped = self._mapped(split, chunks, Mapper(self.step.struct, mappings, schema, self._columns))
+        return closing(read_ahead(mapped) if self.source.reads_ahead else mapped)
 
     def mapped_whole(self, chunk: Chunk, mappings: Sequence[Mapping], schema: Schema) -> Mapped | None:
         """None if the chunk cannot be mapped in one piece."""

@@ -9,7 +9,7 @@ import pyarrow as pa
 from graph_assets.errors import Undecided
 from graph_assets.loading.ledger.manifest import Contribution, Manifest, Status
 from graph_assets.loading.ledger.rejects import NO_REJECTS, with_cause
-from graph_assets.loading.ledger.standing import count_elements
+from graph_assets.loading.ledger.totals import count_elements
 from graph_assets.loading.revise.revision import Revision
 from graph_assets.loading.revise.staging import Reading
 from graph_assets.loading.survey.findings import Finding, Found

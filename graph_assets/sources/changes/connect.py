@@ -23,7 +23,7 @@ _BYTES, _HSTORE = base64.b64encode(_TEXT.encode()).decode(), f'{{"{_TEXT}":"{_TE
 _UUID = str(uuid.UUID(bytes=hashlib.md5(_TEXT.encode(), usedforsecurity=False).digest(), version=3))
 # How Debezium says that a large value did not change, for each type of column.
 UNCHANGED = (_TEXT, _BYTES, _HSTORE, {_TEXT: _TEXT}, [_TEXT], [_BYTES], [_UUID], list(_TEXT.encode()))
-_NESTED = frozenset((list, dict))
+_UNCHANGED_TEXTS = frozenset((_TEXT, _BYTES, _HSTORE))
 
 _PLAIN = dict.fromkeys(("int8", "int16", "int32"), Scalar.INT32) | {"int64": Scalar.INT64, "bytes": Scalar.BLOB}
 _PLAIN |= dict.fromkeys(("float", "float32"), Scalar.FLOAT) | dict.fromkeys(("double", "float64"), Scalar.DOUBLE)
@@ -46,7 +46,10 @@ class RowSchema:
 
 def may_be_unchanged(values: Collection[Any]) -> bool:
     """Quicker than looking for each of UNCHANGED."""
-    return _TEXT in values or _BYTES in values or _HSTORE in values or not _NESTED.isdisjoint(map(type, values))
+    try:
+        return not _UNCHANGED_TEXTS.isdisjoint(values)
+    except TypeError:  # A list or an object.
+        return True
 
 
 def row_schema(schema: Any) -> RowSchema:

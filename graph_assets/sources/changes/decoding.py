@@ -17,6 +17,8 @@ _MAY_HOLD_FLOATS = frozenset((float, list, dict))
 _MAXWELL_KEY = "pk."
 _MIXED = "*"
 
+Decoded = list[tuple[str, Event]] | Malformed  # A message's events, each with its row's key, or why it has none.
+
 
 class Decoding:
     def __init__(self, changes: Changes, registry: Registry | None, struct: str, table: str) -> None:
@@ -24,6 +26,15 @@ class Decoding:
         self._changes, self._registry, self._struct, self.table = changes, registry, struct, table
         self._decoder = DECODERS[changes.format]
         self._wanted: dict[tuple[str, ...], bool] = {(): True}
+
+    def __copy__(self) -> "Decoding":
+        return Decoding(self._changes, self._registry, self._struct, self.table)
+
+    @property
+    def keys_name_rows(self) -> bool:
+        """Whether messages with one key are all about one row, and a delete can be told without decoding it."""
+        format, is_plain = self._changes.format, not (self._changes.row_key or self._changes.table)
+        return is_plain and (format is ChangeFormat.UPSERT or (format is ChangeFormat.DEBEZIUM and not self._registry))
 
     def events(self, key: bytes | None, value: bytes | None) -> list[tuple[str, Event]]:
         """Raises Malformed, and Undecided where the user must say more."""
@@ -143,4 +154,6 @@ class Decoding:
 
 def _joined(values: list[Any]) -> str:
     """The same for a number and for its text, as a key and a value may spell it differently."""
+    if len(values) == 1 and type(values[0]) is int:
+        return f'["{values[0]}"]'
     return exact_json.dumps([each if isinstance(each, dict) else str(each) for each in values]).decode()

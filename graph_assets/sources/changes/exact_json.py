@@ -26,7 +26,8 @@ def loads(text: bytes) -> Any:
 
 
 def dumps(value: Any) -> bytes:
-    return orjson.dumps(value, _number, orjson.OPT_PASSTHROUGH_SUBCLASS)
+    # A copy, for orjson's own bytes keep a buffer of kilobytes, however short they are.
+    return bytes(memoryview(orjson.dumps(value, _number, orjson.OPT_PASSTHROUGH_SUBCLASS)))
 
 
 def _number(digits: Digits) -> orjson.Fragment:

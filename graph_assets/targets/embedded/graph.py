@@ -157,7 +157,7 @@ class EmbeddedGraph(Graph):
             for key in self._blob_keys():
                 yield conform(self.find(BLOBS, pa.table({KEY: [key]}), [KEY, "data"]), arrow_schema(BLOBS))
         else:
-            yield from self._scan(label, where)
+            yield from self.scan_columns(label, arrow_schema(label, origins=True).names, where or {})
 
     @_using_database
     def count(self, label: Label) -> int:
@@ -187,18 +187,18 @@ class EmbeddedGraph(Graph):
                 counts += np.bincount(numbers(self.find(edges, pa.table(vertices, names=end)), AT), minlength=len(keys))
         return counts
 
-    def _scan(self, label: Label, where: Mapping[str, str] | None) -> Iterator[pa.Table]:
+    def scan_columns(self, label: Label, columns: Sequence[str], where: Mapping[str, str]) -> Iterator[pa.Table]:
         with self._database.in_use():
             table = self._catalog.tables.get(Catalog.slot(label))
             if table is None:
                 return
             self._compact_now([table])
-            fields = arrow_schema(label, origins=True)
-            present = list(filter(table.has, fields.names))
-            query = f"SELECT {table.columns(present)} FROM store.{table.name} WHERE {table.equal(where or {})}"
+            fields = list(map(arrow_schema(label, origins=True).field, columns))
+            present = list(filter(table.has, columns))
+            query = f"SELECT {table.columns(present)} FROM store.{table.name} WHERE {table.equal(where)}"
             rows = max(1, min(_SCAN_ROWS, _SCAN_BYTES // max(table.width, 1)))
             with self._db.cursor() as cursor:  # Its own, so that the caller may use the graph between tables.
-                for batch in cursor.sql(query, params=list((where or {}).values())).to_arrow_reader(rows):
+                for batch in cursor.sql(query, params=list(where.values())).to_arrow_reader(rows):
                     if len(batch):
                         yield conform(self._catalog.decoded(pa.table(batch).rename_columns(present)), fields)
 

@@ -15,7 +15,7 @@ from graph_assets.tables.batch import numbers
 from graph_assets.tables.elements import mask
 
 
-class Form(IntEnum):
+class EntryKind(IntEnum):
     """What an entry holds. The numbers are stored."""
 
     ROW = 0
@@ -25,7 +25,10 @@ class Form(IntEnum):
     NOTHING = 4  # It ends the key's earlier entry.
 
 
-# `number` counts up over all entries. `lsn` and `split` are the event's, and `json` is an object.
+ROW_KINDS = (EntryKind.ROW, EntryKind.INCOMPLETE, EntryKind.FAULT)  # Each is a row of the table, loaded or rejected.
+
+# `number` counts up over all entries, and `form` is an EntryKind.
+# `lsn` and `split` are the event's, and `json` is an object.
 ENTRIES = pa.schema(
     {
         "key": pa.string(),
@@ -41,7 +44,7 @@ _MOST_BLOBS = 32
 _MOST_DEAD = 0.25  # Entries that no longer count, for each one that does.
 
 
-class Store:
+class ReplicaTable:
     def __init__(self, ledger: Ledger, replica: Replica) -> None:
         self._ledger, self.replica = ledger, replica
         self._heads: pa.Table | None = None
@@ -53,8 +56,8 @@ class Store:
             self._heads = _latest([self._read(each, _HEADS) for each in self.replica.blobs])
         return self._heads
 
-    def heads_of(self, *forms: Form) -> pa.Table:
-        return self.heads.filter(np.isin(numbers(self.heads, "form"), forms))
+    def heads_of(self, *kinds: EntryKind) -> pa.Table:
+        return self.heads.filter(np.isin(numbers(self.heads, "form"), kinds))
 
     def find(self, keys: Collection[str]) -> pa.Table:
         heads = self.heads.filter(pc.is_in(self.heads["key"], pa.array(keys, pa.string())))
@@ -114,4 +117,4 @@ class Store:
 def _latest(heads: list[pa.Table]) -> pa.Table:
     every = pa.concat_tables([ENTRIES.empty_table().select(_HEADS), *heads])
     last = groups.flags(groups.lasts(*groups.number([every["key"]])), len(every))
-    return every.filter(last & mask(pc.not_equal(every["form"], Form.NOTHING.value)))
+    return every.filter(last & mask(pc.not_equal(every["form"], EntryKind.NOTHING.value)))

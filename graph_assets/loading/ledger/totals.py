@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,28 +18,21 @@ from graph_assets.loading.ledger.rejects import (
     with_cause,
 )
 from graph_assets.loading.ledger.segments import SEGMENT, identities, identity_hashes, key_columns
-from graph_assets.loading.report import SAMPLE_SIZE
+from graph_assets.loading.read.accounting import examples
+from graph_assets.loading.report import SAMPLE_SIZE, MappingTotals
 from graph_assets.tables import groups
 from graph_assets.tables.batch import ELEMENT, numbers
 from graph_assets.tables.chunk import Position
-from graph_assets.tables.elements import AT, KEY, LINE, conform, mask, whole
+from graph_assets.tables.elements import AT, KEY, LINE, mask, whole
 from graph_assets.tables.hashing import distinct, joined
 from graph_assets.tables.ledger import REJECTS, Cause, Stage
 
-
-@dataclass(frozen=True)
-class Standing:
-    elements: int  # Of the whole mapping. For records, the rows that were written.
-    own_elements: int  # Of the partitions that were asked about, like all that follows.
-    causes: Counter[str]  # Of the rejects that stand, waiting edges included.
-    examples: pa.Table  # The first of those rejects, for each cause.
-    waiting: int  # Rows.
-    changed: int  # When the graph last changed through these rows, or 0.
+_SUMMARY = [KEY, "stage", "cause", "time", "split", "line"]  # A reject's other columns are read only for the examples.
 
 
-def standing_of(
+def totals_of(
     ledger: Ledger, pipeline: str, mapping: str, windows: Collection[str] = (), splits: Collection[str] | None = None
-) -> Standing:
+) -> MappingTotals:
     def is_asked(each: Contribution | Version) -> bool:
         split = each.split if isinstance(each, Version) else each.parent or each.split
         return (not windows or each.window in windows) and (splits is None or split in splits)
@@ -50,26 +42,36 @@ def standing_of(
     versions = [each for each in manifest.versions.values() if (each.pipeline, each.mapping) == (pipeline, mapping)]
     asked = list(filter(is_asked, sources))
     ids, everything = pa.array([each.id for each in asked], pa.string()), len(asked) == len(sources)
-    heads, examples, causes = [_heads(NO_REJECTS)], NO_REJECTS, Counter[str]()
-    for table in ledger.graph.scan(REJECTS, {"pipeline": pipeline, "mapping": mapping}):
-        # Without their texts, even millions fit in memory.
-        heads.append(_heads(table))
+    # Of millions of rejects, only those are kept that count against the elements, or that wait.
+    kept, firsts = [NO_REJECTS.select([KEY, "stage", "cause"])], NO_REJECTS.select(_SUMMARY)
+    causes = Counter[str]()
+    for table in ledger.graph.scan_columns(REJECTS, _SUMMARY, {"pipeline": pipeline, "mapping": mapping}):
+        needed = mask(pc.equal(table["stage"], Stage.INSERT.value)) | with_cause(table, Cause.WAITING)
+        kept.append(table.select(kept[0].column_names).filter(needed | _has_records(mapping)))
         table = table if everything else table.filter(pc.is_in(contribution_ids(table), ids))
-        for cause, own in groups.split(conform(table, NO_REJECTS.schema), table["cause"]):
+        for cause, own in groups.split(table, table["cause"]):
             causes[cause] += len(own)
+            own = pa.concat_tables([firsts.filter(with_cause(firsts, Cause(cause))), own])
             first = pc.select_k_unstable(own, SAMPLE_SIZE, [(name, "ascending") for name in ("time", "split", "line")])
-            examples = pa.concat_tables([examples, own.take(first)])
-    rejects = pa.concat_tables(heads)
-    elements = own_elements = count_elements(ledger, sources, rejects)
+            firsts = pa.concat_tables([firsts.filter(~with_cause(firsts, Cause(cause))), own.take(first)])
+    rejects = pa.concat_tables(kept)
+    elements = asked_elements = count_elements(ledger, sources, rejects)
     if not everything:
-        own_elements = count_elements(ledger, asked, rejects)
         rejects = rejects.filter(pc.is_in(contribution_ids(rejects), ids))
-    changed = max((each.time for each in versions if is_asked(each)), default=0)
-    return Standing(elements, own_elements, causes, in_order(examples), count_waiting(rejects), changed)
+        asked_elements = count_elements(ledger, asked, rejects)
+    shown = in_order(ledger.graph.find(REJECTS, firsts.select([KEY]), NO_REJECTS.column_names)) if firsts else firsts
+    return MappingTotals(
+        elements,
+        asked_elements if windows or splits is not None else None,
+        causes,
+        examples(shown, len(shown)),
+        count_waiting(rejects),
+        max((each.time for each in versions if is_asked(each)), default=0),
+    )
 
 
-def _heads(rejects: pa.Table) -> pa.Table:
-    return rejects.select([KEY, "stage", "cause"])
+def _has_records(mapping: str) -> bool:
+    return mapping.startswith("record/")
 
 
 def count_waiting(rejects: pa.Table) -> int:
@@ -81,9 +83,7 @@ def count_elements(ledger: Ledger, sources: Sequence[Contribution], rejects: pa.
     manifest, ids = ledger.manifest, {each.id for each in sources}
     segments = [each for source in sources for each in manifest.segments_of(source, Role.ROWS)]
     if not segments:
-        records = sum(
-            each.rows for each in sources if each.mapping.startswith("record/") and each.status is Status.CURRENT
-        )
+        records = sum(each.rows for each in sources if _has_records(each.mapping) and each.status is Status.CURRENT)
         return max(records - len(rejects or ()), 0)
     if rejects is None:
         rejects = read_entries(ledger.graph, REJECTS, pipeline=sources[0].pipeline, mapping=sources[0].mapping)

@@ -1,0 +1,54 @@
+"""All that we use of Dagster beyond its public API, for which it has no public counterpart.
+
+pyproject.toml bounds Dagster's version for the sake of this module. Raise the bound when test_internals.py passes.
+"""
+
+from collections.abc import Iterator, Set
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import dagster as dg
+import sqlalchemy
+
+# For dagster.yaml. The default redirects standard output and error, which takes the terminal from the progress bar.
+NO_COMPUTE_LOGS = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
+
+
+def location_tags(location: str) -> dict[str, str]:
+    """A run that was not launched from the UI needs these to appear on its job's page."""
+    return {".dagster/repository": f"__repository__@{location}"}
+
+
+def selected_in_run(context: dg.AssetExecutionContext | dg.OpExecutionContext) -> Set[dg.AssetKey]:
+    """The assets that the whole run materializes. The context tells only those of its own step."""
+    return context.job_def.asset_layer.selected_asset_keys
+
+
+@contextmanager
+def pooled_connections(instance: dg.DagsterInstance) -> Iterator[None]:
+    """Keep the connections of a SQLite event log open. Any other storage is left as it is.
+
+    Dagster makes a new engine for each statement, which compiles the statement again and checkpoints the file when it
+    closes. That is two thirds of the time of a run with many assets.
+    """
+    from dagster._core.storage.event_log import SqliteEventLogStorage
+    from dagster._core.storage.sqlite import SQLITE_BUSY_TIMEOUT_SECONDS
+
+    storage: Any = instance.event_log_storage
+    if type(storage) is not SqliteEventLogStorage:
+        yield
+        return
+    unpooled, engines = storage._connect, dict[str, sqlalchemy.Engine]()
+
+    def connect(shard: str) -> Any:
+        if shard not in engines:
+            with unpooled(shard):  # Creates the shard's tables.
+                url = storage.conn_string_for_shard(shard)
+            engines[shard] = sqlalchemy.create_engine(url, connect_args={"timeout": SQLITE_BUSY_TIMEOUT_SECONDS})
+            stack.callback(engines[shard].dispose)
+        return engines[shard].begin()
+
+    with ExitStack() as stack:
+        vars(storage)["_connect"] = connect
+        stack.callback(vars(storage).pop, "_connect")
+        yield
