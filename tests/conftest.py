@@ -5,6 +5,7 @@ from confluent_kafka import Producer
 from hypothesis import HealthCheck, settings
 
 pytest_plugins = ["tests.servers.fixtures"]
+pytest.register_assert_rewrite("tests.loading.checking", "tests.targets.contract.elements")
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -8,6 +8,8 @@ from click.testing import CliRunner
 
 from graph_assets.cli import main
 
+ROOT = Path(__file__).parent.parent
+
 
 def cli(*args, dagster=False):
     """Run the command and return click's Result. Without `dagster` a load calls its Run directly, for speed."""

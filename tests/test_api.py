@@ -8,8 +8,7 @@ import pandas as pd
 import pytest
 
 from graph_assets import ConfigError, LoadError, load, query, read_pipeline
-from tests.support import export
-from tests.test_manual import ROOT
+from tests.support import ROOT, export
 
 TEASHOP = ROOT / "mappings/teashop"
 PERSON = [{"label": "Person", "key": "id", "properties": "*"}]

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent.parent
+from tests.support import ROOT
+
 UV = [sys.executable, "-m", "uv", "--quiet"]
 
 

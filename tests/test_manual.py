@@ -3,13 +3,11 @@
 import re
 import shlex
 import shutil
-from pathlib import Path
 
 import pytest
 
-from tests.support import cli
+from tests.support import ROOT, cli
 
-ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 

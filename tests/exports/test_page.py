@@ -9,8 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from graph_assets.plan.schema import TEXT, Kind, Label
 from tests.exports.samples import HARBOUR, INT, PORT, ROUTE, edge, properties, store
-from tests.support import cli, load
-from tests.test_manual import ROOT
+from tests.support import ROOT, cli, load
 
 HTML = "</script><img src=x onerror=\"document.title='ran'\"><!--<script>$data"
 PERSON = Label(Kind.VERTEX, "person", properties(id=INT, firstName=TEXT, lastName=TEXT), key=("id",))

@@ -47,4 +47,4 @@ def test_whatever_is_inferred_loads_and_rejects_rows_only_as_foretold(workdir, t
     except ConfigError:
         return
     report = load("-f", folder / "out/pipeline.yaml", "--target", folder / "graph")
-    assert bool(guess.rejects) == bool(report["rejected"])
+    assert report["rejected"] == guess.rejects

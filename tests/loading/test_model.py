@@ -1,6 +1,5 @@
 """The engine against a row-by-row model, over random mappings, strategies and chunk sizes."""
 
-import json
 import tempfile
 from collections import Counter
 from unittest import mock
@@ -8,35 +7,12 @@ from unittest import mock
 import pytest
 from hypothesis import given, settings
 
-from graph_assets.exports import json_lines
 from graph_assets.loading.options import RunOptions
 from graph_assets.loading.preview import preview
 from graph_assets.loading.run import Run
 from graph_assets.targets.embedded import graph as embedded
-from tests.loading.memory import MemoryTarget
-from tests.loading.model import Model, plan_of, scenarios
-
-
-class Modelled(MemoryTarget):
-    def elements(self):
-        found = {}
-        for each in map(json.loads, b"".join(json_lines(self.graph)).splitlines()):
-            ends = [each[end]["key"][0] for end in ("source", "target") if end in each]
-            name = (each["label"], *ends, (each.get("key") or [None])[0])
-            assert name not in found
-            found[name] = each["properties"]
-        return found
-
-
-def check_against_model(scenario):
-    with tempfile.TemporaryDirectory() as folder:
-        target, model = Modelled(folder), Model(scenario)
-        for load in scenario.loads:
-            report = Run(plan_of(scenario, folder, load), target, RunOptions(chunk_rows=scenario.chunk_rows)).load_all()
-            fates = [Counter(loaded=m.loaded, skipped=m.skipped, rejected=m.rejected) for m in report.mappings.values()]
-            assert fates == model.load(*load)
-            assert [each.read for each in report.mappings.values()] == [each.total() for each in fates]
-            assert target.elements() == model.elements()
+from tests.loading.checking import Modelled, check_against_model
+from tests.loading.model import plan_of, scenarios
 
 
 def check_plan(scenario):

@@ -5,8 +5,8 @@ import pytest
 from graph_assets.plan.mapping import MissingEndpoint, Strategy
 from graph_assets.plan.plan import Unit
 from graph_assets.plan.schema import Cardinality
+from tests.loading.checking import check_against_model
 from tests.loading.model import COLUMNS, Scenario, Writer
-from tests.loading.test_model import check_against_model
 
 BIG = "2147483640"
 STORIES = {

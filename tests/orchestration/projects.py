@@ -76,3 +76,8 @@ def tons(target) -> dict[str, int]:
     found = {f"{each['source']['key'][0]}-{each['target']['key'][0]}": each["properties"]["tons"] for each in edges}
     assert len(found) == len(edges)
     return found
+
+
+SQL = {"type": "jdbc", "vendor": "postgresql", "url": "jdbc:postgresql://127.0.0.1:1", "database": "d", "table": "t"}
+KAFKA = {"type": "kafka", "bootstrap_server": "127.0.0.1:1", "topic": "t", "group": "g", "format": "JSON"}
+MAPPING = (*STRUCTS, struct("table", SQL, vertices=[PORT]), struct("topic", KAFKA, edges=[CARGO]))

@@ -13,14 +13,12 @@ from sqlalchemy.exc import OperationalError
 
 from graph_assets import ConfigError, Pipeline, load_definitions, read_pipeline
 from graph_assets.cli import main
-from graph_assets.cli.running import materialize
 from graph_assets.errors import LimitReached
 from graph_assets.loading.context import Observer
-from graph_assets.loading.run import Run
 from graph_assets.orchestration.instance import open_instance
-from graph_assets.targets import target_at
 from tests.loading.harbour import project
 from tests.orchestration.projects import FILES, PORTS, cargo, elements, tons, write, write_pipeline
+from tests.orchestration.running import load
 from tests.support import cli
 
 
@@ -32,12 +30,6 @@ def shared_instance(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _one_instance(monkeypatch, shared_instance):
     monkeypatch.setenv("DAGSTER_HOME", str(shared_instance))  # Creating one takes seconds.
-
-
-def load(pipeline, **options):
-    with Run(pipeline.plan, target_at(pipeline.address()), **options) as run:
-        materialize(pipeline, run)
-    return run
 
 
 def last_run():

@@ -2,19 +2,10 @@ import traceback
 
 import dagster as dg
 import pytest
-from dagster.components.testing import create_defs_folder_sandbox
 
-from graph_assets import EmbeddedGraphResource, GraphPipelineComponent
+from graph_assets import EmbeddedGraphResource
 from tests.orchestration.projects import docks, write_pipeline
-
-
-def definitions_of(write_files, **attributes):
-    contents = {"type": "graph_assets.GraphPipelineComponent", "attributes": attributes}
-    with create_defs_folder_sandbox() as sandbox:
-        folder = sandbox.scaffold_component(GraphPipelineComponent, defs_path="sea", defs_yaml_contents=contents)
-        write_files(folder)
-        with sandbox.load_component_and_build_defs(folder) as (_, definitions):
-            return definitions
+from tests.orchestration.running import definitions_of
 
 
 def test_the_component_takes_pipeline_settings_templates_and_a_resource(tmp_path, instance, monkeypatch):

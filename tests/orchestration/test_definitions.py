@@ -11,8 +11,7 @@ import pytest
 import graph_assets
 from graph_assets import GraphTranslator, build_definitions, load_definitions, read_pipeline
 from graph_assets.orchestration.naming import code, identifiers
-from tests.orchestration.projects import CARGO, PORT, STRUCTS, struct, write, write_pipeline
-from tests.pipeline.test_applying import MAPPING
+from tests.orchestration.projects import CARGO, MAPPING, PORT, STRUCTS, struct, write, write_pipeline
 
 PORTS, CARGOES = "sea/vertex/port/ports", "sea/edge/cargo/cargo"
 DAILY = {"partitions": {"type": "daily", "start": "2025-03-01", "timezone": "Asia/Tokyo"}, "path": "{%Y%m%d}.csv"}

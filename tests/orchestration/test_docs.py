@@ -15,8 +15,7 @@ from graph_assets.orchestration.instance import open_instance
 from graph_assets.pipeline import settings
 from graph_assets.pipeline.reading import pipeline_folders
 from tests.orchestration.projects import elements
-from tests.orchestration.test_component import definitions_of
-from tests.orchestration.test_loads import failed_checks
+from tests.orchestration.running import definitions_of, failed_checks
 from tests.support import cli
 
 ROOT = Path(__file__).parents[2]

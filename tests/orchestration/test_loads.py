@@ -9,9 +9,8 @@ from graph_assets import EmbeddedGraphResource, build_definitions, read_pipeline
 from graph_assets.errors import LimitReached
 from graph_assets.orchestration.session import run_config
 from tests.orchestration.projects import CARGO, FILES, PORT, PORTS, cargo, docks, struct, tons, write, write_pipeline
-from tests.orchestration.test_command import load
+from tests.orchestration.running import CARGO_KEY, PORT_KEY, failed_checks, failures, load, metadata
 
-PORT_KEY, CARGO_KEY = dg.AssetKey(["sea", "vertex", "port", "ports"]), dg.AssetKey(["sea", "edge", "cargo", "cargo"])
 TONS = {"Arn-Bel": 15, "Bel-Cor": 1}
 DAYS = {f"days/2025-03-0{day}.csv": cargo(f"Arn,Bel,{10**day}") for day in (1, 2, 3)}
 DAILY = {"path": "days/{%Y-%m-%d}.csv", "partitions": {"type": "daily", "start": "2025-03-01"}}
@@ -30,20 +29,6 @@ def launch(instance):
         return job.execute_in_process(config and run_config(**config), instance, raise_on_error=False, **options)
 
     return run
-
-
-def metadata(result):
-    made = (event.materialization for event in result.get_asset_materialization_events())
-    return {each.asset_key: {name: value.value for name, value in each.metadata.items()} for each in made}
-
-
-def failed_checks(result):
-    evaluations = result.get_asset_check_evaluations()
-    return {(each.asset_key.path[-1], each.check_name, each.severity.value) for each in evaluations if not each.passed}
-
-
-def failures(result):
-    return {event.step_key: event.step_failure_data.error.message for event in result.get_step_failure_events()}
 
 
 def test_a_repeat_adds_nothing_and_a_full_reload_only_in_a_log(sea, launch):

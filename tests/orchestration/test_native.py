@@ -5,7 +5,7 @@ import pandas as pd
 
 from graph_assets import build_definitions, read_pipeline
 from tests.dialects.native.loading import graph
-from tests.orchestration.test_component import definitions_of
+from tests.orchestration.running import definitions_of
 from tests.support import write
 
 PERSON = {"label": "Person", "key": "id", "properties": {"name": "first || ' ' || last", "origin": {"constant": "hr"}}}

@@ -3,8 +3,7 @@ import pytest
 from dagster._core.remote_representation.external_data import RepositorySnap
 
 import graph_assets as ga
-from tests.orchestration.projects import PORT, struct, write_pipeline
-from tests.pipeline.test_applying import SQL
+from tests.orchestration.projects import PORT, SQL, struct, write_pipeline
 from tests.servers.base import free_port
 
 SECRET = "hunter2"

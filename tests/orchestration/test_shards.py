@@ -20,7 +20,7 @@ from graph_assets.sources.base import Split
 from graph_assets.targets import target_at
 from graph_assets.targets.embedded.graph import EmbeddedGraph
 from tests.orchestration.projects import CARGO, STRUCTS, cargo, docks, struct, tons, write, write_pipeline
-from tests.orchestration.test_loads import CARGO_KEY, failed_checks, failures, metadata
+from tests.orchestration.running import CARGO_KEY, failed_checks, failures, metadata
 from tests.sources.kafka.topics import Topic
 
 COUNT = 60

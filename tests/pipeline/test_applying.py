@@ -6,12 +6,9 @@ from graph_assets import ConfigError, read_pipeline
 from graph_assets.plan.inputs.files import Compression
 from graph_assets.plan.inputs.text import Format
 from graph_assets.plan.mapping import MissingEndpoint, RowFilter, Rule
-from tests.orchestration.projects import CARGO, PORT, STRUCTS, struct, write, write_pipeline
+from tests.orchestration.projects import MAPPING, SQL, write, write_pipeline
 
-SQL = {"type": "jdbc", "vendor": "postgresql", "url": "jdbc:postgresql://127.0.0.1:1", "database": "d", "table": "t"}
 SQL |= {"username": "u", "password": "p"}
-KAFKA = {"type": "kafka", "bootstrap_server": "127.0.0.1:1", "topic": "t", "group": "g", "format": "JSON"}
-MAPPING = (*STRUCTS, struct("table", SQL, vertices=[PORT]), struct("topic", KAFKA, edges=[CARGO]))
 DAILY = {"type": "daily", "start": "2025-01-01"}
 SHARDS = {"count": 2, "disjoint_keys": True}
 

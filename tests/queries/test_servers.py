@@ -3,8 +3,7 @@ import json
 import pytest
 
 from graph_assets.targets import target_at
-from tests.support import cli, export, load
-from tests.test_manual import ROOT
+from tests.support import ROOT, cli, export, load
 
 pytestmark = pytest.mark.servers
 MAPPING = ("-f", ROOT / "mappings/harbours/struct.json", "-s", ROOT / "mappings/harbours/schema.groovy")

@@ -1,5 +1,8 @@
 """Helpers that read files as the loading loop does."""
 
+import io
+import random
+import zipfile
 from dataclasses import fields
 
 import numpy as np
@@ -56,3 +59,17 @@ def texts_in(chunks):
 
 def end_of(chunks):
     return chunks[-1].position(len(chunks[-1]))
+
+
+def zipped(data, **others):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in {"ports.csv": data, **others}.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+NUMBERS = [(str(number),) for number in random.Random(1).sample(range(10**9), 60_000)]
+
+
+LONG = "".join(f"{cell}\n" for (cell,) in [("n",), *NUMBERS]).encode()

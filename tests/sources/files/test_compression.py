@@ -1,9 +1,7 @@
 import bz2
 import gzip
-import io
 import lzma
 import tracemalloc
-import zipfile
 import zlib
 
 import cramjam
@@ -13,7 +11,7 @@ import pytest
 from graph_assets.errors import LoadError
 from graph_assets.plan.inputs.files import Compression
 from graph_assets.plan.inputs.text import Format
-from tests.sources.files.reading import chunks_of, end_of, read, rows_in, source_of
+from tests.sources.files.reading import chunks_of, end_of, read, rows_in, source_of, zipped
 
 ROWS = [(f"port {number}", str(number * number)) for number in range(12_000)]
 TEXT = "".join(f"{name},{size}\n" for name, size in [("name", "size"), *ROWS]).encode()
@@ -26,14 +24,6 @@ def hadoop_snappy(data):
         chunks = [bytes(cramjam.snappy.compress_raw(half)) for half in (block[:999], block[999:]) if half]
         packed += len(block).to_bytes(4) + b"".join(len(chunk).to_bytes(4) + chunk for chunk in chunks)
     return packed
-
-
-def zipped(data, **others):
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in {"ports.csv": data, **others}.items():
-            archive.writestr(name, content)
-    return packed.getvalue()
 
 
 PACKERS = {

@@ -13,8 +13,7 @@ from graph_assets.plan.inputs.files import Compression, FileInput
 from graph_assets.sources.files.remote import base
 from tests import support
 from tests.servers.base import HOST
-from tests.sources.files.reading import chunks_of, end_of, read, rows_in, source_of
-from tests.sources.files.test_remote import LONG, NUMBERS
+from tests.sources.files.reading import LONG, NUMBERS, chunks_of, end_of, read, rows_in, source_of
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import random
 import shutil
 
 import pyarrow as pa
@@ -16,11 +15,8 @@ from graph_assets.sources.files.remote import base, hdfs
 from tests.servers.base import HOST, free_port
 from tests.servers.hdfs import write_site
 from tests.servers.install import cache, run
-from tests.sources.files.reading import chunks_of, end_of, read, rows_in, source_of, write
-from tests.sources.files.test_compression import zipped
+from tests.sources.files.reading import LONG, NUMBERS, chunks_of, end_of, read, rows_in, source_of, write, zipped
 
-NUMBERS = [(str(number),) for number in random.Random(1).sample(range(10**9), 60_000)]
-LONG = "".join(f"{cell}\n" for (cell,) in [("n",), *NUMBERS]).encode()
 DEFAULT = {"fs.defaultFS": "hdfs://one:8020", "dfs.namenode.http-address": "web:50070"}
 servers = pytest.mark.servers
 

@@ -18,9 +18,8 @@ from graph_assets.tables.ledger import REJECTS
 from graph_assets.targets import target_at
 from graph_assets.targets.base import Change
 from tests.servers.base import HOST, PASSWORD, free_port
-from tests.support import cli, export, load, write
+from tests.support import ROOT, cli, export, load, write
 from tests.targets.contract.samples import NAME, PORT, ROUTE, answers, between, elements, ports, put, rows, stored
-from tests.test_manual import ROOT
 
 pytestmark = pytest.mark.servers
 MANGLED = ["x", " x", "x ", "", " ", "x\1y", "x\ty", "\nx", "x\x7f", "\xa0x", "X", "x" * 5000, "x" * 5001, "\\u0041"]
