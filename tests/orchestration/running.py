@@ -4,8 +4,8 @@ import dagster as dg
 from dagster.components.testing import create_defs_folder_sandbox
 
 from graph_assets import GraphPipelineComponent
+from graph_assets.cli.running import materialize
 from graph_assets.loading.run import Run
-from graph_assets.orchestration.command import materialize
 from graph_assets.targets import target_at
 
 PORT_KEY, CARGO_KEY = dg.AssetKey(["sea", "vertex", "port", "ports"]), dg.AssetKey(["sea", "edge", "cargo", "cargo"])
