@@ -10,8 +10,8 @@ import click
 
 from benchmarks.contenders import CONTENDERS
 from benchmarks.goals import ROWS
+from benchmarks.measuring import measure, medians, size_of, workload_of
 from benchmarks.page import Result, publish, table
-from benchmarks.trials import measure, medians, size_of, workload_of
 from tests.servers.install import cache
 
 _FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)

@@ -1,6 +1,7 @@
 """The rows of the table: who is compared with whom, and what we mean to reach."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import inf
 
 GIGABYTE = 10**9
 
@@ -10,9 +11,10 @@ class Usage:
     wall: float  # Seconds.
     cpu: float
     memory: float  # Peak bytes.
+    stored: float = 0  # Bytes of an embedded graph afterwards.
 
     def less(self, start: "Usage | None") -> "Usage":
-        return Usage(self.wall - start.wall, self.cpu - start.cpu, self.memory) if start else self
+        return replace(self, wall=self.wall - start.wall, cpu=self.cpu - start.cpu) if start else self
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Row:
     cpu: float | None = None
     gigabytes: float | None = None
     seconds_more: float | None = None
+    memory: float | None = None  # Of the peer's, as a factor. So is the next.
+    stored: float | None = None
     by_rate: bool = False  # The goal is told as a rate.
     less: str | None = None  # A contender whose time is taken off both sides: the start.
 
@@ -32,6 +36,8 @@ class Row:
         parts = [
             self.time and (f"≥ {1 / self.time:.1f}x its rate" if self.by_rate else f"≤ {self.time:.3g}x its time"),
             self.cpu and f"≤ {self.cpu:.2f}x its CPU",
+            self.memory and f"≤ {self.memory:g}x its memory",
+            self.stored and f"≤ {self.stored:g}x its stored size",
             self.gigabytes and f"< {self.gigabytes:g} GB",
             self.seconds_more and f"{'plus' if self.time else '≤'} {self.seconds_more:g} s{' more' * (not self.time)}",
         ]
@@ -45,15 +51,16 @@ class Row:
         failed = {
             "time": ours.wall > self.allowed(peer),
             "CPU": self.cpu and ours.cpu > peer.cpu * self.cpu,
-            "memory": self.gigabytes and ours.memory >= self.gigabytes * GIGABYTE,
+            "memory": ours.memory >= min((self.gigabytes or inf) * GIGABYTE, (self.memory or inf) * peer.memory),
+            "stored size": self.stored and ours.stored > peer.stored * self.stored,
         }
         return [name for name, missed in failed.items() if missed]
 
 
-def _shape(name: str, work: str, starts: float, gigabytes: float | None = None) -> dict[str, Row]:
-    """A start is the smallest load. The second row shows whether the time grows faster than the data."""
+def _shape(name: str, work: str, time: float, gigabytes: float | None = None, peer: str = "smallest") -> dict[str, Row]:
+    """The second row shows whether the time grows faster than the data."""
     return {
-        name: Row(work, name, "smallest", time=starts, gigabytes=gigabytes),
+        name: Row(work, name, peer, time=time, gigabytes=gigabytes),
         f"{name}-growth": Row(f"{work}: growth", name, f"{name}-tenth", time=_LINEAR),
     }
 
@@ -80,7 +87,9 @@ ROWS = {
     "nested": Row("Nested JSON with `each`", "nested", "native-jsonl", time=1.5),
     "hugegraph": Row("HugeGraph server", "into-hugegraph", "hugegraph-loader", time=1 / 1.5, cpu=1 / 3, by_rate=True),
     "nodestream": Row("Neo4j", "into-neo4j", "nodestream", time=1 / 3, by_rate=True),
-    "unwind": Row("Neo4j", "into-neo4j", "unwind", time=1),
+    "unwind": Row("Neo4j", "large-into-neo4j", "unwind", time=1),
+    "neo4j-admin": Row("Neo4j through `neo4j-admin`", "neo4j-admin", "large-into-neo4j", time=1),
+    "cocoindex": Row("A hundredth of the rows changed, into Neo4j", "changed-neo4j", "cocoindex", 1 / 3, by_rate=True),
     "falkordb": Row("FalkorDB", "into-falkordb", "bulk-loader", time=3),
     "hops": Row("Cypher: two hops from one vertex", "hops", "standard", time=1 / 3, gigabytes=1.5),
     "all-hops": Row("Cypher: two hops from every vertex", "all-hops", "standard", time=1 / 3, gigabytes=1.5),
@@ -101,9 +110,12 @@ ROWS = {
         for kind in ("embeddings", "texts")
         for work, title in _WORKS.items()
     },
-    "delta": Row("A Delta table after one of ten files was rewritten", "delta", "the same in plain files", time=1),
+    "delta": Row("A Delta table after one of ten files was rewritten", "delta", "plain-files", time=1),
     "debezium": Row("Debezium's events from a broker", "debezium", "bare-consumer", time=3, gigabytes=1),
-    "debezium-tenfold": Row("More events over the same rows", "debezium-tenfold", "debezium", _LINEAR, gigabytes=1),
-    "export-neo4j": Row("`export --format neo4j`", "export-neo4j", "export-parquet", time=1.5),
+    "debezium-tenfold": Row(
+        "More events over the same rows", "debezium-tenfold", "debezium", _LINEAR, memory=1.1, stored=1.5
+    ),
+    **_shape("export-neo4j", "`export --format neo4j`", 1.5, peer="export-parquet"),
+    **_shape("postgres", "From PostgreSQL", 1.5, peer="table-as-csv"),
     "smallest": Row("The smallest load", "smallest", "empty-job", seconds_more=1),
 }

@@ -10,6 +10,7 @@ import yaml
 from benchmarks.workload import COLUMNS, Form, Workload
 
 VERTEX, EDGE = "person", "knows"
+VERTEX_TYPES = {"age": "int32", "score": "double", "joined": "date"}
 _ENDS = ("source", "target")
 
 _GROOVY = f"""\
@@ -68,6 +69,13 @@ def native(folder: Path, workload: Workload, form: Form = Form.CSV, *, computed:
         "edges": struct("edges", form, edge, inside),
     }
     (folder / "pipeline.yaml").write_text(yaml.safe_dump({"structs": structs}, sort_keys=False))
+    return ["-f", "pipeline.yaml"]
+
+
+def vertices(folder: Path, **input: Any) -> list[str]:
+    """The vertices alone, from any input of a native struct."""
+    struct = {**input, "vertices": [{"label": VERTEX, "key": "id", "properties": list(COLUMNS["vertices"])}]}
+    (folder / "pipeline.yaml").write_text(yaml.safe_dump({"structs": {"people": struct}}))
     return ["-f", "pipeline.yaml"]
 
 

@@ -45,9 +45,9 @@ def table(results: dict[str, Result]) -> str:
         cells = (
             row.work + (f" ({notes.index(result.conditions) + 1})" if len(notes) > 1 else ""),
             result.size,
-            _figures(ours),
+            _figures(ours, stored=bool(row.stored)),
             CONTENDERS[row.peer].title,
-            _figures(peer),
+            _figures(peer, stored=bool(row.stored)),
             f"{ours.wall - peer.wall:+.1f} s" if row.seconds_more else f"{ours.wall / peer.wall:.2f}x",
             row.goal,
             f"no: {', '.join(misses)}" if misses else "yes",
@@ -79,5 +79,6 @@ def chart(results: dict[str, Result]) -> str:
     return "\n".join([start, *shapes, "</svg>", ""])
 
 
-def _figures(usage: Usage) -> str:
-    return f"{usage.wall:.1f} s / {usage.cpu:.1f} s / {usage.memory / GIGABYTE:.2f} GB"
+def _figures(usage: Usage, *, stored: bool) -> str:
+    size = f", {usage.stored / 10**6:.0f} MB stored" * stored
+    return f"{usage.wall:.1f} s / {usage.cpu:.1f} s / {usage.memory / GIGABYTE:.2f} GB{size}"

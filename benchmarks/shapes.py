@@ -5,7 +5,7 @@ Each function fills a folder with data of the given size, runs any load that is 
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ import yaml
 
 Load = Callable[[Sequence[str]], None]  # Runs `graph-assets` with these arguments on the trial's graph.
 LOAD = ("load", "-f", "pipeline.yaml")
+_EXPORTED = ("vertex_item", "edge_link")
 DIMENSIONS, TEXT_BYTES = 1536, 25_000
 
 
@@ -21,6 +22,7 @@ DIMENSIONS, TEXT_BYTES = 1536, 25_000
 class Job:
     answers: dict[str, list[Any]]  # By SQL query: the one row that the graph must give afterwards.
     arguments: Sequence[str] = LOAD
+    files: dict[str, int] = field(default_factory=dict)  # Those that it must write, each with its number of rows.
 
 
 Shape = Callable[[Path, int, Load], Job]
@@ -134,7 +136,9 @@ class LargeValues:
 
     def export(self, folder: Path, size: int, load: Load) -> Job:
         load((job := self.first_load(folder, size, load)).arguments)
-        return Job(job.answers, ("export", "--format", "parquet", "--out", "exported"))
+        return Job(
+            job.answers, ("export", "--format", "parquet", "--out", "exported"), {"exported/vertex_item.parquet": size}
+        )
 
     def show(self, folder: Path, size: int, load: Load) -> Job:
         load((job := self.first_load(folder, size, load)).arguments)
@@ -186,6 +190,22 @@ class RewrittenFile:
         load(LOAD)
         save(4, 0)
         return Job({"SELECT count(*), sum(weight) FROM link": [size // 10 * 10] * 2})
+
+
+@dataclass(frozen=True)
+class Export:
+    format: str
+
+    def __call__(self, folder: Path, size: int, load: Load) -> Job:
+        number, day = "(hash(n) % 1000000) / 100", "DATE '2000-01-01' + (hash(n + 1) % 9000)::INTEGER"
+        _write(folder / "items.parquet", f"'i' || n AS id, {number} AS score, {day} AS day, 'Name ' || n AS name", size)
+        _write(folder / "links.parquet", f"'i' || n AS a, 'i' || hash(n) % {size} AS b, {number} AS weight", size)
+        links = _edges("links.parquet")
+        links["edges"][0]["properties"] = ["weight"]
+        _pipeline(folder, items=_vertices("items.parquet"), links=links)
+        load(LOAD)
+        files = [f"exported/{each}.{'csv' if self.format == 'neo4j' else self.format}" for each in _EXPORTED]
+        return Job({}, ("export", "--format", self.format, "--out", "exported"), dict.fromkeys(files, size))
 
 
 def many_json_keys(folder: Path, size: int, _: Load) -> Job:

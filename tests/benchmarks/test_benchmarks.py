@@ -7,10 +7,11 @@ import pyarrow.csv
 import pytest
 
 from benchmarks import mappings
-from benchmarks.contenders import CONTENDERS, Trial
+from benchmarks.contenders import CONTENDERS
 from benchmarks.goals import Usage
+from benchmarks.measuring import WrongGraph, measure
 from benchmarks.page import END, START, Result, publish
-from benchmarks.trials import WrongGraph, measure
+from benchmarks.trial import Trial
 from benchmarks.workload import COLUMNS, Form, Workload, fingerprint
 from tests.support import load
 

@@ -17,6 +17,11 @@ class Neo4j(Server):
     def install(cls):
         return maven("org.neo4j:neo4j:5.26.12")
 
+    @classmethod
+    def admin(cls):
+        """The command `neo4j-admin`. It needs NEO4J_HOME and NEO4J_CONF."""
+        return [*java(cls.install()), "org.neo4j.cli.AdminTool"]
+
     @property
     def url(self):
         return f"neo4j://neo4j:{PASSWORD}@{HOST}:{self.port}"

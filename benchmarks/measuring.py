@@ -6,13 +6,16 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
 from statistics import median
 
-from benchmarks.contenders import CONTENDERS, EXPECTED_ANSWERS, EXPECTED_WRITES, REPORT, Command, Contender, Trial
+import duckdb
+
+from benchmarks.contenders import CONTENDERS
 from benchmarks.goals import GIGABYTE, Usage
-from benchmarks.workload import COLUMNS, EDGES_PER_VERTEX, Workload, fingerprint
+from benchmarks.trial import EXPECTED_ANSWERS, EXPECTED_FILES, EXPECTED_WRITES, REPORT, Command, Contender, Trial
+from benchmarks.workload import EDGES_PER_VERTEX, Workload, fingerprint
 from graph_assets.queries import ask_sql
 from graph_assets.targets import target_at
 from tests.servers.base import Server
@@ -52,6 +55,7 @@ def measure(contender: Contender, workload: Workload) -> Usage:
         other = contender.beside and contender.beside(trial)
         workload.warm()
         usage = _slowest_beside(contender, trial, command, other) if other else _timed(contender, trial, command)
+        usage = replace(usage, stored=sum(each.stat().st_size for each in Path(trial.folder, "graph").rglob("*")))
         _check(contender, trial)
         return usage
 
@@ -82,13 +86,18 @@ def _check(contender: Contender, trial: Trial) -> None:
             with ask_sql(target_at(trial.target), sql, {}) as relation:
                 if relation is None or (given := list(map(list, relation.fetchall()))) != [row]:
                     raise WrongGraph(f"after {contender.title}, {sql} gives {given}, not {row}")
+    if (files := trial.folder / EXPECTED_FILES).exists():
+        for name, rows in json.loads(files.read_text()).items():
+            [(count,)] = duckdb.sql(f"SELECT count(*) FROM '{trial.folder / name}'").fetchall()
+            if count != rows:
+                raise WrongGraph(f"{contender.title} wrote {count:,} rows to {name}, not {rows:,}")
     if contender.read is None:
         return
     if (wanted := trial.folder / EXPECTED_WRITES).exists():
         written = json.loads((trial.folder / REPORT).read_text())["written"]
         if written != int(wanted.read_text()):
             raise WrongGraph(f"{contender.title} wrote {written:,} elements, not {wanted.read_text()}")
-    for part in COLUMNS:
+    for part in contender.parts:
         found, expected = fingerprint(part, contender.read(trial, part)), trial.workload.expected(part)
         if found != expected:
             detail = "their values differ" if found[0] == expected[0] else f"{expected[0]:,} were expected"
