@@ -40,10 +40,10 @@ def show(
         raise click.UsageError("--hops needs --vertex or --search.")
     from graph_assets.environment import home
     from graph_assets.exports.files import write_document
-    from graph_assets.exports.page import Scope, page
+    from graph_assets.exports.page import PageOptions, page
 
     chosen, out = chosen_target(target), out or home() / "graph.html"
-    scope = Scope(sample, vertices, search, 1 if hops is None else hops)
+    scope = PageOptions(sample, vertices, search, 1 if hops is None else hops)
     with chosen.open(create=False) as graph:
         write_document([page(graph, chosen.name, scope).encode()], out)
     click.echo(f"Wrote {out.absolute().as_uri()}", err=True)

@@ -12,7 +12,7 @@ from graph_assets.plan.inputs.files import FileInput
 from graph_assets.plan.inputs.frame import FrameInput
 from graph_assets.plan.inputs.kafka import KafkaInput
 from graph_assets.plan.inputs.sql import SqlInput
-from graph_assets.plan.inputs.text import Format, Header, Layout
+from graph_assets.plan.inputs.text import Format, Header, TextLayout
 from graph_assets.plan.mapping import Columns, NestedColumns
 from graph_assets.plan.schema import Type
 from graph_assets.sources import source_for
@@ -89,11 +89,11 @@ def _patterns(path: str, input: FileInput) -> list[str]:
     return [f"{path}/{below}*.{each}" for each in input.extensions or ()] or [f"{path}/{below}*" if below else path]
 
 
-def _format(layout: Layout) -> str:
+def _format(layout: TextLayout) -> str:
     return "csv" if layout.format is Format.DELIMITED else layout.format.value
 
 
-def _layout(layout: Layout, usual: Layout) -> dict[str, Any]:
+def _layout(layout: TextLayout, usual: TextLayout) -> dict[str, Any]:
     if layout.record_delimiter or layout.backslash_escapes:
         raise NoNativeForm("a record delimiter" if layout.record_delimiter else "escaping quotes with backslashes")
     settings: dict[str, Any] = {"format": _format(layout)} if layout.format is not usual.format else {}
@@ -128,7 +128,7 @@ def _topic(input: KafkaInput) -> NativeInput:
     settings |= {"group": input.group} if input.group else {}
     settings |= {"start": str(input.start)} if input.start != "oldest" else {}
     settings |= {"header": literal(layout.names)} if layout.names else {}
-    settings |= _layout(layout, Layout(format=layout.format))
+    settings |= _layout(layout, TextLayout(format=layout.format))
     is_json = layout.format is Format.JSON
     return NativeInput(settings, None if is_json else dict.fromkeys(layout.names or ()), is_json=is_json)
 

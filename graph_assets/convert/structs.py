@@ -18,7 +18,7 @@ from graph_assets.plan.binding import Binding, Endpoint
 from graph_assets.plan.mapping import Mapping
 from graph_assets.plan.plan import InputKind, Struct, Unit
 from graph_assets.plan.schema import TEXT, Kind, Scalar, Schema
-from graph_assets.plan.spelling import EpochUnit
+from graph_assets.plan.value_format import EpochUnit
 from graph_assets.transform.elements import fit_endpoint
 from graph_assets.transform.labels import Misfit, adopt_types, merge
 from graph_assets.transform.record import record_columns
@@ -137,7 +137,7 @@ class _Drafter:
             blocks.setdefault("vertices" if mapping.kind is Kind.VERTEX else "edges", []).append(block)
         own = {input.names.get(name, name): input.own_type(name) for name in input.columns or ()}
         columns = {name: type_name(of) for name, of in values.declared.items() if of != (own.get(name) or TEXT)}
-        settings = {"kind": self._kind(struct).value, **self._spelling(struct, input, values)}
+        settings = {"kind": self._kind(struct).value, **self._value_format(struct, input, values)}
         settings |= {"columns": columns} if columns else {}
         given = self._pipeline.settings(struct).model_dump(
             mode="json", by_alias=True, include=_CARRIED, exclude_unset=True
@@ -153,9 +153,9 @@ class _Drafter:
         self._draft.advice += [advice] * (advice not in self._draft.advice)
         return InputKind.LOG if struct.input.is_stream else InputKind.INBOX if is_inbox else InputKind.SNAPSHOT
 
-    def _spelling(self, struct: Struct, input: NativeInput, values: Values) -> dict[str, Any]:
+    def _value_format(self, struct: Struct, input: NativeInput, values: Values) -> dict[str, Any]:
         settings: dict[str, Any] = {"nulls": values.nulls} if values.nulls != [""] else {}
-        types, lists = values.declared.values(), struct.spelling.lists
+        types, lists = values.declared.values(), struct.value_format.lists
         if any(each.many for each in types):
             if (lists.start, lists.end) not in (("", ""), ("[", "]")):
                 raise NoNativeForm(f"a list between {lists.start!r} and {lists.end!r}")
@@ -164,8 +164,8 @@ class _Drafter:
         return settings | (self._times(struct, input, Scalar.INSTANT in scalars) if scalars & {*TIMES} else {})
 
     def _times(self, struct: Struct, input: NativeInput, has_instants: bool) -> dict[str, Any]:
-        own = [each.spelling or struct.spelling for each in struct.record if each.type.scalar in TIMES]
-        first, *others = (each.times for each in own or [struct.spelling])
+        own = [each.spelling or struct.value_format for each in struct.record if each.type.scalar in TIMES]
+        first, *others = (each.times for each in own or [struct.value_format])
         formats = list(dict.fromkeys(pattern for each in (first, *others) for pattern in each.patterns))
         if first.century_start:
             formats = [each for each in formats if not each.startswith("yyM")]

@@ -105,7 +105,7 @@ class Values:
         if field.prefix:
             prefix = sql_text(field.prefix) if isinstance(field.prefix, str) else self._as_text(field.prefix)
             sql, of = f"{prefix} || {self._converted(sql, of, TEXT)}", TEXT
-        trims = self._struct.spelling.trim_text if field.trim is None else field.trim
+        trims = self._struct.value_format.trim_text if field.trim is None else field.trim
         sql = self._converted(sql, of, wanted)
         return f"trim({sql})" if self._exact and trims and wanted == of == TEXT else sql
 
@@ -129,7 +129,7 @@ class Values:
         if of == to:
             return sql
         if of == Type(Scalar.DATETIME) and to == TEXT:
-            return f"strftime({sql}, {sql_text(_strftime(self._struct.spelling.times.patterns[0]))})"
+            return f"strftime({sql}, {sql_text(_strftime(self._struct.value_format.times.patterns[0]))})"
         if of.many or to.many or of.scalar not in _CASTS or to.scalar not in _CASTS:
             raise NoNativeForm(f"reading {sql} first as {of} and then as {to}")
         return f"cast({sql} as {_CASTS[to.scalar]})"

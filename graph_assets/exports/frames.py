@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from graph_assets.errors import ConfigError, Problem, did_you_mean
-from graph_assets.exports.spelling import in_order
+from graph_assets.exports.text import in_order
 from graph_assets.plan.schema import Kind, Label, Scalar, Type
-from graph_assets.tables.elements import ALIAS, END_COLUMNS, KEY, arrow_schema, arrow_type, conform, whole
+from graph_assets.tables.elements import ALIAS, END_COLUMNS, KEY, arrow_schema, arrow_type, as_array, conform
 from graph_assets.targets import target_at
 from graph_assets.targets.base import Target
 
@@ -68,5 +68,5 @@ def column_type(of: Type) -> pa.DataType:
 def readable(table: pa.Table, label: Label) -> pa.Table:
     """Stored elements in `table_schema`, with sets sorted."""
     columns = {name: table[name] for name in table.column_names}
-    columns |= {each.name: in_order(whole(table[each.name]), each.type) for each in label.properties}
+    columns |= {each.name: in_order(as_array(table[each.name]), each.type) for each in label.properties}
     return conform(pa.table(columns), table_schema(label))

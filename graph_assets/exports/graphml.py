@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_assets.exports.closed import ClosedGraph
 from graph_assets.exports.names import node_ids
-from graph_assets.exports.spelling import batches, concatenated, plain_text
+from graph_assets.exports.padded import PaddedGraph
+from graph_assets.exports.text import batches, concatenated, plain_text
 from graph_assets.plan.schema import Kind, Label, Property, Scalar
-from graph_assets.tables.elements import ENDS, KEY, mask, whole
+from graph_assets.tables.elements import ENDS, KEY, as_array, mask
 from graph_assets.targets.base import Graph
 from graph_assets.transform.values.cells import each_distinct, joined, patch
 
@@ -31,12 +31,12 @@ _Key = tuple[str, str, str]  # For what, its name and its type.
 
 
 def graphml(graph: Graph) -> Iterator[bytes]:
-    closed = ClosedGraph(graph)
-    labels = [*closed.vertices, *closed.edges]
+    padded = PaddedGraph(graph)
+    labels = [*padded.vertices, *padded.edges]
     writer = _Writer(labels)
     yield writer.head().encode()
     for label in labels:
-        for table in batches(closed.scan(label)):
+        for table in batches(padded.scan(label)):
             yield concatenated(writer.elements(table, label))
     yield b"</graph>\n</graphml>\n"
     if writer.met_forbidden:
@@ -64,7 +64,7 @@ class _Writer:
     def elements(self, table: pa.Table, label: Label) -> pa.Array:
         name = self._escape(label.name)
         data = [self._data(self._ids[_key(label, each)], table, each) for each in label.properties]
-        own = self._escaped(node_ids(label.name, whole(table[KEY])))
+        own = self._escaped(node_ids(label.name, as_array(table[KEY])))
         if label.kind is Kind.VERTEX:
             return joined('<node id="', own, f'"><data key="labelV">{name}</data>', *data, "</node>\n")
         source, target = (self._escaped(node_ids(table[labels], table[keys])) for labels, keys in ENDS)

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graph_assets.errors import LoadError
-from graph_assets.exports.closed import ClosedGraph, label_pairs
 from graph_assets.exports.frames import column_type, readable, table_schema
 from graph_assets.exports.names import distinct
+from graph_assets.exports.padded import PaddedGraph, label_pairs
 from graph_assets.plan.schema import Kind, Label, Scalar, Type
 from graph_assets.tables.elements import ALIAS, KEY, SOURCE_LABEL, TARGET_LABEL
 from graph_assets.targets.base import Graph
@@ -24,22 +24,22 @@ _TYPES |= {Scalar.POINT: "STRUCT(latitude DOUBLE, longitude DOUBLE)"}  # The oth
 
 
 def write_ladybug(graph: Graph, path: Path) -> None:
-    closed = ClosedGraph(graph)
+    padded = PaddedGraph(graph)
     try:
         with ladybug.Database(path, buffer_pool_size=_MEMORY) as database, ladybug.Connection(database) as connection:
-            _fill(Tables(connection, Names([*closed.vertices, *closed.edges])), closed)
+            _fill(Tables(connection, Names([*padded.vertices, *padded.edges])), padded)
     except RuntimeError as error:
         raise LoadError(f"Ladybug failed: {error}") from error
 
 
-def _fill(tables: "Tables", closed: ClosedGraph) -> None:
-    for label in closed.vertices:
+def _fill(tables: "Tables", padded: PaddedGraph) -> None:
+    for label in padded.vertices:
         tables.create(label)
-        for table in closed.scan(label):
+        for table in padded.scan(label):
             tables.copy(label, table)
-    for label in closed.edges:
-        tables.create(label, closed.pairs[label])
-        for table in closed.scan(label):
+    for label in padded.edges:
+        tables.create(label, padded.pairs[label])
+        for table in padded.scan(label):
             for pair, edges in by_label_pair(table):
                 tables.copy(label, edges, pair)
 

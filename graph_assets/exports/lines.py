@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_assets.exports.spelling import batches, concatenated, json_string, json_text
+from graph_assets.exports.text import batches, concatenated, json_string, json_text
 from graph_assets.plan.schema import TEXT, Kind, Label, Schema
 from graph_assets.tables import keys
-from graph_assets.tables.elements import ALIAS, ENDS, KEY, mask, whole
+from graph_assets.tables.elements import ALIAS, ENDS, KEY, as_array, mask
 from graph_assets.targets.base import Graph
 from graph_assets.transform.values.cells import joined, matching, only, patch
 
@@ -25,12 +25,12 @@ def json_lines(graph: Graph) -> Iterator[bytes]:
 def element_lines(table: pa.Table, label: Label, schema: Schema) -> pa.Array:
     parts: list[str | pa.Array] = [f'{{"type": "{label.kind}", "label": {json_string(label.name)}']
     if label.kind is Kind.VERTEX or label.id_type:
-        parts += [', "key": ', _keys(whole(table[KEY]), label)]
+        parts += [', "key": ', _keys(as_array(table[KEY]), label)]
     if label.kind is Kind.VERTEX:
-        parts.append(joined(', "alias": ', whole(table[ALIAS]).cast(pa.string())).fill_null(""))
+        parts.append(joined(', "alias": ', as_array(table[ALIAS]).cast(pa.string())).fill_null(""))
     else:
         for name, (label_column, key_column) in zip(("source", "target"), ENDS, strict=True):
-            parts += [f', "{name}": ', _endpoints(whole(table[label_column]), whole(table[key_column]), schema)]
+            parts += [f', "{name}": ', _endpoints(as_array(table[label_column]), as_array(table[key_column]), schema)]
     return joined(*parts, ', "properties": {', _properties(table, label), "}}\n")
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graph_assets.plan.schema import Label
-from graph_assets.tables.elements import whole
+from graph_assets.tables.elements import as_array
 from graph_assets.transform.values.cells import joined
 
 
@@ -34,5 +34,5 @@ def label_files(folder: Path, labels: Iterable[Label], suffix: str) -> dict[Labe
 
 def node_ids(labels: pa.Array | str, keys: pa.Array) -> pa.Array:
     """`label:key`, for formats in which all vertices share one space of ids."""
-    labels = pa.scalar(labels) if isinstance(labels, str) else whole(labels)
-    return joined(pc.replace_substring(pc.replace_substring(labels, "%", "%25"), ":", "%3A"), ":", whole(keys))
+    labels = pa.scalar(labels) if isinstance(labels, str) else as_array(labels)
+    return joined(pc.replace_substring(pc.replace_substring(labels, "%", "%25"), ":", "%3A"), ":", as_array(keys))

@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from graph_assets.errors import LoadError
-from graph_assets.exports.closed import ClosedGraph
 from graph_assets.exports.names import distinct, label_files, node_ids
-from graph_assets.exports.spelling import batches, in_order, plain_text
+from graph_assets.exports.padded import PaddedGraph
+from graph_assets.exports.text import batches, in_order, plain_text
 from graph_assets.plan.schema import Kind, Label, Property, Scalar, Type
 from graph_assets.tables import keys
-from graph_assets.tables.elements import ENDS, KEY, whole
+from graph_assets.tables.elements import ENDS, KEY, as_array
 from graph_assets.targets.base import Graph
 from graph_assets.transform.values.lists import regroup
 
@@ -27,15 +27,15 @@ _DELIMITERS = ";|\x1f\x1e\x1d"  # Of array elements, which cannot be quoted: the
 
 
 def write_neo4j(graph: Graph, folder: Path) -> None:
-    closed = ClosedGraph(graph)
-    files = label_files(folder, [*closed.vertices, *closed.edges], ".csv")
-    delimiter, as_strings = _survey(closed)
+    padded = PaddedGraph(graph)
+    files = label_files(folder, [*padded.vertices, *padded.edges], ".csv")
+    delimiter, as_strings = _survey(padded)
     folder.mkdir()
     for label, path in files.items():
         with path.open("wb") as file:
             header = _header(label, as_strings)
             file.write((",".join('"' + name.replace('"', '""') + '"' for name in header) + "\n").encode())
-            for table in batches(closed.scan(label)):
+            for table in batches(padded.scan(label)):
                 columns = _columns(table, label, delimiter, as_strings)
                 pyarrow.csv.write_csv(pa.table(columns, header), file, pyarrow.csv.WriteOptions(include_header=False))
     options = {Kind.VERTEX: "--nodes", Kind.EDGE: "--relationships"}
@@ -49,19 +49,19 @@ def _properties(label: Label) -> tuple[Property, ...]:
 
 
 def _values(table: pa.Table, of: Property) -> pa.Array:
-    return keys.decode(table[KEY], [of.type])[0] if of.name == KEY else whole(table[of.name])
+    return keys.decode(table[KEY], [of.type])[0] if of.name == KEY else as_array(table[of.name])
 
 
-def _survey(closed: ClosedGraph) -> tuple[str, set[tuple[Label, str]]]:
+def _survey(padded: PaddedGraph) -> tuple[str, set[tuple[Label, str]]]:
     """The array delimiter, and the properties with a value that Neo4j's type for them cannot hold."""
-    names = "".join(name for label in closed.vertices for name in (label.name, *label.extra_labels))
+    names = "".join(name for label in padded.vertices for name in (label.name, *label.extra_labels))
     free = [each for each in _DELIMITERS if each not in names]
     as_strings = set()
-    for label in (*closed.vertices, *closed.edges):
+    for label in (*padded.vertices, *padded.edges):
         doubtful = [
             each for each in _properties(label) if each.type.many or each.type.scalar in (Scalar.UINT64, Scalar.POINT)
         ]
-        for table in closed.scan(label) if doubtful else ():
+        for table in padded.scan(label) if doubtful else ():
             for each in doubtful:
                 values = _values(table, each).flatten() if each.type.many else _values(table, each)
                 if not _fit(values, each.type):

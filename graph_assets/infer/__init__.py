@@ -8,8 +8,8 @@ from graph_assets.infer.files import file_tables
 from graph_assets.infer.headers import header_of
 from graph_assets.infer.model import Guess
 from graph_assets.infer.relations import related_elements
-from graph_assets.infer.review import foretell, reconcile
-from graph_assets.infer.store import temporary_store
+from graph_assets.infer.review import predict_rejects, reconcile
+from graph_assets.infer.scratch import temporary_scratch
 from graph_assets.infer.writing import FILE, write_pipeline
 
 
@@ -20,19 +20,19 @@ def infer(
     if (out / FILE).exists() and not overwrite:
         raise ConfigError(Problem(str(out), f"already has a {FILE}", "Pass --force to replace it."))
     guess = Guess()
-    with temporary_store() as store:
+    with temporary_scratch() as scratch:
         if "://" in data or data.startswith(("jdbc:", "${")):
             from graph_assets.infer.database import database_tables
 
-            tables = database_tables(data, schema, out, store, guess)
+            tables = database_tables(data, schema, out, scratch, guess)
         else:
-            tables = file_tables(Path(data), out, encoding, store, guess)
+            tables = file_tables(Path(data), out, encoding, scratch, guess)
         headers = {each: header for each in tables if (header := header_of(each.columns))}
-        guess.elements += exported_elements(headers, store, guess)
-        guess.elements += related_elements([each for each in tables if each not in headers], store, guess)
+        guess.elements += exported_elements(headers, scratch, guess)
+        guess.elements += related_elements([each for each in tables if each not in headers], scratch, guess)
         reconcile(guess)
         for element in guess.elements:
-            foretell(element, store, guess)
+            predict_rejects(element, scratch, guess)
     if not guess.elements:
         problems = [Problem("", each) for each in guess.checks]
         raise ConfigError(*problems, Problem("", "nothing was found that could be a vertex"))

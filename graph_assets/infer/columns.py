@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from graph_assets.infer.names import suggests_time
 from graph_assets.plan.schema import TEXT, Cardinality, Scalar, Type
-from graph_assets.plan.spelling import ListSpelling, Spelling, TimeSpelling
+from graph_assets.plan.value_format import ListFormat, TimeFormat, ValueFormat
 from graph_assets.sources.text.json_nested import as_json
 from graph_assets.tables.chunk import MIXED, Json
 from graph_assets.tables.elements import mask
@@ -79,15 +79,15 @@ class Evidence:
         if self._all_text and not self.declared and cells.type == pa.string():
             cells = _as_arrays(cells)
         if self.declared and self.declared.many:
-            elements = split_list(cells, Spelling(lists=ListSpelling(delimiter=self._delimiter))).values.flatten()
+            elements = split_list(cells, ValueFormat(lists=ListFormat(delimiter=self._delimiter))).values.flatten()
             self._see_singles(elements)
         elif len(cells) and (
             pa.types.is_list(cells.type) or (cells.type == MIXED and of_kind(cells, Json.ARRAY).all())
         ):
             self._elements = self._elements or Evidence(self._name, None, all_text=False)
-            self._elements._see_singles(split_list(cells, Spelling()).values.flatten().drop_null())
+            self._elements._see_singles(split_list(cells, ValueFormat()).values.flatten().drop_null())
         else:
-            texts = as_text(cells, Spelling())
+            texts = as_text(cells, ValueFormat())
             words = mask(pc.is_in(texts, pa.array(["", *NULL_WORDS]))) & are_strings(cells)
             self.null_words |= set(texts.filter(words).unique().to_pylist()) - {""}
             self._see_singles(cells.filter(~words))
@@ -105,13 +105,13 @@ class Evidence:
             self._options = [each for each in self._options if each.type.scalar in (Scalar.INSTANT, Scalar.UUID)]
         # A few cells rule out most options cheaply.
         for some in (cells[:20], cells) if not times else ():
-            texts = pc.utf8_trim_whitespace(as_text(some, Spelling()))
+            texts = pc.utf8_trim_whitespace(as_text(some, ValueFormat()))
             self._options = [fit for each in self._options if (fit := self._fit(each, some, texts))]
 
     def _fit(self, option: Option, cells: pa.Array, texts: pa.Array) -> Option | None:
         if option.type == INSTANT and option.day != EPOCH and cells.type == MIXED:
             cells = cells.filter(~of_kind(cells, Json.TIME))
-            texts = as_text(cells, Spelling())
+            texts = as_text(cells, ValueFormat())
             if not are_strings(cells).all():
                 return None
         if option.every and matching(texts, option.every).null_count:
@@ -122,8 +122,8 @@ class Evidence:
             if not are_strings(cells).all() or (patterns := _patterns(option.day, texts)) is None:
                 return None
             option = replace(option, patterns=tuple(dict.fromkeys(option.patterns + patterns)))
-        times = TimeSpelling(option.patterns, epoch_text=option.day == EPOCH)
-        if convert(cells, option.type, Spelling(times, decimal_mark=option.decimal_mark)).faults:
+        times = TimeFormat(option.patterns, epoch_text=option.day == EPOCH)
+        if convert(cells, option.type, ValueFormat(times, decimal_mark=option.decimal_mark)).faults:
             return None
         if pc.any(pc.match_substring_regex(texts, option.some)).as_py():
             self._confirmed.add(option.some)

@@ -12,7 +12,7 @@ from graph_assets.environment import expand
 from graph_assets.errors import ConfigError, Problem, did_you_mean
 from graph_assets.infer.model import Guess, Reference, Table
 from graph_assets.infer.scanning import scan, trusted_types
-from graph_assets.infer.store import Store
+from graph_assets.infer.scratch import Scratch
 from graph_assets.pipeline.writing import relative
 from graph_assets.plan.inputs.sql import SqlInput
 from graph_assets.sources import source_for
@@ -31,7 +31,7 @@ _PASSWORDS = (
 )
 
 
-def database_tables(url: str, schema: str | None, out: Path, store: Store, guess: Guess) -> list[Table]:
+def database_tables(url: str, schema: str | None, out: Path, scratch: Scratch, guess: Guess) -> list[Table]:
     vendor = vendor_of(expand(url)) or ""
     if vendor not in _VENDORS:
         raise ConfigError(Problem("DATA", f"{vendor!r} is no known kind of database", did_you_mean(vendor, _VENDORS)))
@@ -47,7 +47,7 @@ def database_tables(url: str, schema: str | None, out: Path, store: Store, guess
     settings |= {"schema": schema} if schema else {}
     tables = {name: Table(name, name, {**settings, "table": name}, vendor) for name in sorted(at[1] for at in columns)}
     for name, table in tables.items():
-        _read_columns(table, replace(whole, tables=(name,)), columns[schema, name], store, guess)
+        _read_columns(table, replace(whole, tables=(name,)), columns[schema, name], scratch, guess)
         table.key = tuple(keys[schema, name]["constrained_columns"])
         table.optional -= set(table.key)
         table.declared = bool(table.key)
@@ -63,16 +63,16 @@ def database_tables(url: str, schema: str | None, out: Path, store: Store, guess
     return list(tables.values())
 
 
-def _read_columns(table: Table, input: SqlInput, declared: list[Any], store: Store, guess: Guess) -> None:
+def _read_columns(table: Table, input: SqlInput, declared: list[Any], scratch: Scratch, guess: Guess) -> None:
     """Rows are read only if the database does not tell every type, or a later guess needs them."""
     with source_for(input) as source:
         known = trusted_types(table, source)
     table.optional = {each["name"] for each in declared if each["nullable"]}
     if known and all(known.values()):
         table.columns = {name: of for name, of in known.items() if of}
-        store.defer(table, partial(scan, table, input, store, guess))
+        scratch.defer(table, partial(scan, table, input, scratch, guess))
     else:
-        scan(table, input, store, guess)
+        scan(table, input, scratch, guess)
 
 
 def _connection(input: SqlInput, out: Path, guess: Guess) -> dict[str, Any]:

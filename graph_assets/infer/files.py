@@ -9,16 +9,16 @@ from pathlib import Path
 
 from graph_assets.errors import ConfigError, LoadError, Problem
 from graph_assets.infer.headers import header_of
-from graph_assets.infer.layouts import Reading, json_readings, sheet_readings, text_reading
+from graph_assets.infer.layouts import FileTable, json_readings, sheet_readings, text_reading
 from graph_assets.infer.model import Guess, Table
 from graph_assets.infer.scanning import scan
-from graph_assets.infer.store import Store
+from graph_assets.infer.scratch import Scratch
 from graph_assets.infer.writing import FILE
 from graph_assets.pipeline.inputs import COMPRESSIONS, FORMATS, file_input
 from graph_assets.pipeline.writing import one_or_all, relative
 from graph_assets.plan.inputs.text import WHITESPACE, Format
+from graph_assets.sources.files.filesystems import LocalFileSystem
 from graph_assets.sources.files.lakes import kind_of_table
-from graph_assets.sources.files.stores import LocalStore
 
 _NAMING_SUFFIXES = (".nodes", ".edges", ".links", ".cites", ".content")  # As in cora.cites. They name the table.
 _FORMATS = FORMATS | dict.fromkeys((".psv", ".tab", ".dat", ".data", ".edgelist", *_NAMING_SUFFIXES), Format.DELIMITED)
@@ -36,10 +36,10 @@ class _File:
     path: Path
     name: str  # Of its table.
     ending: str  # The suffixes of its format and compression.
-    reading: Reading
+    reading: FileTable
 
 
-def file_tables(data: Path, out: Path, encoding: str, store: Store, guess: Guess) -> list[Table]:
+def file_tables(data: Path, out: Path, encoding: str, scratch: Scratch, guess: Guess) -> list[Table]:
     if not data.exists():
         raise ConfigError(Problem(str(data), "there is no such file or folder"))
     data = data.absolute()
@@ -56,7 +56,7 @@ def file_tables(data: Path, out: Path, encoding: str, store: Store, guess: Guess
     tables = []
     for files in groups.values():
         try:
-            tables.append(_table(files, data if data.is_dir() else data.parent, out, store, guess))
+            tables.append(_table(files, data if data.is_dir() else data.parent, out, scratch, guess))
         except LoadError as error:
             guess.note(None, f"left out: {error}")
     guess.notes = [(table, _with_our_option(text)) for table, text in guess.notes]
@@ -72,7 +72,7 @@ def _with_our_option(note: str) -> str:
 def _paths(folder: Path) -> Iterator[Path]:
     """Header files come first, for the files that they describe have none of their own."""
     for parent, folders, names in os.walk(folder):
-        if kind_of_table(LocalStore(), parent):  # The source knows which of a lake table's files are live.
+        if kind_of_table(LocalFileSystem(), parent):  # The source knows which of a lake table's files are live.
             folders.clear()
             yield Path(parent)
             continue
@@ -85,14 +85,14 @@ def _paths(folder: Path) -> Iterator[Path]:
 
 def _look_at(path: Path, encoding: str, around: Collection[str], earlier: list[_File]) -> list[_File]:
     if path.is_dir():
-        return [_File(path, path.name, "", Reading())]
+        return [_File(path, path.name, "", FileTable())]
     plain = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
     suffix, ending = plain.suffix.lower(), path.name.removeprefix(plain.stem)
     if (format := _FORMATS.get(suffix)) is None:
         raise LoadError(f"{path}: its name ends in none of {', '.join(_FORMATS)}")
     name = suffix[1:] if suffix in _NAMING_SUFFIXES else _PART.sub("", plain.stem) or _home(path).name or plain.stem
     more = {"encoding": encoding} if encoding != "utf-8" and format in (Format.DELIMITED, Format.JSON) else {}
-    input, readings = file_input({"path": str(path), **more}), [Reading()]
+    input, readings = file_input({"path": str(path), **more}), [FileTable()]
     if format is Format.XLSX and plain == path:
         readings = list(sheet_readings(input))
     elif suffix == ".json":
@@ -123,7 +123,7 @@ def _is_header(path: Path) -> bool:
     return bool(re.search(r"[-_. ]headers?\.", path.name, re.IGNORECASE))
 
 
-def _table(files: list[_File], root: Path, out: Path, store: Store, guess: Guess) -> Table:
+def _table(files: list[_File], root: Path, out: Path, scratch: Scratch, guess: Guess) -> Table:
     first, paths = files[0], [str(each.path) for each in files]
     reading, header = first.reading, header_of(first.reading.names)
     place = str(first.path.relative_to(root.parent if first.path == root else root)) + (
@@ -144,10 +144,10 @@ def _table(files: list[_File], root: Path, out: Path, store: Store, guess: Guess
         if not tries or tries[0][1].rejects:
             input, found = file_input(settings | more | {"path": paths}), Guess()
             table = Table(first.name, place, settings | more, input.kind, numbered=reading.numbered)
-            scan(table, input, store, found, header.types if header else None)
+            scan(table, input, scratch, found, header.types if header else None)
             tries.append((table, found))
     table, found = min(tries, key=lambda each: each[1].rejects)
-    if not table.columns or not store.filled(table):
+    if not table.columns or not scratch.filled(table):
         raise LoadError(f"{place}: {found.notes[0][1] if found.rejects else 'it has no rows'}")
     guess.notes += [(table, reading.note)] * bool(reading.note) + found.notes
     guess.rejects += found.rejects

@@ -7,29 +7,29 @@ from graph_assets.infer.edge_lists import implied_columns
 from graph_assets.infer.keys import can_name, has_own_id, is_unique
 from graph_assets.infer.model import Guess, Reference, Table
 from graph_assets.infer.references import guess_references
-from graph_assets.infer.store import Store
+from graph_assets.infer.scratch import Scratch
 
 Pair = tuple[Reference, Reference]  # A reference without tables implies its vertices.
 
 
-def find_joins(tables: list[Table], store: Store, guess: Guess) -> dict[Table, Pair]:
+def find_joins(tables: list[Table], scratch: Scratch, guess: Guess) -> dict[Table, Pair]:
     """Also gives every table its references. One that is found to be a join is no target for the others."""
     guessed = [each for each in tables if each.references is None]
     referred = {other for each in tables for reference in each.references or () for other in reference.tables}
     joins = {each for each in guessed if _is_edge_list(each)}
     for table in joins:
-        _key_nodes_by_ends(table, [each for each in tables if each not in joins], store)
+        _key_nodes_by_ends(table, [each for each in tables if each not in joins], scratch)
 
     def pair(table: Table) -> Pair | None:
-        return _guessed_pair(table, store) if table in guessed else _declared_pair(table)
+        return _guessed_pair(table, scratch) if table in guessed else _declared_pair(table)
 
     for table in sorted(tables, key=lambda each: (has_own_id(each), len(each.columns))):
         if table in guessed:
-            table.references = guess_references(table, [each for each in tables if each not in joins], store, Guess())
+            table.references = guess_references(table, [each for each in tables if each not in joins], scratch, Guess())
         if table not in referred and pair(table):
             joins.add(table)
     for table in guessed:
-        table.references = guess_references(table, [each for each in tables if each not in joins], store, guess)
+        table.references = guess_references(table, [each for each in tables if each not in joins], scratch, guess)
     return {table: found for table in tables if table in joins and (found := pair(table))}
 
 
@@ -38,12 +38,12 @@ def _is_edge_list(table: Table) -> bool:
     return bool(table.ends) and not (has_own_id(table) and names.stem(table.key[0]))
 
 
-def _key_nodes_by_ends(table: Table, others: list[Table], store: Store) -> None:
+def _key_nodes_by_ends(table: Table, others: list[Table], scratch: Scratch) -> None:
     """Of a node table's unique columns, the key is the one that the edges use."""
     for nodes in (each for each in others if names.lists_nodes(each.name) and not each.declared):
         usable = [each for each in nodes.columns if can_name(nodes, each) and each not in nodes.optional]
-        for column in (each for each in (*nodes.key[:1], *usable) if is_unique(nodes, each, store)):
-            if all(store.shared(table, end, nodes, column) == store.distinct(table, [end]) for end in table.ends):
+        for column in (each for each in (*nodes.key[:1], *usable) if is_unique(nodes, each, scratch)):
+            if all(scratch.shared(table, end, nodes, column) == scratch.distinct(table, [end]) for end in table.ends):
                 nodes.key = (column,)
                 break
 
@@ -56,9 +56,9 @@ def _declared_pair(table: Table) -> Pair | None:
     return (first, second) if joined <= set(table.key) or not table.key or _is_bare(table, joined) else None
 
 
-def _guessed_pair(table: Table, store: Store) -> Pair | None:
+def _guessed_pair(table: Table, scratch: Scratch) -> Pair | None:
     references = {each.columns[0]: each for each in table.references or ()}
-    for columns in _candidates(table, references, store):
+    for columns in _candidates(table, references, scratch):
         first, second = (references.get(each, Reference((each,), (), ())) for each in columns)
         if columns == table.ends:
             return (first, second) if _is_edge_list(table) else None
@@ -71,10 +71,10 @@ def _guessed_pair(table: Table, store: Store) -> Pair | None:
     return None
 
 
-def _candidates(table: Table, references: dict[str, Reference], store: Store) -> Iterator[tuple[str, ...]]:
+def _candidates(table: Table, references: dict[str, Reference], scratch: Scratch) -> Iterator[tuple[str, ...]]:
     """At most one pair of columns: the likeliest."""
     twins = [(a, b) for a in references for b in references if a != b and references[a].tables == references[b].tables]
-    implied = [] if len(references) > 1 or table.declared else implied_columns(table, store)
+    implied = [] if len(references) > 1 or table.declared else implied_columns(table, scratch)
     pointers = [each for each in table.columns if each in references or each in implied]
     if table.ends or twins:
         yield table.ends or twins[0]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from graph_assets.infer import names
 from graph_assets.infer.model import Element, Only, Table
-from graph_assets.infer.store import Store
+from graph_assets.infer.scratch import Scratch
 from graph_assets.plan.schema import TEXT, Scalar, Type
 
 INTEGERS = tuple(map(Type, (Scalar.INT8, Scalar.INT32, Scalar.INT64, Scalar.UINT32, Scalar.UINT64)))
@@ -15,11 +15,11 @@ _NEARLY_ALL = 0.98
 
 def can_name(table: Table, column: str) -> bool:
     """Whether its values could be ids."""
-    return table.columns[column] in _KEY_TYPES or column in table.whole
+    return table.columns[column] in _KEY_TYPES or column in table.integral
 
 
 def is_numeric(table: Table, column: str) -> bool:
-    return table.columns[column] in INTEGERS or column in table.whole
+    return table.columns[column] in INTEGERS or column in table.integral
 
 
 def is_own_id(column: str, table: Table) -> bool:
@@ -34,10 +34,10 @@ def has_own_id(table: Table) -> bool:
     return len(table.key) == 1 and is_own_id(table.key[0], table)
 
 
-def guess_key(table: Table, others: Sequence[Table], store: Store) -> tuple[str, ...]:
+def guess_key(table: Table, others: Sequence[Table], scratch: Scratch) -> tuple[str, ...]:
     """One column if one will do, else the first few. Empty if rows that differ cannot be told apart."""
-    rows, order = store.distinct_rows(table), list(table.columns)
-    usable = _usable(table, order, store)
+    rows, order = scratch.distinct_rows(table), list(table.columns)
+    usable = _usable(table, order, scratch)
 
     def rank(column: str) -> int:
         is_id = bool(names.ID_WORDS & set(names.words(column)))
@@ -50,44 +50,44 @@ def guess_key(table: Table, others: Sequence[Table], store: Store) -> tuple[str,
     singles = sorted((each for each in usable if can_name(table, each)), key=rank)
     # A few repeats do not stop an id from being what other tables refer to.
     ids = [each for each in singles if rank(each) == 0]
-    best = max(ids, key=lambda each: store.distinct(table, [each]), default=None)
-    if best and store.distinct(table, [best]) >= _NEARLY_ALL * rows:
+    best = max(ids, key=lambda each: scratch.distinct(table, [each]), default=None)
+    if best and scratch.distinct(table, [best]) >= _NEARLY_ALL * rows:
         return (best,)
     candidates = [(each,) for each in singles] + [tuple(usable[:count]) for count in range(1, len(usable) + 1)]
-    short = (each for each in candidates if sum(store.longest(table, name) + 1 for name in each) <= _KEY_BYTES + 1)
+    short = (each for each in candidates if sum(scratch.longest(table, name) + 1 for name in each) <= _KEY_BYTES + 1)
     flawed = [
         (each,)
         for each in order
         if can_name(table, each) and (each == order[0] or rank(each) == 0)
-        if store.distinct(table, [each]) >= _NEARLY_ALL * store.filled(table, [each]) > rows / 2
+        if scratch.distinct(table, [each]) >= _NEARLY_ALL * scratch.filled(table, [each]) > rows / 2
     ]
-    return next((each for each in short if store.distinct(table, each) == rows), next(iter(flawed), ()))
+    return next((each for each in short if scratch.distinct(table, each) == rows), next(iter(flawed), ()))
 
 
-def is_unique(table: Table, column: str, store: Store) -> bool:
-    return store.distinct(table, [column]) == store.filled(table, [column])
+def is_unique(table: Table, column: str, scratch: Scratch) -> bool:
+    return scratch.distinct(table, [column]) == scratch.filled(table, [column])
 
 
 def _usable(
-    table: Table, columns: Sequence[str], store: Store, only: Only = (), given: Sequence[str] = ()
+    table: Table, columns: Sequence[str], scratch: Scratch, only: Only = (), given: Sequence[str] = ()
 ) -> list[str]:
     """Those that have a short, single value wherever the `given` columns have one."""
-    rows = store.filled(table, given, only)
+    rows = scratch.filled(table, given, only)
     single = (each for each in columns if not table.columns[each].many and table.columns[each].scalar != Scalar.POINT)
     return [
         each
         for each in single
-        if store.filled(table, [*given, each], only) == rows and store.longest(table, each) <= _KEY_BYTES
+        if scratch.filled(table, [*given, each], only) == rows and scratch.longest(table, each) <= _KEY_BYTES
     ]
 
 
-def edge_key(edge: Element, store: Store) -> tuple[str, ...]:
+def edge_key(edge: Element, scratch: Scratch) -> tuple[str, ...]:
     """The properties that tell edges between the same two vertices apart, so that none is merged into another."""
     table, only, ends = edge.table, edge.only, [column for end in edge.ends for column in end.columns]
     if table.declared:
         return tuple(each for each in table.key if each not in ends)
-    if store.distinct(table, ends, only) == store.filled(table, ends, only):
+    if scratch.distinct(table, ends, only) == scratch.filled(table, ends, only):
         return ()
-    usable = _usable(table, list(edge.properties), store, only, ends)
+    usable = _usable(table, list(edge.properties), scratch, only, ends)
     candidates = [(), *((each,) for each in usable), *(tuple(usable[:count]) for count in range(2, len(usable) + 1))]
-    return max(candidates, key=lambda each: store.distinct(table, [*ends, *each], only))
+    return max(candidates, key=lambda each: scratch.distinct(table, [*ends, *each], only))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from graph_assets.infer import names
 from graph_assets.infer.model import Condition, Element, Guess
-from graph_assets.infer.store import Store
+from graph_assets.infer.scratch import Scratch
 from graph_assets.pipeline.writing import sql_name, sql_text
 
 _MOST_MAPPINGS = 30  # Of one table.
@@ -33,13 +33,13 @@ class LabelColumn:
         return cls(name, lambda text: [str(each) for each in json.loads(text or "[]")], f"{sql_name(name)}[1]")
 
 
-def by_label(whole: Element, column: LabelColumn, store: Store, guess: Guess) -> Iterator[Element]:
+def by_label(whole: Element, column: LabelColumn, scratch: Scratch, guess: Guess) -> Iterator[Element]:
     """A mapping for each label, with the properties that its rows have, and one for any others.
 
     A row without a label gets that of `whole`.
     """
     table, default = whole.table, whole.label
-    texts = store.values(table, column.name, _MOST_TEXTS, whole.only)
+    texts = scratch.values(table, column.name, _MOST_TEXTS, whole.only)
     groups: dict[str, list[str]] = {}
     for text in texts:
         groups.setdefault(next(iter(column.split(text)), "") or default, []).append(text)
@@ -54,18 +54,18 @@ def by_label(whole: Element, column: LabelColumn, store: Store, guess: Guess) ->
     for label, cells in groups.items():
         only = (*whole.only, Condition(column.name, tuple(cells), f"{value} = {sql_text(label)}"))
         own = replace(whole, label=names.legal(label), only=only if len(groups) > 1 else whole.only)
-        yield _narrowed(own, column, [column.split(text)[1:] for text in cells], store, guess)
+        yield _narrowed(own, column, [column.split(text)[1:] for text in cells], scratch, guess)
     if len(groups) > 1:
         unknown = Condition(column.name, None, f"{value} not in ({', '.join(map(sql_text, groups))})")
         yield replace(rest, only=(*whole.only, unknown), spare=True, properties=dict(whole.properties))
 
 
-def _narrowed(own: Element, column: LabelColumn, others: list[list[str]], store: Store, guess: Guess) -> Element:
+def _narrowed(own: Element, column: LabelColumn, others: list[list[str]], scratch: Scratch, guess: Guess) -> Element:
     """`others` has, for each spelling of the label's cell, the labels that follow the first."""
     filled = {
         name: property
         for name, property in own.properties.items()
-        if not own.only or name in own.key or store.filled(own.table, [name], own.only)
+        if not own.only or name in own.key or scratch.filled(own.table, [name], own.only)
     }
     shared = [each for each in others[0] if each and all(each in labels for labels in others)]
     if any(set(labels) - {"", *shared} for labels in others):

@@ -14,11 +14,11 @@ from graph_assets.errors import LoadError
 from graph_assets.infer.first_row import NUMBER, Verdict, continues_header, first_row_is, looks_like_columns
 from graph_assets.infer.names import free_names
 from graph_assets.plan.inputs.files import FileInput
-from graph_assets.plan.inputs.text import WHITESPACE, Header, Layout
+from graph_assets.plan.inputs.text import WHITESPACE, Header, TextLayout
 from graph_assets.sources import source_for
+from graph_assets.sources.files.buffer import is_utf8, transcoded
 from graph_assets.sources.files.compression import unpacked
-from graph_assets.sources.files.feed import is_utf8, transcoded
-from graph_assets.sources.files.header import Unreadable
+from graph_assets.sources.files.errors import Unreadable
 from graph_assets.sources.files.reshaping import arrays_of_objects
 
 _SEPARATORS = ("::", ",", "\t", "|", ";")
@@ -29,7 +29,7 @@ _LINE_LENGTH = 100_000  # Below the csv module's limit on a cell.
 
 
 @dataclass(frozen=True)
-class Reading:
+class FileTable:
     """One table of a file."""
 
     settings: dict[str, Any] = field(default_factory=dict)  # For its struct.
@@ -38,7 +38,7 @@ class Reading:
     note: str = field(default="", compare=False)
 
 
-def text_reading(input: FileInput, tables: Collection[str]) -> Reading:
+def text_reading(input: FileInput, tables: Collection[str]) -> FileTable:
     """`tables` are the names of the files around, which a header may mention."""
     lines = _first_lines(input)
     for number, text in takewhile(lambda line: '"' not in line[1], lines):  # A quoted cell may hold Markdown.
@@ -73,21 +73,21 @@ def text_reading(input: FileInput, tables: Collection[str]) -> Reading:
     if rows[top + 2 :] and rows[top + 1] != rows[top] and continues_header(rows[top + 1], rows[top + 2 :]):
         line = above[top + 1] + 1
         note = f"line {line} looks like a second row of the header, but is read as data"
-        return Reading(settings, own, note=f"{note}. If it is one, join the two into one row and infer again")
+        return FileTable(settings, own, note=f"{note}. If it is one, join the two into one row and infer again")
     unsure = "its first row is taken for the header. If that is data, name the columns in `header`"
     titled = f"it is read from line {above[top] + 1} on, below what looks like a title"
-    return Reading(settings, own, note=unsure if verdict is Verdict.PROBABLY_HEADER else titled if top else "")
+    return FileTable(settings, own, note=unsure if verdict is Verdict.PROBABLY_HEADER else titled if top else "")
 
 
-def _without_header(settings: dict[str, Any], width: int, comment: str, verdict: Verdict) -> Reading:
+def _without_header(settings: dict[str, Any], width: int, comment: str, verdict: Verdict) -> FileTable:
     """SNAP and others name the columns in the last comment."""
     names = _cells(comment.lstrip("#%/ "), settings["separator"]) if comment else []
     if len(names) == width > 1 and all(names) and first_row_is(names, [], ()) is Verdict.HEADER:
-        return Reading(settings | {"header": free_names(names)}, tuple(free_names(names)))
+        return FileTable(settings | {"header": free_names(names)}, tuple(free_names(names)))
     names = [f"column_{n}" for n in range(1, width + 1)]
     unsure = "its first row is taken for data, for it looks like the others. If it is a header, remove `header`"
     note = "it has no header, so `header` names its columns" if verdict is Verdict.DATA else unsure
-    return Reading(settings | {"header": names}, tuple(names), numbered=True, note=note)
+    return FileTable(settings | {"header": names}, tuple(names), numbered=True, note=note)
 
 
 def _is_comment(text: str) -> bool:
@@ -126,7 +126,7 @@ def _first_lines(input: FileInput) -> list[tuple[int, str]]:
 
 
 def _lines_below(input: FileInput, title_rows: int) -> list[tuple[int, str]]:
-    whole_lines = Layout(delimiter="\x1e", quote=None, header=Header.NONE, title_rows=title_rows)
+    whole_lines = TextLayout(delimiter="\x1e", quote=None, header=Header.NONE, title_rows=title_rows)
     with source_for(replace(input, layout=whole_lines)) as source:
         for chunk in (chunk for split in source.splits() for chunk in source.read(split, None, _LINES)):
             if 0 in chunk.faults:
@@ -158,16 +158,16 @@ def _header_row(rows: list[list[str]]) -> int:
     return 0
 
 
-def json_readings(input: FileInput) -> list[Reading]:
+def json_readings(input: FileInput) -> list[FileTable]:
     """A file that is one object has a table in each of its arrays of objects."""
     with suppress(Unreadable, OSError), Path(input.paths[0]).open("rb") as file:
         pieces = unpacked(file, input.compression)
         if arrays := arrays_of_objects(pieces if is_utf8(input.encoding) else transcoded(pieces, input.encoding)):
-            return [Reading({"records": name}) for name in arrays if name and "." not in name]
-    return [Reading()]
+            return [FileTable({"records": name}) for name in arrays if name and "." not in name]
+    return [FileTable()]
 
 
-def sheet_readings(input: FileInput) -> Iterator[Reading]:
+def sheet_readings(input: FileInput) -> Iterator[FileTable]:
     """One for each visible sheet, which it names if there are several."""
     import openpyxl
 
@@ -177,7 +177,7 @@ def sheet_readings(input: FileInput) -> Iterator[Reading]:
     yield from [first] if len(titles) < 2 else (_below_title(input, title) for title in titles)
 
 
-def _below_title(input: FileInput, sheet: str | None) -> Reading:
+def _below_title(input: FileInput, sheet: str | None) -> FileTable:
     """The source refuses a sheet that starts with a title, and says where its header is."""
     settings: dict[str, Any] = {"sheet": sheet} if sheet else {}
     try:
@@ -186,7 +186,7 @@ def _below_title(input: FileInput, sheet: str | None) -> Reading:
     except LoadError as error:
         if found := re.search(r"title_rows: ([0-9]+) in pipeline\.yaml$", str(error)):
             note = f"it is read from row {int(found[1]) + 1} on, below what looks like a title"
-            return Reading(settings | {"title_rows": int(found[1])}, note=note)
+            return FileTable(settings | {"title_rows": int(found[1])}, note=note)
         if sheet is None and "no header" not in str(error):
             raise
-    return Reading(settings)
+    return FileTable(settings)

@@ -25,7 +25,7 @@ class Table:
     own_types: dict[str, Type] = field(default_factory=dict)  # Of the columns that are not text unless declared.
     expressions: dict[str, str] = field(default_factory=dict)  # For the columns that a type alone cannot read.
     optional: set[str] = field(default_factory=set)  # The columns that may have no value.
-    whole: set[str] = field(default_factory=set)  # Doubles without fractions, as pandas writes integers with gaps.
+    integral: set[str] = field(default_factory=set)  # Doubles without fractions, as pandas writes integers with gaps.
     subjects: set[str] = field(default_factory=set)  # What a column that names its rows may be `names.about`.
     numbered: bool = False  # It has no header, so the names of its columns say nothing.
     key: tuple[str, ...] = ()

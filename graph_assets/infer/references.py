@@ -8,7 +8,7 @@ from typing import NamedTuple
 from graph_assets.infer import names
 from graph_assets.infer.keys import can_name, is_numeric, is_own_id, is_unique
 from graph_assets.infer.model import Guess, Reference, Table
-from graph_assets.infer.store import Store
+from graph_assets.infer.scratch import Scratch
 
 
 class _Name(IntEnum):
@@ -37,21 +37,21 @@ class _Match(NamedTuple):
     hinted: int  # By the name of the file.
 
 
-def guess_references(table: Table, vertices: Sequence[Table], store: Store, guess: Guess) -> list[Reference]:
+def guess_references(table: Table, vertices: Sequence[Table], scratch: Scratch, guess: Guess) -> list[Reference]:
     found: list[Reference] = []
     for column in (each for each in table.columns if can_name(table, each)):
         others = [each for each in vertices if len(each.key) == 1 and can_name(each, each.key[0])]
-        matches = {each: match for each in others if (match := _match(table, column, each, bool(found), store))}
-        tables = _spread(table, column, others, store) or _best(table, column, matches, guess)
+        matches = {each: match for each in others if (match := _match(table, column, each, bool(found), scratch))}
+        tables = _spread(table, column, others, scratch) or _best(table, column, matches, guess)
         if tables:
-            found.append(Reference((column,), tables, (_referred(column, tables[0], table, store),)))
+            found.append(Reference((column,), tables, (_referred(column, tables[0], table, scratch),)))
     return found
 
 
-def _referred(column: str, other: Table, table: Table, store: Store) -> str:
+def _referred(column: str, other: Table, table: Table, scratch: Scratch) -> str:
     """The key, unless the table has a second id of the column's very name, as `isbn_id` beside `book_id`."""
     is_id = other is not table and names.stem(column) and names.ID_WORDS & set(names.words(column))
-    is_second = is_id and column in other.columns and can_name(other, column) and is_unique(other, column, store)
+    is_second = is_id and column in other.columns and can_name(other, column) and is_unique(other, column, scratch)
     return column if is_second and names.place_of(other.name, column) is not None else other.key[0]
 
 
@@ -72,29 +72,29 @@ def _best(table: Table, column: str, matches: dict[Table, _Match], guess: Guess)
     return ()
 
 
-def _match(table: Table, column: str, other: Table, is_later: bool, store: Store) -> _Match | None:
-    key = _referred(column, other, table, store)
+def _match(table: Table, column: str, other: Table, is_later: bool, scratch: Scratch) -> _Match | None:
+    key = _referred(column, other, table, scratch)
     name, numeric = _name(table, column, other), is_numeric(table, column) or is_numeric(other, key)
     is_key = (column,) == table.key and column not in table.ends
     if is_key and (other is table or is_own_id(column, table) or (numeric and name < _Name.MENTIONS)):
         return None
-    if other is table and _is_second_id(table, column, store):
+    if other is table and _is_second_id(table, column, scratch):
         return None
-    values, shared = store.distinct(table, [column]), store.shared(table, column, other, key)
+    values, shared = scratch.distinct(table, [column]), scratch.shared(table, column, other, key)
     if shared < max(values * _SHARES[name], 1 if name else 2):
         return None
-    if name is _Name.RESEMBLES and 2 * shared < store.distinct(other, other.key):
+    if name is _Name.RESEMBLES and 2 * shared < scratch.distinct(other, other.key):
         name = _Name.NOTHING
-    beyond_chance = not numeric or _is_beyond_chance(table, column, other, store)
+    beyond_chance = not numeric or _is_beyond_chance(table, column, other, scratch)
     return _Match(name, beyond_chance, shared / values, _hint(table, column, other, is_later))
 
 
-def _is_second_id(table: Table, column: str, store: Store) -> bool:
+def _is_second_id(table: Table, column: str, scratch: Scratch) -> bool:
     """Its values may be among the table's own keys, but they name the row that they are in."""
-    if _OWN_KIND & set(names.words(column)) or not is_unique(table, column, store):
+    if _OWN_KIND & set(names.words(column)) or not is_unique(table, column, scratch):
         return False
     is_numbering = is_numeric(table, column) and column not in table.optional
-    return is_numbering or 2 * store.equal(table, column, table.key[0]) > store.filled(table, [column])
+    return is_numbering or 2 * scratch.equal(table, column, table.key[0]) > scratch.filled(table, [column])
 
 
 def _name(table: Table, column: str, other: Table) -> _Name:
@@ -126,30 +126,30 @@ def _hint(table: Table, column: str, other: Table, is_later: bool) -> int:
     return 2 + ((place > 0) == is_target)
 
 
-def _is_beyond_chance(table: Table, column: str, other: Table, store: Store) -> bool:
+def _is_beyond_chance(table: Table, column: str, other: Table, scratch: Scratch) -> bool:
     """Whether the numbers follow the gaps of the key, or take each of its many values and no other."""
     key = other.key[0]
-    values, shared = store.distinct(table, [column]), store.shared(table, column, other, key)
-    if values == shared == store.distinct(other, [key]) >= _LONG_RUN and not is_unique(table, column, store):
+    values, shared = scratch.distinct(table, [column]), scratch.shared(table, column, other, key)
+    if values == shared == scratch.distinct(other, [key]) >= _LONG_RUN and not is_unique(table, column, scratch):
         return True
     if not (is_numeric(table, column) and is_numeric(other, key)):
         return False
-    share, chance = shared / values, store.chance(table, column, other, key)
+    share, chance = shared / values, scratch.chance(table, column, other, key)
     if share <= chance or shared < 2:
         return False
     misses = (1 - share) * math.log((1 - share) / (1 - chance)) if share < 1 else 0
     return values * (share * math.log(share / chance) + misses) >= _LOG_ODDS
 
 
-def _spread(table: Table, column: str, others: Sequence[Table], store: Store) -> tuple[Table, ...]:
+def _spread(table: Table, column: str, others: Sequence[Table], scratch: Scratch) -> tuple[Table, ...]:
     """The tables that an edge's end lies in, if there are several whose keys have one name and do not meet."""
     if column not in table.ends:
         return ()
-    counts = {each: count for each in others if (count := store.shared(table, column, each, each.key[0]))}
-    first, values = max(counts, key=counts.__getitem__, default=None), store.distinct(table, [column])
+    counts = {each: count for each in others if (count := scratch.shared(table, column, each, each.key[0]))}
+    first, values = max(counts, key=counts.__getitem__, default=None), scratch.distinct(table, [column])
     if first is None or counts[first] == values:
         return ()
     alike = [each for each in counts if each.key == first.key and not each.numbered]
-    overlap = sum(store.shared(a, a.key[0], b, b.key[0]) for at, a in enumerate(alike) for b in alike[:at])
-    apart = len(alike) > 1 and 20 * overlap < min(store.distinct(each, each.key) for each in alike)
+    overlap = sum(scratch.shared(a, a.key[0], b, b.key[0]) for at, a in enumerate(alike) for b in alike[:at])
+    apart = len(alike) > 1 and 20 * overlap < min(scratch.distinct(each, each.key) for each in alike)
     return tuple(alike) if apart and sum(map(counts.__getitem__, alike)) >= _SHARES[_Name.POINTS] * values else ()

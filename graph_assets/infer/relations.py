@@ -11,7 +11,7 @@ from graph_assets.infer.joins import Pair, find_joins
 from graph_assets.infer.keys import edge_key, guess_key, has_own_id
 from graph_assets.infer.labels import LabelColumn, by_label
 from graph_assets.infer.model import Condition, Element, End, Guess, Reference, Table
-from graph_assets.infer.store import Store
+from graph_assets.infer.scratch import Scratch
 from graph_assets.pipeline.writing import sql_name, sql_text
 from graph_assets.plan.schema import TEXT, Kind
 
@@ -20,7 +20,7 @@ _LABEL_COLUMN = re.compile(r"(rel|relation|relationship|edge)(type|label)|rel|re
 _MOST_TYPES = 100
 
 
-def related_elements(tables: list[Table], store: Store, guess: Guess) -> list[Element]:
+def related_elements(tables: list[Table], scratch: Scratch, guess: Guess) -> list[Element]:
     typed = [each for each in tables if set(_AGE) <= each.columns.keys()]
     tables = [each for each in tables if each not in typed]
     for table in tables:
@@ -28,12 +28,12 @@ def related_elements(tables: list[Table], store: Store, guess: Guess) -> list[El
         others = {names.about(each.name) for each in tables} - {names.about(table.name)}
         table.subjects = names.endings(table.name) - others
     for table in tables:
-        table.ends = find_ends(table, store)
+        table.ends = find_ends(table, scratch)
         if table.ends and table.numbered:
-            name_columns(table, store)
-        table.key = table.key or guess_key(table, tables, store)
-    joins = find_joins(tables, store, guess)
-    graph = _Graph([each.label for each in guess.elements], store, guess)
+            name_columns(table, scratch)
+        table.key = table.key or guess_key(table, tables, scratch)
+    joins = find_joins(tables, scratch, guess)
+    graph = _Graph([each.label for each in guess.elements], scratch, guess)
     for table in (each for each in tables if each not in joins):
         graph.add_vertices(table)
     for table in typed:
@@ -46,8 +46,8 @@ def related_elements(tables: list[Table], store: Store, guess: Guess) -> list[El
 
 
 class _Graph:
-    def __init__(self, taken: list[str], store: Store, guess: Guess) -> None:
-        self._taken, self._store, self._guess = taken, store, guess
+    def __init__(self, taken: list[str], scratch: Scratch, guess: Guess) -> None:
+        self._taken, self._scratch, self._guess = taken, scratch, guess
         self.vertices: dict[Table, Element] = {}
         self._implied: list[Element] = []
         self._edges: list[Element] = []
@@ -100,14 +100,14 @@ class _Graph:
         without = [*source.columns, *target.columns, label or ""]
         whole = Element(Kind.EDGE, names.legal(table.name), table, _properties(table, without), ends=(source, target))
         self._unnamed += [] if label else [whole]
-        for edge in by_label(whole, LabelColumn.plain(label), self._store, self._guess) if label else [whole]:
+        for edge in by_label(whole, LabelColumn.plain(label), self._scratch, self._guess) if label else [whole]:
             edge.ends = tuple(self._narrowed(edge, each) for each in edge.ends)
             self._add(edge)
 
     def add_typed_edges(self, table: Table) -> None:
         """Each row names the labels of its two vertices, which are in files of about those names."""
         label = self._claim(table.name)
-        for types in self._store.combinations(table, _AGE[1::2], _MOST_TYPES):
+        for types in self._scratch.combinations(table, _AGE[1::2], _MOST_TYPES):
             only = tuple(Condition(c, (of,), f"{c} = {sql_text(of)}") for c, of in zip(_AGE[1::2], types, strict=True))
             edge = Element(Kind.EDGE, label, table, _properties(table, _AGE), only=only)
             edge.ends = tuple(self._typed_end(edge, column, of) for column, of in zip(_AGE[::2], types, strict=True))
@@ -117,13 +117,13 @@ class _Graph:
                 self._guess.note(table, f"its edges from {' to '.join(types)} are left out, for want of their vertices")
 
     def _add(self, edge: Element) -> None:
-        edge.key = edge_key(edge, self._store)
+        edge.key = edge_key(edge, self._scratch)
         self._edges.append(edge)
 
     def _typed_end(self, edge: Element, column: str, label: str) -> End:
         simple = [each for each in self.vertices.values() if len(each.key) == 1]
         named = [each for each in simple if names.about(label) in each.table.subjects]
-        found = end_among(edge, column, named or simple, self._store).vertices
+        found = end_among(edge, column, named or simple, self._scratch).vertices
         if len(found) == 1 and label and (names.legal(label) not in self._taken or found[0].label == label):
             self._taken.append(names.legal(label))
             found[0].label = names.legal(label)
@@ -134,7 +134,7 @@ class _Graph:
         return bool(is_named) and not table.declared and all(column not in end.columns for end in ends)
 
     def _narrowed(self, edge: Element, end: End) -> End:
-        found = end_among(edge, end.columns[0], list(end.vertices), self._store) if len(end.labels) > 1 else end
+        found = end_among(edge, end.columns[0], list(end.vertices), self._scratch) if len(end.labels) > 1 else end
         return found if found.vertices else end
 
     def _end(self, table: Table, reference: Reference) -> End | None:
@@ -163,7 +163,7 @@ class _Graph:
 
 
 def _as_integers(table: Table, columns: Sequence[str]) -> None:
-    table.columns |= dict.fromkeys(table.whole & set(columns), LONG)
+    table.columns |= dict.fromkeys(table.integral & set(columns), LONG)
 
 
 def _properties(table: Table, without: Sequence[str] = ()) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from graph_assets.infer import names
 from graph_assets.infer.model import Element, Guess
-from graph_assets.infer.store import Store
+from graph_assets.infer.scratch import Scratch
 from graph_assets.plan.schema import TEXT, Kind, Type
 
 
@@ -55,12 +55,12 @@ def _share_types(elements: list[Element], guess: Guess) -> None:
                 guess.note(each.table, f"{column!r} becomes {new!r}, for {each.label}'s {name!r} is {types[name]}")
 
 
-def foretell(element: Element, store: Store, guess: Guess) -> None:
+def predict_rejects(element: Element, scratch: Scratch, guess: Guess) -> None:
     table, only = element.table, element.only
     if table.declared or element.spare or element.implied:
         return
     ends = [column for end in element.ends for column in end.columns]
-    rows, whole = store.filled(table, only=only), store.filled(table, [*ends, *element.key], only)
+    rows, whole = scratch.filled(table, only=only), scratch.filled(table, [*ends, *element.key], only)
     what = "vertex" if element.kind is Kind.VERTEX else "edge"
     what = what if element.label_from else f"{element.label} {what}"
     is_foreign_key = any(each.table is table and each.only == only and not each.implied for each in _sources(element))
@@ -74,8 +74,8 @@ def foretell(element: Element, store: Store, guess: Guess) -> None:
         labels = " or ".join(dict.fromkeys(label for end in sought for label in end.labels))
         several = ", or more than one" if any(len(end.labels) > 1 for end in sought) else ""
         why = f"they give no {what}, for their {columns} names no {labels}{several}"
-        guess.expect_rejects(table, store.dangling(table, sought, only), why)
-    repeats = whole - store.distinct(table, [*ends, *element.key], only)
+        guess.expect_rejects(table, scratch.dangling(table, sought, only), why)
+    repeats = whole - scratch.distinct(table, [*ends, *element.key], only)
     if repeats and not is_foreign_key and not (element.label_from and element.ends):
         guess.note(table, f"{repeats:,} of its rows repeat an earlier {what}, and are merged into it")
 

@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 from graph_assets.dialects.native import ISO_PATTERN
 from graph_assets.infer.columns import DOUBLE, EPOCH, LONG, SURE_NULLS, TIMES, Evidence, Option
 from graph_assets.infer.model import Guess, Table
-from graph_assets.infer.store import Store
+from graph_assets.infer.scratch import Scratch
 from graph_assets.pipeline.writing import one_or_all
 from graph_assets.plan.inputs import Input
 from graph_assets.plan.mapping import NestedColumns
 from graph_assets.plan.schema import TEXT, Scalar, Type
-from graph_assets.plan.spelling import Spelling, TimeSpelling
+from graph_assets.plan.value_format import TimeFormat, ValueFormat
 from graph_assets.sources import source_for
 from graph_assets.sources.base import Source
 from graph_assets.sources.text.json_nested import Members
@@ -23,14 +23,16 @@ from graph_assets.transform.values import as_text
 from graph_assets.transform.values.cells import of_kind, only, plain
 
 _ROWS = 200_000
-_IN_FULL = Spelling(TimeSpelling(patterns=()))
+_IN_FULL = ValueFormat(TimeFormat(patterns=()))
 _UNTYPED = ("csv", "xlsx")
 _MOST_MEMBERS, _DEEPEST = 200, 3  # Beyond these, a JSON object is kept as its text.
 # A table's date formats apply to all its columns, so it cannot have two that read one text differently.
 _RIVALS = ({"dd/MM/yyyy", "MM/dd/yyyy"}, {"dd-MM-yyyy", "MM-dd-yyyy"}, {"yyyyMMdd", EPOCH})
 
 
-def scan(table: Table, input: Input, store: Store, guess: Guess, declared: Mapping[str, Type] | None = None) -> None:
+def scan(
+    table: Table, input: Input, scratch: Scratch, guess: Guess, declared: Mapping[str, Type] | None = None
+) -> None:
     """Fill in the table's columns, and copy its cells to the store. `declared`: the types in a typed header."""
     evidence: dict[str, Evidence] = {}
     objects = _Objects()
@@ -50,21 +52,21 @@ def scan(table: Table, input: Input, store: Store, guess: Guess, declared: Mappi
                     evidence[name] = Evidence(name, of, all_text=table.kind in _UNTYPED, delimiter=delimiter)
                 evidence[name].see(columns[name])
             texts = {name: as_text(column, _IN_FULL) for name, column in columns.items()}
-            store.add(table, {name: only(column, pc.not_equal(column, "")) for name, column in texts.items()})
+            scratch.add(table, {name: only(column, pc.not_equal(column, "")) for name, column in texts.items()})
     guess.expect_rejects(table, faults, f"they cannot be read ({example})")
     evidence = {name: each for name, each in evidence.items() if objects.is_kept(name)}
     chosen = _choose(table, evidence, guess)
     for name in dict.fromkeys([*known, *evidence]):
         table.columns[name] = of = known.get(name) or (chosen[name].type if name in chosen else TEXT)
         if nulls := table.settings.get("nulls"):
-            store.blank(table, name, nulls)
-        if of == TEXT and table.kind in _UNTYPED and not declared and (stray := store.stray(table, name)):
+            scratch.blank(table, name, nulls)
+        if of == TEXT and table.kind in _UNTYPED and not declared and (stray := scratch.stray(table, name)):
             guess.note(table, f"{name!r} stays text, for {stray[:40]!r} is not a number or a date like most of it")
         if of in (LONG, Type(Scalar.UUID)):
-            store.normalize(table, name)
-        if of == DOUBLE and store.make_whole(table, name):
-            table.whole.add(name)
-    table.optional |= {name for name in table.columns if store.filled(table, [name]) < store.filled(table)}
+            scratch.normalize(table, name)
+        if of == DOUBLE and scratch.make_integral(table, name):
+            table.integral.add(name)
+    table.optional |= {name for name in table.columns if scratch.filled(table, [name]) < scratch.filled(table)}
 
 
 class _Objects:

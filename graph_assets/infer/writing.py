@@ -47,7 +47,7 @@ def _columns(table: Table, elements: list[Element]) -> dict[str, str]:
     declared = {}
     for column, of in table.columns.items():
         of = TEXT if column in table.expressions else of
-        differs = of != table.own_types.get(column, TEXT) and (column in typed or column in table.whole & ends)
+        differs = of != table.own_types.get(column, TEXT) and (column in typed or column in table.integral & ends)
         is_odd = table.kind == "json" and not is_plain_name(column) and column not in ("from", "to", "start", "end")
         if differs or (is_odd and column in typed | ends):
             declared[column] = type_name(of)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from graph_assets.errors import LoadError
 from graph_assets.loading.ledger.manifest import Contribution
 from graph_assets.loading.options import RunOptions
-from graph_assets.loading.read.limits import Tally
+from graph_assets.loading.read.limits import LimitTracker
 from graph_assets.loading.report import MappingReport, Report
 from graph_assets.plan.plan import Plan, Step, Unit
 from graph_assets.plan.schema import Label, Schema
@@ -32,7 +32,7 @@ class Context:
     options: RunOptions
     run_id: str
     report: Report
-    tally: Tally
+    tracker: LimitTracker
     observer: Observer
 
     @property
@@ -57,7 +57,7 @@ class Context:
         """Give the graph what it lacks of these labels, which rows have brought. Returns its schema."""
         if _extended(known, labels) == known:
             return known
-        with graph.turn():
+        with graph.lock():
             schema = _extended(graph.schema(), labels)
             if problems := graph.problems(schema):
                 raise LoadError("\n".join(map(str, problems)))

@@ -108,7 +108,7 @@ class Follower:
         if any(each.checksum != revision.checksum for each in others):
             raise Undecided(self._question())
         errors = count_rejects(context, revision)
-        context.tally.add_insert_errors(len(errors))
+        context.tracker.add_insert_errors(len(errors))
         if undone:
             self._check(revision)
         commit(context, revision)
@@ -118,7 +118,7 @@ class Follower:
                 self._reader.source.committed(one.split, reading.source.position)
         if stop:
             raise stop
-        context.tally.check()
+        context.tracker.check()
         for one in staged:
             if not any(each.rows for each in one.sources):
                 self._check_whole(revision, one)
@@ -126,8 +126,8 @@ class Follower:
     def _check(self, revision: Revision) -> None:
         context = self._context
         try:
-            context.tally.check()
-            context.tally.check_fraction()
+            context.tracker.check()
+            context.tracker.check_fraction()
         except LimitReached as error:
             raise LimitReached(f"{error}. Nothing of {self._stance.struct.id} was changed") from None
         if self._needs_all_rows and not context.options.allow_removals:
@@ -140,7 +140,7 @@ class Follower:
 
     def _check_whole(self, revision: Revision, one: Pass) -> None:
         for reading in filter(None, (revision.draft.readings.get(each.id) for each in one.sources)):
-            self._context.tally.check_split(one.split.name, reading.source.rows, revision.rejected_rows(reading))
+            self._context.tracker.check_split(one.split.name, reading.source.rows, revision.rejected_rows(reading))
 
     def _question(self) -> str:
         kinds = self._stance.kinds

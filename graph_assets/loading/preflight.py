@@ -13,7 +13,7 @@ from graph_assets.targets.base import Capabilities
 from graph_assets.transform.elements import fit_endpoint
 from graph_assets.transform.labels import Misfit, adopt_types, followed, merge
 from graph_assets.transform.record import record_columns
-from graph_assets.transform.validation import rule_demands
+from graph_assets.transform.validation import rule_constraints
 
 
 @dataclass
@@ -107,7 +107,7 @@ def _rule_misfits(mapping: Mapping, label: Label, *, complete: bool) -> Iterator
                 yield f"a rule names {rule.property!r}, which {label} lacks", did_you_mean(rule.property, label.types)
             continue
         try:
-            rule_demands(rule, found.type)
+            rule_constraints(rule, found.type)
         except ValueError as error:
             yield f"the rule on {found.name!r} does not suit {found.type}: {error}", ""
         if rule.unique and (

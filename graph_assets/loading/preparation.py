@@ -42,7 +42,7 @@ class Preparation:
             try:
                 with self._workspace.peek() as graph:
                     if not options.clear:
-                        graph.claim(mark=False)
+                        graph.claim(leave_marker=False)
                     problems += self._preflight(graph, Schema() if options.clear else graph.schema()).problems
             except LoadError:
                 if not problems:  # Otherwise those come first: they can be mended without the graph.
@@ -52,7 +52,7 @@ class Preparation:
 
     def prepare(self, ledger: Ledger) -> None:
         context, graph = self._context, ledger.graph
-        graph.claim(mark=False)
+        graph.claim(leave_marker=False)
         stored = graph.schema()
         result = self._preflight(graph, stored)
         if result.problems:
@@ -69,7 +69,7 @@ class Preparation:
             Migration(context, ledger, stored, result.schema).prepare()
         if result.schema != stored:
             graph.define(result.schema)
-        graph.claim(mark=True)
+        graph.claim(leave_marker=True)
         adopt(context, ledger)
 
     def learn(self, struct: Struct, columns: Columns | None, ledger: Ledger) -> None:

@@ -8,7 +8,7 @@ from graph_assets.errors import LimitReached
 from graph_assets.loading.run import Run
 from graph_assets.plan.plan import Unit
 from graph_assets.plan.schema import Kind, Label, Schema
-from graph_assets.tables.batch import numbers
+from graph_assets.tables.batch import numpy_column
 from graph_assets.tables.comparing import same_elements
 from graph_assets.tables.elements import AT, arrow_schema, identity
 from graph_assets.targets.overlay import Overlay
@@ -53,7 +53,7 @@ def _compare(graph: Overlay, label: Label, *, mapped: bool) -> Counter[str]:
         counts["created"] += len(written)
         if below:
             stored = graph.base.find(below, written.select(identity(label)), columns)
-            same = same_elements(label, stored, written.take(numbers(stored, AT)))
+            same = same_elements(label, stored, written.take(numpy_column(stored, AT)))
             counts.update(created=-len(stored), changed=int((~same).sum()))
     counts["deleted"] = graph.count_deleted(label)
     if below and (mapped or +counts):

@@ -21,7 +21,7 @@ from graph_assets.loading.ledger.totals import totals_of
 from graph_assets.loading.migration import drop_unused
 from graph_assets.loading.options import Mode, RunOptions
 from graph_assets.loading.preparation import Preparation
-from graph_assets.loading.read.limits import Tally
+from graph_assets.loading.read.limits import LimitTracker
 from graph_assets.loading.report import MappingReport, Report, StepResult
 from graph_assets.loading.revise.commit import recover
 from graph_assets.loading.revise.links import reconnect
@@ -59,8 +59,8 @@ class Run:
         self.report = Report(plan.name, target.name, self.run_id, options.dry_run)
         self.workspace = Workspace(plan, target, self.run_id, options.dry_run)
         self.writing = False  # The first write has begun.
-        tally = Tally(Limits() if self.mode is Mode.FAILURES else plan.limits)
-        self._context = Context(plan, self.options, self.run_id, self.report, tally, observer or Observer())
+        tracker = LimitTracker(Limits() if self.mode is Mode.FAILURES else plan.limits)
+        self._context = Context(plan, self.options, self.run_id, self.report, tracker, observer or Observer())
         self._preparation = Preparation(self._context, target, self.workspace)
         self._ends: dict[str, dict[str, int]] | None = None
         self._versions: dict[str, int | None] = {}  # Of lake tables, by struct.
@@ -80,7 +80,7 @@ class Run:
 
     @property
     def has_read_enough(self) -> bool:
-        return self._context.tally.rows.total() >= (self.plan.limits.rows or float("inf"))
+        return self._context.tracker.rows.total() >= (self.plan.limits.rows or float("inf"))
 
     def check(self, steps: Sequence[Step] | None = None, scope_of: Callable[[Struct], Scope] = lambda _: _ALL) -> None:
         """Raise ConfigError with every problem that shows before the first write. `steps` narrows the inputs."""
@@ -147,8 +147,8 @@ class Run:
         """Judge the share of errors for this step alone, and let the next one start with none."""
         reports = [report for each in step.mappings if (report := self.report.mappings.get(step.name_of(each)))]
         with self._failing(reports):
-            self._context.tally.check_fraction(max((each.read for each in reports), default=0))
-        self._context.tally.errors.clear()
+            self._context.tracker.check_fraction(max((each.read for each in reports), default=0))
+        self._context.tracker.errors.clear()
 
     def finish(self) -> None:
         """After the last step: bring the edges up to date with the vertices, judge the share of errors, and commit."""
@@ -158,7 +158,7 @@ class Run:
                     if reconnect(self._context, ledger):
                         self._publish(self.plan.structs, ledger.graph)
                     drop_unused(ledger, self._preparation.dropped)
-            self._context.tally.check_fraction()
+            self._context.tracker.check_fraction()
             self.workspace.commit()
 
     def load_all(self) -> Report:
@@ -172,8 +172,8 @@ class Run:
 
     def take_back(self, struct: str | None) -> bool:
         """Remove the pipeline's part of the graph, or one struct's. Returns whether it had any."""
-        with self.target.open(create=False) as graph, graph.turn(), Ledger(graph, self.run_id) as ledger:
-            graph.claim(mark=False)
+        with self.target.open(create=False) as graph, graph.lock(), Ledger(graph, self.run_id) as ledger:
+            graph.claim(leave_marker=False)
             upgrade(ledger)
             recover(self._context, ledger)
             former = None if self.plan.name in ledger.manifest.pipelines else pipelines.former_self(self.plan, ledger)
@@ -202,7 +202,7 @@ class Run:
         sequel = Run(
             replace(self.plan, structs=structs), self.target, replace(self.options, mode=Mode.INCREMENTAL, clear=False)
         )
-        self._context.tally.carry_on()
+        self._context.tracker.carry_on()
         sequel.report = self.report
         sequel._context = replace(self._context, plan=sequel.plan, options=sequel.options, run_id=sequel.run_id)
         return sequel
@@ -292,7 +292,7 @@ class Run:
             self.workspace.begin()
         with self.workspace.open() as graph, ExitStack() as stack:
             if not shard:
-                stack.enter_context(graph.turn())
+                stack.enter_context(graph.lock())
             if first and self.options.clear:
                 graph.clear()
             ledger = stack.enter_context(Ledger(graph, self.run_id, self.options.chunk_rows))

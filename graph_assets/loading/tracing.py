@@ -16,7 +16,7 @@ from graph_assets.loading.revise.draft import Draft
 from graph_assets.loading.revise.history import History
 from graph_assets.plan.schema import Kind, Label, Schema, Type
 from graph_assets.tables import keys
-from graph_assets.tables.batch import ELEMENT, numbers
+from graph_assets.tables.batch import ELEMENT, numpy_column
 from graph_assets.tables.elements import (
     ALIAS,
     AT,
@@ -25,14 +25,14 @@ from graph_assets.tables.elements import (
     LINE,
     ORIGIN,
     SOURCE,
+    as_array,
     identity,
-    whole,
     with_columns,
 )
 from graph_assets.tables.hashing import joined
 from graph_assets.tables.ledger import ORIGINS
 from graph_assets.targets.base import Graph
-from graph_assets.transform.validation import ISO_SPELLING
+from graph_assets.transform.validation import ISO_FORMAT
 from graph_assets.transform.values import convert
 
 
@@ -78,13 +78,15 @@ def traces_of(graph: Graph, label: Label, identities: pa.Table) -> list[Trace]:
         history, hashes = History(draft, family_of(draft.schema, label)), identity_hashes(label, identities)
         stored = graph.find(label, identities, [ALIAS] if history.has_claims and label.kind is Kind.VERTEX else [])
         aliases = tokens(label, with_columns(identities.take(stored[AT]), {n: stored[n] for n in stored.column_names}))
-        owners = dict(zip(joined(aliases).tolist(), np.tile(numbers(stored, AT), len(aliases)).tolist(), strict=True))
+        owners = dict(
+            zip(joined(aliases).tolist(), np.tile(numpy_column(stored, AT), len(aliases)).tolist(), strict=True)
+        )
         origins: list[list[Origin]] = [[] for _ in hashes]
         predates, reasons = np.zeros(len(hashes), bool), dict[str, dict[str, str]]()
-        leads = whole(identities[SOURCE if label.by_endpoints else KEY])
+        leads = as_array(identities[SOURCE if label.by_endpoints else KEY])
         for bucket in history.gather(np.array(list(owners), np.uint64), leads):
             for each, rows in bucket.items():
-                rows = rows.filter(history.now[numbers(rows, SEGMENT)] & ~history.ended(each, rows))
+                rows = rows.filter(history.now[numpy_column(rows, SEGMENT)] & ~history.ended(each, rows))
                 own = identity_hashes(each, rows)
                 order = history.order(rows, own)
                 heads = rows.select([SEGMENT, LINE, ELEMENT, TIME, COUNT]).take(order).to_pylist()
@@ -129,7 +131,7 @@ def _encoded(parts: Sequence[str], types: Sequence[Type]) -> str | None:
     if not parts or len(parts) != len(types):
         return None
     typed = [
-        convert(pa.array([part]), of, ISO_SPELLING, trim=False).values for part, of in zip(parts, types, strict=True)
+        convert(pa.array([part]), of, ISO_FORMAT, trim=False).values for part, of in zip(parts, types, strict=True)
     ]
     return keys.encode(typed)[0].as_py()
 

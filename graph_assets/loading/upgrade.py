@@ -20,7 +20,7 @@ from graph_assets.loading.ledger.ledger import Ledger
 from graph_assets.loading.ledger.manifest import Contribution, Header, Role, Segment, Status
 from graph_assets.loading.ledger.rejects import rejects_at
 from graph_assets.loading.ledger.segments import LINKS, is_indirect, row_schema
-from graph_assets.loading.read.limits import Tally
+from graph_assets.loading.read.limits import LimitTracker
 from graph_assets.loading.read.reader import Reader
 from graph_assets.loading.report import Report
 from graph_assets.loading.resolve import Policy
@@ -36,11 +36,11 @@ from graph_assets.plan.plan import Limits, Step
 from graph_assets.plan.schema import Kind
 from graph_assets.sources import source_for
 from graph_assets.sources.base import Expired, Source, Split
-from graph_assets.tables.batch import Lookup, failures, numbers
+from graph_assets.tables.batch import Lookup, failures, numpy_column
 from graph_assets.tables.chunk import Chunk
-from graph_assets.tables.elements import ENDS, KEY, LINE, conform, mask, whole, with_columns
+from graph_assets.tables.elements import ENDS, KEY, LINE, as_array, conform, mask, with_columns
 from graph_assets.tables.hashing import HashSet, joined, numbered
-from graph_assets.tables.ledger import PROGRESS, REJECTS, WAITING, Cause, Stage, digest
+from graph_assets.tables.ledger import PROGRESS, REJECTS, WAITING, Cause, FailureStage, digest
 from graph_assets.targets.base import Change
 
 _UNADOPTED = "format 1"  # As a fingerprint.
@@ -78,7 +78,7 @@ def adopt(context: Context, ledger: Ledger) -> None:
     """All of the pipeline at once, for several of its structs may have filled one element."""
     plan, draft = context.plan, Draft(ledger)
     due = [e for e in ledger.manifest.contributions.values() if (e.pipeline, e.fingerprint) == (plan.name, _UNADOPTED)]
-    quiet = replace(context, report=Report("", "", ""), tally=Tally(Limits()), observer=Observer())
+    quiet = replace(context, report=Report("", "", ""), tracker=LimitTracker(Limits()), observer=Observer())
     for step in plan.steps if due else ():
         for mapping in step.mappings:
             if own := [each for each in due if each.mapping == step.name_of(mapping)]:
@@ -101,7 +101,7 @@ def _keep_waiting(ledger: Ledger, entry: dict) -> None:
     source = Contribution(
         entry[KEY][:16], entry["pipeline"], terms.struct, entry["mapping"], entry["split"], Status.ADDED
     )
-    lines, end_labels = numbers(edges, "~source_line"), tuple(edges[name][0].as_py() for name, _ in ENDS)
+    lines, end_labels = numpy_column(edges, "~source_line"), tuple(edges[name][0].as_py() for name, _ in ENDS)
     rows = conform(
         with_columns(edges, {LINE: lines}), (e for e in row_schema(label) if e.name in {*edges.column_names, LINE})
     )
@@ -114,7 +114,7 @@ def _keep_waiting(ledger: Ledger, entry: dict) -> None:
     like = Segment("", source.id, Role.ROWS, Kind.EDGE, label.name, ledger.now(), "", policy, terms.ends, end_labels)
     ledger.put(replace(source, order=entry["split"], rows=entry["rows"]))
     ledger.store(like, rows)
-    failed = failures(edges, Stage.INSERT, Cause.WAITING, None, "its endpoints have not arrived")
+    failed = failures(edges, FailureStage.INSERT, Cause.WAITING, None, "its endpoints have not arrived")
     rejects = rejects_at(failed, [source], np.zeros(len(edges), int), lines, entry["time"])
     ledger.add(
         Change(REJECTS, with_columns(rejects, {"text": edges["~text"], "layout": pa.repeat(terms.layout, len(edges))}))
@@ -177,8 +177,11 @@ class _LoadedRows:
                     continue
                 if not self.has_ids:  # A table's rows have no fixed place: it has read all but those that are new.
                     news = self._source.read(self._split, self._old.position, 100_000)
-                    self.has_ids, unread = True, joined([numbers(e.ids, "content") for e in news if e.ids is not None])
-                contents = numbers(chunk.ids, "content")
+                    self.has_ids, unread = (
+                        True,
+                        joined([numpy_column(e.ids, "content") for e in news if e.ids is not None]),
+                    )
+                contents = numpy_column(chunk.ids, "content")
                 # Of equal rows, the last ones are the new ones.
                 known = ~HashSet(numbered(unread)).has(numbered(contents[::-1]))[::-1]
                 bounds = np.flatnonzero(np.diff(np.concatenate([[False], known, [False]]))).reshape(-1, 2)
@@ -200,7 +203,7 @@ def _reunite_waiting(draft: Draft, reading: Reading) -> None:
         ):
             rejects, same = draft.rejects(held), np.zeros(len(draft.rejects(held)), bool)
             for rows in map(draft.ledger.spool.table, reading.texts):
-                texts = rows["text"].take(pc.index_in(rejects["line"], whole(rows["line"])))
+                texts = rows["text"].take(pc.index_in(rejects["line"], as_array(rows["line"])))
                 same |= mask(pc.equal(texts, rejects["text"]))
             moved = rejects.filter(same)
             draft.remove(held) if same.all() else draft.remove_rejected(held, moved)

@@ -20,7 +20,7 @@ from graph_assets.plan.inputs.frame import FrameInput
 from graph_assets.plan.mapping import Mapping, RowFilter, Rule
 from graph_assets.plan.plan import InputKind, Plan, Struct
 from graph_assets.plan.schema import TEXT, Kind, Schema
-from graph_assets.plan.spelling import EpochUnit, Spelling
+from graph_assets.plan.value_format import EpochUnit, ValueFormat
 
 
 def apply_settings(
@@ -101,10 +101,10 @@ def _applied(struct: Struct, settings: StructSettings, folder: Path, schema: Sch
         input=_partitioned(with_reading_options(struct.input, settings, folder), settings),
         kinds=_kinds(struct, settings),
         max_removed=struct.max_removed if settings.max_removed is None else settings.max_removed,
-        spelling=_spelling(struct.spelling, settings),
+        value_format=_value_format(struct.value_format, settings),
         mappings=tuple(_mapping(each, struct, settings, schema) for each in struct.mappings),
         record=tuple(
-            replace(each, spelling=each.spelling and _spelling(each.spelling, settings)) for each in struct.record
+            replace(each, spelling=each.spelling and _value_format(each.spelling, settings)) for each in struct.record
         ),
     )
 
@@ -147,13 +147,13 @@ def with_reading_options(input: Input, settings: StructSettings, folder: Path) -
     return input.allowing_empty() if settings.partitions or settings.sensor else input
 
 
-def _spelling(spelling: Spelling, settings: StructSettings) -> Spelling:
-    times = _changed(spelling.times, zone=settings.time_zone)
+def _value_format(value_format: ValueFormat, settings: StructSettings) -> ValueFormat:
+    times = _changed(value_format.times, zone=settings.time_zone)
     if formats := settings.date_format:
         patterns = tuple(each for each in formats if each not in (TIMESTAMP, SECONDS))
         times = replace(times, patterns=patterns, epoch_text=times.epoch_text or len(patterns) < len(formats))
         times = replace(times, epoch_unit=EpochUnit.SECONDS) if SECONDS in formats else times
-    return _changed(spelling, times=times, decimal_mark=settings.decimal_mark)
+    return _changed(value_format, times=times, decimal_mark=settings.decimal_mark)
 
 
 def _mapping(mapping: Mapping, struct: Struct, settings: StructSettings, schema: Schema) -> Mapping:
@@ -213,11 +213,11 @@ def _unknown_names(struct: Struct, settings: StructSettings, schema: Schema) -> 
 
 def _unsuited_rules(struct: Struct, schema: Schema) -> Iterator[Problem]:
     for mapping in (each for each in struct.mappings if each.rules):
-        from graph_assets.transform.validation import rule_demands
+        from graph_assets.transform.validation import rule_constraints
 
         label = schema.label(mapping.kind, mapping.label or "")
         for rule in mapping.rules:
             try:
-                rule_demands(rule, label.types[rule.property] if label else TEXT)
+                rule_constraints(rule, label.types[rule.property] if label else TEXT)
             except ValueError as error:
                 yield Problem("rules", f"the rule on {rule.property!r} does not suit it: {error}")

@@ -15,7 +15,7 @@ from graph_assets.plan.inputs.frame import FrameInput
 from graph_assets.plan.inputs.graphs import GraphInput
 from graph_assets.plan.inputs.kafka import KafkaInput
 from graph_assets.plan.inputs.sql import SqlInput
-from graph_assets.plan.inputs.text import Format, Header, Layout
+from graph_assets.plan.inputs.text import Format, Header, TextLayout
 from graph_assets.plan.plan import Address
 from graph_assets.plan.schema import Kind
 
@@ -43,7 +43,7 @@ def native_input(own: StructSettings, settings: StructSettings, folder: Path) ->
             return _files(tuple(located(each, folder) for each in settings.path or ()), settings, folder)
         case "table" if settings.catalog is not None and not own.url:
             catalog = {key: _beside(value, folder) for key, value in settings.catalog.items()}
-            return FileInput(paths=(str(settings.table),), catalog=catalog, layout=Layout(format=Format.PARQUET))
+            return FileInput(paths=(str(settings.table),), catalog=catalog, layout=TextLayout(format=Format.PARQUET))
         case "topic":
             if not settings.brokers:
                 raise ValueError("a `topic` needs `brokers`", "Add them, as in brokers: localhost:9092.")
@@ -89,7 +89,7 @@ def _beside(url: str, folder: Path) -> str:
 
 def _files(paths: tuple[str, ...], settings: StructSettings, folder: Path) -> FileInput:
     if Path(paths[0], "_delta_log").is_dir():  # The source would see so too, but Dagster's specs are built offline.
-        return FileInput(paths=paths, base=str(folder), layout=Layout(format=Format.PARQUET))
+        return FileInput(paths=paths, base=str(folder), layout=TextLayout(format=Format.PARQUET))
     names = [name for path in paths for name in _examples(path)]
     endings = {ending for name in names if (ending := _telling(name)) != (None, None)}
     formats = {FORMATS[format] for format, _ in endings if format}
@@ -119,10 +119,10 @@ def _telling(path: str) -> tuple[str | None, str | None]:
     return outer if outer in FORMATS else None, None
 
 
-def _layout(settings: StructSettings, format: Format) -> Layout:
+def _layout(settings: StructSettings, format: Format) -> TextLayout:
     if settings.format:
         format = Format.named(settings.format)
-    return Layout(
+    return TextLayout(
         format=format,
         quote=settings.quote or None,
         trim_unquoted=True,

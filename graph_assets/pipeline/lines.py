@@ -13,7 +13,7 @@ from graph_assets.errors import ConfigError
 
 
 @dataclass(frozen=True)
-class Lines:
+class LineNumbers:
     file: str
     text: str = ""  # Valid YAML. Settings from Python have none.
 

@@ -9,12 +9,12 @@ from typing import Any
 from pydantic import BaseModel
 
 from graph_assets.dialects import native, pipeline_name
-from graph_assets.dialects.native.binder import NativeBinder, Rows, Table
+from graph_assets.dialects.native.binder import InputColumns, NativeBinder, Rows
 from graph_assets.dialects.native.blocks import parse_type
 from graph_assets.dialects.validation import Steps
 from graph_assets.errors import ConfigError, Problem
 from graph_assets.pipeline.inputs import native_input
-from graph_assets.pipeline.lines import Lines
+from graph_assets.pipeline.lines import LineNumbers
 from graph_assets.pipeline.settings import PipelineSettings, StructSettings
 from graph_assets.plan.changes import Changes
 from graph_assets.plan.inputs import Input
@@ -29,7 +29,7 @@ _ROWS = {Format.DELIMITED: Rows.NAMED, Format.XLSX: Rows.NAMED, Format.JSON: Row
 class _Places:
     """Where the keys of one struct stand: under it, or else under `defaults`."""
 
-    lines: Lines
+    lines: LineNumbers
     id: str
     inherited: frozenset[str]
 
@@ -37,7 +37,7 @@ class _Places:
         return self.lines.place(("defaults", *steps) if steps[0] in self.inherited else ("structs", self.id, *steps))
 
 
-def native_plan(settings: PipelineSettings, file: Path, lines: Lines) -> Plan:
+def native_plan(settings: PipelineSettings, file: Path, lines: LineNumbers) -> Plan:
     """`file` need not exist: it gives the folder and the default name. Raises ConfigError."""
     blocks = [block for own in settings.structs.values() for block in (*own.vertices, *own.edges)]
     labels = [block.fixed_label for own in settings.structs.values() for block in own.vertices]
@@ -57,7 +57,7 @@ def native_plan(settings: PipelineSettings, file: Path, lines: Lines) -> Plan:
     )
 
 
-def _stray_keys(settings: PipelineSettings, lines: Lines) -> Iterator[Problem]:
+def _stray_keys(settings: PipelineSettings, lines: LineNumbers) -> Iterator[Problem]:
     for key, given in (("mapping", settings.mapping), ("schema", settings.schema_file)):
         if given:
             message = "a pipeline with its own `vertices` and `edges` reads no other mapping or schema"
@@ -66,7 +66,7 @@ def _stray_keys(settings: PipelineSettings, lines: Lines) -> Iterator[Problem]:
         yield Problem(lines.place(("defaults", key)), "belongs to one struct", "Move it under `structs`.")
 
 
-def _rival_keys(settings: PipelineSettings, lines: Lines) -> Iterator[Problem]:
+def _rival_keys(settings: PipelineSettings, lines: LineNumbers) -> Iterator[Problem]:
     known: dict[tuple[str, str], str] = {}
     for id, own in settings.structs.items():
         for section in ("vertices", "edges"):
@@ -84,7 +84,7 @@ def _struct(
     defaults: StructSettings | None,
     folder: Path,
     labels: tuple[str, ...] | None,
-    lines: Lines,
+    lines: LineNumbers,
 ) -> Struct:
     given: dict[str, Any] = (defaults.given if defaults else {}) | own.given
     given["columns"] = (defaults.columns if defaults else {}) | own.columns
@@ -113,7 +113,9 @@ def _struct(
             settings.changes, settings.row_key, settings.table, types, settings.time_unit, settings.decimals
         )
         rows = Rows.GROWING
-    table = Table(rows, columns, settings.nulls, settings.list_separator, settings.where, tuple(own.columns), place)
+    table = InputColumns(
+        rows, columns, settings.nulls, settings.list_separator, settings.where, tuple(own.columns), place
+    )
     mappings = tuple(
         Mapping(
             name,
@@ -132,7 +134,7 @@ def _struct(
         id,
         input,
         mappings,
-        native.SPELLING,
+        native.VALUE_FORMAT,
         bind_ahead=True,
         kinds=(InputKind.SNAPSHOT,) if changes else _kinds(input),
         changes=changes,

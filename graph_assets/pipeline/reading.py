@@ -13,7 +13,7 @@ from graph_assets.environment import expand
 from graph_assets.errors import ConfigError, Problem
 from graph_assets.pipeline.applying import apply_settings, located
 from graph_assets.pipeline.fit import INPUT_KEYS
-from graph_assets.pipeline.lines import Lines
+from graph_assets.pipeline.lines import LineNumbers
 from graph_assets.pipeline.pipeline import Pipeline
 from graph_assets.pipeline.settings import REGISTERED_INPUTS, PipelineSettings
 from graph_assets.plan.plan import Address, Plan
@@ -69,7 +69,7 @@ def read_pipeline(
     if mapping and file and not _is_about(mapping, written):
         file, written = None, {}
     data = _merged(_without_replaced_inputs(written, settings), settings) if isinstance(written, dict) else written
-    lines = Lines(str(file), text) if file else Lines("settings")
+    lines = LineNumbers(str(file), text) if file else LineNumbers("settings")
     return _pipeline(data, folder, file, mapping, lines, schema, parameters)
 
 
@@ -78,7 +78,7 @@ def _pipeline(
     folder: Path,
     file: Path | None,
     mapping: Path | None,
-    lines: Lines,
+    lines: LineNumbers,
     schema: str | Path | None,
     parameters: Mapping[str, str] | None,
 ) -> Pipeline:
@@ -106,7 +106,7 @@ def _pipeline(
 
 def pipeline_of(settings: dict[str, Any], folder: Path) -> Pipeline:
     """The native pipeline that these settings would be in `folder`, whatever files are there."""
-    return _pipeline(settings, folder, None, None, Lines("settings"), None, None)
+    return _pipeline(settings, folder, None, None, LineNumbers("settings"), None, None)
 
 
 def _plan_in_file(

@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import Any, NamedTuple, Protocol
 
 from graph_assets.plan.schema import Label, Type
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.value_format import ValueFormat
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Field:
     nulls: tuple[Any, ...] = ()  # JSON scalars that mean "no value"; compared untrimmed, JSON type included.
     replacements: Mapping[str, Any] = field(default_factory=dict)  # From a cell's text to a JSON value.
     prefix: str | Value = ""  # Null in a row makes the value null.
-    trim: bool | None = None  # Overrides `Spelling.trim_text`.
+    trim: bool | None = None  # Overrides `ValueFormat.trim_text`.
     one_element: bool = False  # The cell is one element of a list or set. Several fields may feed one property.
     max_bytes: int | None = None
 
@@ -81,7 +81,7 @@ class Operation(IntEnum):
 
 
 @dataclass(frozen=True)
-class Marker:
+class OperationColumn:
     """A column that gives each row's operation."""
 
     value: Value
@@ -129,10 +129,10 @@ class Derivation(Protocol):
     The derivations of one chunk are given the same `shared`, and keep there what they need not work out twice.
     """
 
-    def weights(self, cells: Any, spelling: Spelling, shared: dict[Any, Any]) -> Any:
+    def weights(self, cells: Any, value_format: ValueFormat, shared: dict[Any, Any]) -> Any:
         """The bytes that each row's entries will take, or None if no row can give several."""
 
-    def derive(self, cells: Any, rows: Any, spelling: Spelling, shared: dict[Any, Any]) -> Derived:
+    def derive(self, cells: Any, rows: Any, value_format: ValueFormat, shared: dict[Any, Any]) -> Derived:
         """The entries of these rows."""
 
 
@@ -152,7 +152,7 @@ class Binding:
     loose: tuple[NamedField | PropertyBag, ...] = ()
     unmapped: tuple[UnmappedColumn, ...] = ()
     adopts_types: bool = False  # A property that the graph already has keeps its type, and cells convert to that.
-    marker: Marker | None = None
+    marker: OperationColumn | None = None
     derivation: Derivation | None = None
     warnings: tuple[str, ...] = ()
 

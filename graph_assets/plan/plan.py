@@ -11,7 +11,7 @@ from graph_assets.plan.changes import Changes
 from graph_assets.plan.inputs import Input
 from graph_assets.plan.mapping import Mapping
 from graph_assets.plan.schema import Kind, Schema, Type
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.value_format import ValueFormat
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class RecordColumn:
     name: str
     value: Value
     type: Type
-    spelling: Spelling | None = None  # None: the struct's.
+    spelling: ValueFormat | None = None  # None: the struct's.
     nulls: tuple[str, ...] = ()
 
 
@@ -40,7 +40,7 @@ class Struct:
     id: str
     input: Input
     mappings: tuple[Mapping, ...]
-    spelling: Spelling = field(default_factory=Spelling)
+    value_format: ValueFormat = field(default_factory=ValueFormat)
     record: tuple[RecordColumn, ...] = ()
     bind_ahead: bool = False  # Read the input's columns before the first write, so that a misfit is a ConfigError.
     # What the input may stand for. With several, a run stops where they would give different graphs.

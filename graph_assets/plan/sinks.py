@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from graph_assets.plan.schema import Type
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.value_format import ValueFormat
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +33,7 @@ class Sink(ABC):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lines:
+class LineFormat:
     """How records are written as text."""
 
     delimiter: str = ","
@@ -48,7 +48,7 @@ class Lines:
 class PrintSink(Sink):
     writer = "text:PrintWriter"
 
-    lines: Lines = Lines()
+    lines: LineFormat = LineFormat()
     path: Path | None = None  # A file to replace. None: standard output.
     silent: bool = False  # Records are only counted.
 
@@ -74,7 +74,7 @@ class FolderSink(Sink):
     folder: Path
     prefix: str
     existing: Existing
-    lines: Lines = Lines()
+    lines: LineFormat = LineFormat()
     compression: str | None = None  # "gzip" or "bz2".
 
     @property
@@ -98,12 +98,12 @@ class Shape(StrEnum):
 
 
 @dataclass(frozen=True)
-class Entry:
+class MapEntry:
     """A key of the map that stands for a record."""
 
     name: str
     type: Type
-    spelling: Spelling
+    spelling: ValueFormat
     shape: Shape = Shape.VALUE
     bounds: tuple[int, int] | None = None  # Of integers, inclusive.
 
@@ -117,7 +117,7 @@ class CypherSink(Sink):
 
     statement: str
     variable: str  # The parameter that holds the batch, a list of maps.
-    entries: tuple[Entry, ...]  # One for each of the record's columns, in order.
+    entries: tuple[MapEntry, ...]  # One for each of the record's columns, in order.
     batch_size: int
     attempts: int = 1
     pause: float = 0.0  # Seconds between attempts.

@@ -15,7 +15,7 @@ from graph_assets.exports.ladybug import Names, numbered, quoted
 from graph_assets.plan.schema import Kind
 from graph_assets.queries.cache import Cache
 from graph_assets.queries.excerpt import Excerpt, select
-from graph_assets.queries.needs import Anchor, Needs
+from graph_assets.queries.footprint import Anchor, Footprint
 from graph_assets.queries.neighbourhood import Neighbourhood, TooLarge, Vertex
 from graph_assets.tables.answer import Answer, element, path
 from graph_assets.targets.embedded import EmbeddedTarget
@@ -30,16 +30,16 @@ _LADYBUG_FIELDS = ("_ID", "_LABEL", "_SRC", "_DST")
 
 @contextmanager
 def ask(target: EmbeddedTarget, text: str, parameters: Mapping[str, Any]) -> Iterator[Answer]:
-    needs = Needs(text)
-    if needs.statements != 1:
-        raise ConfigError(Problem("query", f"give one statement, not {needs.statements}"))
-    if missing := sorted(needs.parameters - parameters.keys()):
+    footprint = Footprint(text)
+    if footprint.statements != 1:
+        raise ConfigError(Problem("query", f"give one statement, not {footprint.statements}"))
+    if missing := sorted(footprint.parameters - parameters.keys()):
         raise ConfigError(Problem("query", f"the parameter ${missing[0]} has no value"))
     with target.open(create=False) as graph:
         labels = graph.schema().labels
         names = Names(labels, own_prefix="_")
         try:
-            database, warnings = _database(target, graph, names, needs, parameters)
+            database, warnings = _database(target, graph, names, footprint, parameters)
         except RuntimeError as error:
             raise LoadError(f"Ladybug failed: {error}") from error
     for warning in warnings:
@@ -47,7 +47,7 @@ def ask(target: EmbeddedTarget, text: str, parameters: Mapping[str, Any]) -> Ite
     with database, ladybug.Connection(database) as connection:
         connection.execute("BEGIN TRANSACTION READ ONLY")
         try:
-            result = _run(connection, needs.with_trails(), parameters)
+            result = _run(connection, footprint.with_trails(), parameters)
         except RuntimeError as error:
             raise ConfigError(Problem("query", str(error))) from error
         keyed = {names.table(each) for each in labels if each.kind is Kind.VERTEX and each.key}
@@ -55,15 +55,15 @@ def ask(target: EmbeddedTarget, text: str, parameters: Mapping[str, Any]) -> Ite
 
 
 def _database(
-    target: EmbeddedTarget, graph: EmbeddedGraph, names: Names, needs: Needs, parameters: Mapping[str, Any]
+    target: EmbeddedTarget, graph: EmbeddedGraph, names: Names, footprint: Footprint, parameters: Mapping[str, Any]
 ) -> tuple[ladybug.Database, list[str]]:
-    selection = select(graph, names, needs)
+    selection = select(graph, names, footprint)
     excerpt, near = Excerpt(graph, names, selection), None
     if excerpt.exceeds(_SMALL):
         cache = Cache(target.cache)
         if cached := cache.open(selection):
             return cached
-        if not (near := _neighbourhood(excerpt, needs, parameters)):
+        if not (near := _neighbourhood(excerpt, footprint, parameters)):
             del excerpt
             return cache.fill(selection, partial(Excerpt, graph, names))
     database = ladybug.Database()
@@ -71,11 +71,11 @@ def _database(
         return database, excerpt.copy(connection, near)
 
 
-def _neighbourhood(excerpt: Excerpt, needs: Needs, parameters: Mapping[str, Any]) -> Neighbourhood | None:
+def _neighbourhood(excerpt: Excerpt, footprint: Footprint, parameters: Mapping[str, Any]) -> Neighbourhood | None:
     """Around the anchor that has the fewest vertices."""
     choices = []
     with ladybug.Database() as database, ladybug.Connection(database) as connection:
-        for anchor in needs.anchors:
+        for anchor in footprint.anchors:
             with suppress(RuntimeError):  # The query itself reports any mistake.
                 starts = set(islice(_starts(connection, excerpt, anchor, parameters), _MOST_STARTS))
                 if len(starts) < _MOST_STARTS:
@@ -107,7 +107,7 @@ def _starts(
 
 
 def _run(connection: ladybug.Connection, text: str, parameters: Mapping[str, Any]) -> ladybug.QueryResult:
-    result = connection.execute(text, {name: parameters[name] for name in Needs(text).parameters})
+    result = connection.execute(text, {name: parameters[name] for name in Footprint(text).parameters})
     assert isinstance(result, ladybug.QueryResult)
     return result
 

@@ -14,11 +14,11 @@ import ladybug
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_assets.exports.closed import label_pairs
 from graph_assets.exports.frames import table_schema
 from graph_assets.exports.ladybug import Names, Tables, by_label_pair
+from graph_assets.exports.padded import label_pairs
 from graph_assets.plan.schema import Kind, Label, Scalar
-from graph_assets.queries.needs import Needs
+from graph_assets.queries.footprint import Footprint
 from graph_assets.queries.neighbourhood import Neighbourhood
 from graph_assets.tables.elements import KEY, SOURCE, TARGET, arrow_schema, arrow_type, mask
 from graph_assets.targets.base import Graph
@@ -27,19 +27,21 @@ from graph_assets.targets.embedded.graph import EmbeddedGraph
 Selection = Mapping[str, Collection[str]]  # The properties of each label, by `str(label)`.
 
 
-def select(graph: Graph, names: Names, needs: Needs) -> Selection:
+def select(graph: Graph, names: Names, footprint: Footprint) -> Selection:
     """The labels and properties that a query can touch."""
     schema = graph.schema()
-    edges = [each for each in schema.of_kind(Kind.EDGE) if needs.any_edge or needs.mentions(names.table(each))]
+    edges = [each for each in schema.of_kind(Kind.EDGE) if footprint.any_edge or footprint.mentions(names.table(each))]
     ends = {end for each in edges for end in (each.source, each.target)}
     vertices = [
         each
         for each in schema.of_kind(Kind.VERTEX)
-        if needs.any_vertex or needs.mentions(names.table(each)) or ends & {None, each.name}
+        if footprint.any_vertex or footprint.mentions(names.table(each)) or ends & {None, each.name}
     ]
     return {
         str(label): [
-            name for name, shown in names.properties(label).items() if needs.any_property or needs.mentions(shown)
+            name
+            for name, shown in names.properties(label).items()
+            if footprint.any_property or footprint.mentions(shown)
         ]
         for label in (*vertices, *edges)
     }

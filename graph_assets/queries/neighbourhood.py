@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from graph_assets.exports.frames import table_schema
 from graph_assets.plan.schema import Label
-from graph_assets.queries.needs import Hop
+from graph_assets.queries.footprint import Hop
 from graph_assets.tables.elements import AT, ENDS
 from graph_assets.targets.base import Graph
 

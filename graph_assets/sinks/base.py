@@ -11,7 +11,7 @@ import pyarrow as pa
 from graph_assets.errors import Problem
 from graph_assets.plan.mapping import Columns
 from graph_assets.plan.sinks import Sink
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.value_format import ValueFormat
 from graph_assets.targets.base import Target
 
 _Sink = TypeVar("_Sink", bound=Sink)
@@ -44,7 +44,7 @@ class Writer(ABC, Generic[_Sink]):
         """Remove what this run replaces. Called before the run's first record for this destination."""
 
     @abstractmethod
-    def encode(self, cells: pa.Table, spelling: Spelling) -> Encoded: ...
+    def encode(self, cells: pa.Table, value_format: ValueFormat) -> Encoded: ...
 
     def receipt(self, part: str) -> str:
         """What to know a part by, which `part` names uniquely within the run. Empty where nobody will ask."""

@@ -12,11 +12,11 @@ from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_fixe
 
 from graph_assets.errors import ConfigError, Problem
 from graph_assets.plan.mapping import Columns
-from graph_assets.plan.sinks import CypherSink, Entry, Shape
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.sinks import CypherSink, MapEntry, Shape
+from graph_assets.plan.value_format import ValueFormat
 from graph_assets.sinks.base import Encoded, Write, Writer
-from graph_assets.tables.elements import whole
-from graph_assets.targets.cypher.layout import ID, LEDGER
+from graph_assets.tables.elements import as_array
+from graph_assets.targets.cypher.storage import ID, LEDGER
 from graph_assets.targets.neo4j import Neo4jTarget
 from graph_assets.transform.values import convert
 
@@ -41,13 +41,13 @@ class CypherWriter(Writer[CypherSink]):
             problems.append(Problem(self._sink.name, message))
         return problems
 
-    def encode(self, cells: pa.Table, spelling: Spelling) -> Encoded:
+    def encode(self, cells: pa.Table, value_format: ValueFormat) -> Encoded:
         if problems := self.problems(dict.fromkeys(cells.column_names)):
             raise ConfigError(*problems)
         columns = {}
         faults: dict[int, tuple[str | None, str]] = {}
         for entry, name in zip(self._sink.entries, cells.column_names, strict=True):
-            columns[name], reasons = _values(entry, whole(cells[name]))
+            columns[name], reasons = _values(entry, as_array(cells[name]))
             faults = {row: (name, f"{entry.name!r}: {reason}") for row, reason in reasons.items()} | faults
         return Encoded(pa.table(columns), faults)
 
@@ -107,7 +107,7 @@ def _is_temporary(error: BaseException) -> bool:
     return getattr(error, "is_retryable", bool)()
 
 
-def _values(entry: Entry, cells: pa.Array) -> tuple[pa.Array, dict[int, str]]:
+def _values(entry: MapEntry, cells: pa.Array) -> tuple[pa.Array, dict[int, str]]:
     if entry.shape is Shape.NULL:
         return pa.nulls(len(cells)), {}
     converted = convert(cells, entry.type, entry.spelling)
@@ -124,7 +124,7 @@ def _values(entry: Entry, cells: pa.Array) -> tuple[pa.Array, dict[int, str]]:
     return values, faults
 
 
-def _element_faults(entry: Entry, lists: pa.Array) -> dict[int, str]:
+def _element_faults(entry: MapEntry, lists: pa.Array) -> dict[int, str]:
     elements, rows = lists.flatten(), lists.value_parent_indices()
     faults = dict.fromkeys(pc.indices_nonzero(elements.is_null()).to_pylist(), "an element is empty")
     if entry.bounds:

@@ -17,10 +17,10 @@ import pyarrow.compute as pc
 
 from graph_assets.errors import LoadError, Problem
 from graph_assets.plan.mapping import Columns
-from graph_assets.plan.sinks import Existing, FolderSink, Lines, PrintSink
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.sinks import Existing, FolderSink, LineFormat, PrintSink
+from graph_assets.plan.value_format import ValueFormat
 from graph_assets.sinks.base import Encoded, Write, Writer
-from graph_assets.tables.elements import whole
+from graph_assets.tables.elements import as_array
 from graph_assets.transform.values import as_text
 
 _OPENERS: dict[str | None, tuple[Callable[..., Any], str]] = {
@@ -37,8 +37,8 @@ class PrintWriter(Writer[PrintSink]):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(b"")
 
-    def encode(self, cells: pa.Table, spelling: Spelling) -> Encoded:
-        return Encoded(cells) if self._sink.silent else _encode(cells, self._sink.lines, spelling)
+    def encode(self, cells: pa.Table, value_format: ValueFormat) -> Encoded:
+        return Encoded(cells) if self._sink.silent else _encode(cells, self._sink.lines, value_format)
 
     @contextmanager
     def open(self, channel: str) -> Iterator[Write]:
@@ -71,8 +71,8 @@ class FolderWriter(Writer[FolderSink]):
             for path in self._earlier_files() if self._sink.existing is Existing.DELETE else ():
                 path.unlink()
 
-    def encode(self, cells: pa.Table, spelling: Spelling) -> Encoded:
-        return _encode(cells, self._sink.lines, spelling)
+    def encode(self, cells: pa.Table, value_format: ValueFormat) -> Encoded:
+        return _encode(cells, self._sink.lines, value_format)
 
     @contextmanager
     def open(self, channel: str) -> Iterator[Write]:
@@ -84,7 +84,7 @@ class FolderWriter(Writer[FolderSink]):
             write = _writing(file, sink.lines)
             if header := sink.lines.header:
                 names = pa.table({str(index): [name] for index, name in enumerate(header)})
-                write(self.encode(names, Spelling()).table)
+                write(self.encode(names, ValueFormat()).table)
             yield write
 
     def receipt(self, part: str) -> str:
@@ -123,7 +123,7 @@ def _faults(place: Path | str) -> Iterator[None]:
         raise LoadError(f"{place}: cannot be written: {error.strerror or error}") from error
 
 
-def _writing(file: IO[bytes], lines: Lines) -> Write:
+def _writing(file: IO[bytes], lines: LineFormat) -> Write:
     encoder = codecs.getincrementalencoder(lines.encoding)()
 
     def write(table: pa.Table) -> None:
@@ -134,15 +134,15 @@ def _writing(file: IO[bytes], lines: Lines) -> Write:
 
 
 def _text(table: pa.Table) -> str:
-    lines = whole(table["line"])
+    lines = as_array(table["line"])
     return pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_py()
 
 
-def _encode(cells: pa.Table, lines: Lines, spelling: Spelling) -> Encoded:
+def _encode(cells: pa.Table, lines: LineFormat, value_format: ValueFormat) -> Encoded:
     if pattern := lines.time_pattern:
-        times = replace(spelling.times, patterns=(pattern,), date_pattern=pattern, time_pattern=pattern)
-        spelling = replace(spelling, times=times)
-    texts = [as_text(whole(column), spelling).fill_null(lines.null) for column in cells.columns]
+        times = replace(value_format.times, patterns=(pattern,), date_pattern=pattern, time_pattern=pattern)
+        value_format = replace(value_format, times=times)
+    texts = [as_text(as_array(column), value_format).fill_null(lines.null) for column in cells.columns]
     warnings: tuple[str, ...] = ()
     if lines.quoted:
         texts = [_quoted(text, lines.delimiter, alone=len(texts) == 1) for text in texts]
@@ -169,7 +169,7 @@ def _quoted(texts: pa.Array, delimiter: str, *, alone: bool) -> pa.Array:
     return pc.if_else(needy, pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', ""), texts)
 
 
-def _unwritable(text: str, lines: Lines) -> str | None:
+def _unwritable(text: str, lines: LineFormat) -> str | None:
     try:
         text.encode(lines.encoding)
     except UnicodeEncodeError as error:

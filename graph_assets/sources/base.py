@@ -76,8 +76,8 @@ class Source(ABC):
         """
 
     @abstractmethod
-    def parse(self, texts: Sequence[bytes], layout: str) -> Chunk:
-        """One row for each of the texts of rejected rows, which a user may have edited. `layout` may be empty."""
+    def parse(self, texts: Sequence[bytes], row_format: str) -> Chunk:
+        """One row for each of the texts of rejected rows, which a user may have edited. `row_format` may be empty."""
 
     def index(self, split: Split) -> Iterator[Chunk] | None:
         """For a split that is read by cursor: all its rows in order, with the `key` and `version` of their `ids` alone.

@@ -49,9 +49,9 @@ class FrameSource(Source):
         first = position["rows"] if position and not restarted else 0
         yield from map(chunk, range(first, max(len(table), restarted), rows))
 
-    def parse(self, texts: Sequence[bytes], layout: str) -> Chunk:
-        parsed = parse_rows(texts, schema_in(layout) if layout else self._table.schema)
-        return Chunk.of_texts(texts, layout, parsed.cells, parsed.faults)
+    def parse(self, texts: Sequence[bytes], row_format: str) -> Chunk:
+        parsed = parse_rows(texts, schema_in(row_format) if row_format else self._table.schema)
+        return Chunk.of_texts(texts, row_format, parsed.cells, parsed.faults)
 
     @cached_property
     def _frame(self) -> pd.DataFrame:

@@ -41,12 +41,12 @@ class StreamSource(Source):
             cells = pa.table([self._cells(column, count) for column in input.columns], input.declared_columns)
             yield _chunk(cells, start, share=(start + count) / end)
 
-    def parse(self, texts: Sequence[bytes], layout: str) -> Chunk:
+    def parse(self, texts: Sequence[bytes], row_format: str) -> Chunk:
         names = self._input.declared_columns
         rows = [_row(text, len(names)) for text in texts]
         columns = [pa.array([row and row[index] for row in rows], pa.string()) for index in range(len(names))]
         faults = {index: f"is no JSON array of {len(names)} strings" for index, row in enumerate(rows) if not row}
-        return Chunk.of_texts(texts, layout, pa.table(columns, names), faults)
+        return Chunk.of_texts(texts, row_format, pa.table(columns, names), faults)
 
     def _cells(self, column: str | Random, count: int) -> pa.Array:
         if isinstance(column, str):

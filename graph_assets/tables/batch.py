@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from graph_assets.plan.schema import Label
-from graph_assets.tables.elements import KEY, whole
-from graph_assets.tables.ledger import Cause, Stage
+from graph_assets.tables.elements import KEY, as_array
+from graph_assets.tables.ledger import Cause, FailureStage
 
 ROW = "~row"  # The row's index in its chunk.
 MAPPING = "~mapping"  # The mapping's index among those that share the chunk.
@@ -44,8 +44,8 @@ class Batch:
         return self if rows.all() else replace(self, table=self.table.filter(rows))
 
 
-def numbers(table: pa.Table, name: str) -> np.ndarray:
-    return whole(table[name]).to_numpy()
+def numpy_column(table: pa.Table, name: str) -> np.ndarray:
+    return as_array(table[name]).to_numpy()
 
 
 def places(rows: np.ndarray, mapping: int, elements: np.ndarray | None = None) -> pa.Table:
@@ -54,7 +54,7 @@ def places(rows: np.ndarray, mapping: int, elements: np.ndarray | None = None) -
 
 
 def failures(
-    where: pa.Table, stage: Stage, cause: Cause, column: str | None, reasons: str | Sequence[str] | pa.Array
+    where: pa.Table, stage: FailureStage, cause: Cause, column: str | None, reasons: str | Sequence[str] | pa.Array
 ) -> pa.Table:
     """The FAILURES of the elements whose PLACE is in `where`."""
 

@@ -38,7 +38,7 @@ class Chunk:
     # The original text of the rows at these indexes, as binary: UTF-8, with undecodable bytes left as they were.
     texts: Callable[[np.ndarray], pa.Array]
     position: Callable[[int], Position]  # Where to resume once the first n rows are applied.
-    layout: str = ""  # What `Source.parse` needs to read those texts again, such as the header.
+    row_format: str = ""  # What `Source.parse` needs to read those texts again, such as the header.
     faults: Mapping[int, str] = field(default_factory=dict)  # Why a row cannot be read. Its cells are null.
     skipped: Mapping[int, str] = field(default_factory=dict)  # Why a row holds nothing to load. Its cells are null.
     restarted: bool = False  # On a first chunk: the split was rewritten, so the position given was ignored.
@@ -50,14 +50,14 @@ class Chunk:
     def of_texts(
         cls,
         texts: Sequence[bytes],
-        layout: str,
+        row_format: str,
         cells: pa.Table,
         faults: Mapping[int, str],
         skipped: Mapping[int, str] | None = None,
     ) -> "Chunk":
         """What `Source.parse` returns: rows that were parsed from their texts, and so have no position."""
         originals = pa.array(texts, pa.binary())
-        return cls(cells, np.arange(1, len(texts) + 1), originals.take, lambda _: {}, layout, faults, skipped or {})
+        return cls(cells, np.arange(1, len(texts) + 1), originals.take, lambda _: {}, row_format, faults, skipped or {})
 
     def __len__(self) -> int:
         return len(self.lines)

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from graph_assets.plan.schema import Cardinality, Label
 from graph_assets.tables import groups
-from graph_assets.tables.elements import arrow_schema, conform, identity, mask, whole
+from graph_assets.tables.elements import arrow_schema, as_array, conform, identity, mask
 
 
 def same_elements(label: Label, old: pa.Table, new: pa.Table) -> np.ndarray:
@@ -17,7 +17,7 @@ def same_elements(label: Label, old: pa.Table, new: pa.Table) -> np.ndarray:
         old, new = conform(old, fields), conform(new, fields)
     for name in (each.name for each in fields):
         unordered = name in types and types[name].cardinality is Cardinality.SET
-        same &= same_values(whole(old[name]), whole(new[name]), unordered=unordered)
+        same &= same_values(as_array(old[name]), as_array(new[name]), unordered=unordered)
     return same
 
 

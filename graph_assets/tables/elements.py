@@ -76,7 +76,7 @@ def with_columns(table: pa.Table, columns: Mapping[str, Any]) -> pa.Table:
 
 def _widened(column: pa.ChunkedArray, to: pa.DataType) -> pa.Array | pa.ChunkedArray:
     if pa.types.is_list(to) and not pa.types.is_list(column.type) and not pa.types.is_null(column.type):
-        column = gather([whole(column)])
+        column = gather([as_array(column)])
     return column if column.type == to else column.cast(to)
 
 
@@ -97,7 +97,7 @@ def lists_of(values: pa.Array, sizes: np.ndarray, null: np.ndarray) -> pa.Array:
 
 def mask(truths: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """Booleans for numpy, with null as false."""
-    bits = whole(truths.fill_null(False) if truths.null_count else truths)
+    bits = as_array(truths.fill_null(False) if truths.null_count else truths)
     if not len(bits):
         return np.zeros(0, bool)
     # Many times as fast as Arrow's own conversion.
@@ -105,7 +105,7 @@ def mask(truths: pa.Array | pa.ChunkedArray) -> np.ndarray:
     return np.unpackbits(octets, count=bits.offset % 8 + len(bits), bitorder="little")[bits.offset % 8 :].view(bool)
 
 
-def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+def as_array(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """A column as one array."""
     if isinstance(column, pa.Array):
         return column

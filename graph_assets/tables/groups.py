@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from graph_assets.tables.elements import whole
+from graph_assets.tables.elements import as_array
 
 
 def number(columns: Iterable[pa.Array | pa.ChunkedArray | np.ndarray]) -> tuple[np.ndarray, int]:
@@ -65,6 +65,6 @@ def distinct_items(lists: pa.Array, within: np.ndarray | None = None) -> pa.Arra
 
 
 def _encode(column: pa.Array | pa.ChunkedArray | np.ndarray) -> tuple[np.ndarray, int]:
-    values = pa.array(column) if isinstance(column, np.ndarray) else whole(column)
+    values = pa.array(column) if isinstance(column, np.ndarray) else as_array(column)
     encoded = values.dictionary_encode(null_encoding="encode")
     return encoded.indices.to_numpy().astype(np.int64), len(encoded.dictionary)

@@ -7,7 +7,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from graph_assets.tables.elements import whole
+from graph_assets.tables.elements import as_array
 
 _local = threading.local()
 _MOST_FILTER_BITS = 26
@@ -25,7 +25,7 @@ def hash_rows(table: pa.Table, sets: Collection[str] = ()) -> np.ndarray:
         if pa.types.is_list(field.type):  # DuckDB hashes a null list, an empty one and [NULL] alike.
             cells.append(f"len(c{index})")
     rows = _local.database.from_arrow(table.rename_columns([f"c{index}" for index in range(table.num_columns)]))
-    return whole(rows.project(f"hash({', '.join(cells)})").to_arrow_table().column(0)).to_numpy()
+    return as_array(rows.project(f"hash({', '.join(cells)})").to_arrow_table().column(0)).to_numpy()
 
 
 def mix(hashes: np.ndarray, others: np.ndarray | int) -> np.ndarray:

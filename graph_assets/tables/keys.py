@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graph_assets.plan.schema import Type
-from graph_assets.tables.elements import arrow_type, whole
+from graph_assets.tables.elements import arrow_type, as_array
 
 GENERATED = "~new:"  # Starts the key of an element that was given none.
 _ESCAPES = (("\\", "\\s"), ("|", "\\p"))
@@ -19,7 +19,7 @@ _ESCAPES = (("\\", "\\s"), ("|", "\\p"))
 
 def encode(parts: Sequence[pa.Array]) -> pa.Array:
     """The text of each key. Null where any part is null."""
-    texts = [_text(whole(part)) for part in parts]
+    texts = [_text(as_array(part)) for part in parts]
     if len(texts) == 1:
         return texts[0]
     for plain, escaped in _ESCAPES:
@@ -29,7 +29,7 @@ def encode(parts: Sequence[pa.Array]) -> pa.Array:
 
 def decode(keys: pa.Array, types: Sequence[Type]) -> list[pa.Array]:
     """The typed parts of each key. All are null for a generated key."""
-    keys = whole(pc.if_else(is_generated(keys), None, keys))
+    keys = as_array(pc.if_else(is_generated(keys), None, keys))
     texts = [keys]
     if len(types) != 1:
         pieces = pc.split_pattern(keys, "|")
@@ -47,7 +47,7 @@ def generate(count: int) -> pa.Array:
 
 def of_aliases(aliases: pa.Array) -> pa.Array:
     """The keys of vertices that have only an alias."""
-    return pc.utf8_replace_slice(whole(aliases).cast(pa.string()), 0, 0, GENERATED)
+    return pc.utf8_replace_slice(as_array(aliases).cast(pa.string()), 0, 0, GENERATED)
 
 
 def is_generated(keys: pa.Array) -> pa.Array:

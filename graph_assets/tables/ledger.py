@@ -14,7 +14,7 @@ _NUMBER = Type(Scalar.INT64)
 _BYTES = Type(Scalar.BLOB)
 
 
-class Stage(StrEnum):
+class FailureStage(StrEnum):
     """Where a row failed. Each has its own error limit."""
 
     READ = "read"

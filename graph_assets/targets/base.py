@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from graph_assets.errors import Problem
 from graph_assets.plan.schema import Kind, Label, Schema
-from graph_assets.tables.batch import numbers
+from graph_assets.tables.batch import numpy_column
 from graph_assets.tables.elements import AT, ENDS, arrow_schema, conform
 from graph_assets.tables.ledger import REJECTS, Cause
 
@@ -24,7 +24,7 @@ from graph_assets.tables.ledger import REJECTS, Cause
 @dataclass(frozen=True)
 class Capabilities:
     chunk_rows: int  # Rows per commit.
-    # `write` may refuse single elements. It is then given `Change.blame`.
+    # `write` may refuse single elements. It is then given `Change.input_rows`.
     refuses: bool = False
     # `write` itself refuses an edge with a missing endpoint when `Change.check_endpoints` asks, which saves a lookup.
     checks_endpoints: bool = False
@@ -46,7 +46,7 @@ class Change:
     deletes: pa.Table | None = None  # Identities. A vertex takes its edges along; an absent element is no error.
     check_endpoints: bool = False
     new: bool = False  # No put has a stored namesake, unless this very change was sent before.
-    blame: pa.Table | None = None  # REJECTS elements for the rows behind `puts`, with AT and without a reason.
+    input_rows: pa.Table | None = None  # REJECTS elements for the rows behind `puts`, with AT and without a reason.
     # Only where `Graph.patches`: the properties that `puts` give. A stored element keeps its others.
     only: tuple[str, ...] | None = None
 
@@ -55,22 +55,24 @@ class Change:
         assert self.puts is not None
         if rows.all():
             return self
-        blame = self.blame
-        if blame is not None:
-            blame = blame.filter(rows[numbers(blame, AT)])
-            blame = blame.set_column(blame.column_names.index(AT), AT, [(np.cumsum(rows) - 1)[numbers(blame, AT)]])
-        return replace(self, puts=self.puts.filter(rows), blame=blame)
+        input_rows = self.input_rows
+        if input_rows is not None:
+            input_rows = input_rows.filter(rows[numpy_column(input_rows, AT)])
+            input_rows = input_rows.set_column(
+                input_rows.column_names.index(AT), AT, [(np.cumsum(rows) - 1)[numpy_column(input_rows, AT)]]
+            )
+        return replace(self, puts=self.puts.filter(rows), input_rows=input_rows)
 
     def rejects(self, refusals: Mapping[int, tuple[Cause, str]]) -> pa.Table:
         """The REJECTS elements to store when the puts at these indexes were refused."""
-        assert self.blame is not None
-        places = self.blame[AT].to_pylist()
+        assert self.input_rows is not None
+        places = self.input_rows[AT].to_pylist()
         rows = [row for row, place in enumerate(places) if place in refusals]
-        blamed = self.blame.take(pa.array(rows, pa.int64()))
+        rejected = self.input_rows.take(pa.array(rows, pa.int64()))
         for index, name in enumerate(("cause", "reason")):
             values = pa.array([str(refusals[places[row]][index]) for row in rows], pa.string())
-            blamed = blamed.set_column(blamed.column_names.index(name), name, values)
-        return conform(blamed, arrow_schema(REJECTS))
+            rejected = rejected.set_column(rejected.column_names.index(name), name, values)
+        return conform(rejected, arrow_schema(REJECTS))
 
 
 class Graph(ABC):
@@ -94,13 +96,13 @@ class Graph(ABC):
         """Where this graph's types are coarser than those of `schema`."""
         return []
 
-    def claim(self, *, mark: bool) -> None:  # noqa: B027
+    def claim(self, *, leave_marker: bool) -> None:  # noqa: B027
         """Raise Undecided if loads have filled this graph whose ledger is not at hand.
 
-        With `mark`, also see to it that any load without our ledger will notice ours.
+        With `leave_marker`, also see to it that any load without our ledger will notice ours.
         """
 
-    def turn(self) -> AbstractContextManager[None]:
+    def lock(self) -> AbstractContextManager[None]:
         """Keep out every other writer that takes a turn, so that what `find` says holds at `write`. Re-entrant."""
         return nullcontext()
 
@@ -150,7 +152,7 @@ class Graph(ABC):
         """Apply the changes in order, all or none. Ledger changes come last.
 
         For refused puts, store `Change.rejects` after all the changes and in the same transaction, and return them.
-        A refusal without `Change.blame` is a LoadError.
+        A refusal without `Change.input_rows` is a LoadError.
         """
 
     @abstractmethod

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from graph_assets.errors import Problem
 from graph_assets.plan.schema import TEXT, Kind, Label, Schema
-from graph_assets.tables.batch import numbers
+from graph_assets.tables.batch import numpy_column
 from graph_assets.tables.elements import AT, END_COLUMNS, ENDS, KEY, arrow_schema, conform, identity, mask
 from graph_assets.tables.ledger import LEDGER, LEDGER_1
 from graph_assets.targets.base import Change, Graph, ends_at
@@ -46,9 +46,9 @@ class Overlay(Graph):
     def warnings(self, schema: Schema) -> list[str]:
         return self.base.warnings(schema)
 
-    def claim(self, *, mark: bool) -> None:
+    def claim(self, *, leave_marker: bool) -> None:
         if not self.cleared:
-            self.base.claim(mark=False)
+            self.base.claim(leave_marker=False)
 
     def find(self, label: Label, wanted: pa.Table, columns: Sequence[str] = ()) -> pa.Table:
         found = self.top.find(label, wanted, columns)
@@ -101,13 +101,13 @@ class Overlay(Graph):
 
     def commit(self) -> None:
         """Apply everything to `base`. Repeating this after a crash is harmless."""
-        with self.base.turn():
+        with self.base.lock():
             if self.cleared:
                 self.base.clear()
             schema = self.schema()
             if schema != self._below or self.cleared:
                 self.base.define(schema)
-            self.base.claim(mark=True)
+            self.base.claim(leave_marker=True)
             labels = [*schema.of_kind(Kind.VERTEX), *schema.of_kind(Kind.EDGE), *LEDGER, *LEDGER_1]
             self.base.write(self._changes(labels))
 
@@ -131,7 +131,7 @@ class Overlay(Graph):
         return ends_at(self.base.find(edges, table.select(identity(edges)), END_COLUMNS), label, keys)
 
     def _without_puts(self, label: Label, table: pa.Table) -> pa.Table:
-        put = numbers(self.top.find(label, table.select(identity(label))), AT)
+        put = numpy_column(self.top.find(label, table.select(identity(label))), AT)
         return table.take(np.delete(np.arange(len(table)), put))
 
     def _changes(self, labels: Sequence[Label]) -> Iterator[Change]:
@@ -146,12 +146,12 @@ class Overlay(Graph):
         """Those of the base's elements that nothing above replaces or deletes."""
         hidden = np.zeros(len(stored), bool)
         for above in (label, _tombstones(label)):
-            hidden[numbers(self.top.find(above, stored.select(identity(label))), AT)] = True
+            hidden[numpy_column(self.top.find(above, stored.select(identity(label))), AT)] = True
         for label_column, key_column in ENDS if label.kind is Kind.EDGE else ():
             for name in stored[label_column].drop_null().unique().to_pylist():
                 rows = np.flatnonzero(mask(pc.equal(stored[label_column], name)))
                 wanted = pa.table({KEY: stored[key_column].take(rows)})
-                hidden[rows[numbers(self.top.find(_tombstones(Label(Kind.VERTEX, name)), wanted), AT)]] = True
+                hidden[rows[numpy_column(self.top.find(_tombstones(Label(Kind.VERTEX, name)), wanted), AT)]] = True
         return stored.filter(~hidden)
 
     def _flag(self, flag: str) -> None:

@@ -8,17 +8,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graph_assets.errors import LoadError
-from graph_assets.plan.binding import Binding, Endpoint, Key, Marker, Operation, columns_of
+from graph_assets.plan.binding import Binding, Endpoint, Key, Operation, OperationColumn, columns_of
 from graph_assets.plan.mapping import Mapping
 from graph_assets.plan.schema import Kind, Label, Property, Scalar, Schema, Type
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.value_format import ValueFormat
 from graph_assets.tables.batch import OPERATION, Lookup
 from graph_assets.tables.elements import ALIAS, ENDS, KEY, arrow_type, mask
 from graph_assets.transform.cells import evaluate
 from graph_assets.transform.fields import collect, key_columns, read_field, read_key
 from graph_assets.transform.labels import Misfit, adopt_types, merge
 from graph_assets.transform.loose import loose_columns
-from graph_assets.transform.validation import Finding, Subject, rule_demands, shown, validate, validate_with
+from graph_assets.transform.validation import CheckedColumn, Violation, rule_constraints, shown, validate, validate_with
 from graph_assets.transform.values import as_text
 
 
@@ -29,7 +29,7 @@ class Elements:
     cells: pa.Table
     mapping: Mapping
     binding: Binding
-    spelling: Spelling
+    value_format: ValueFormat
     schema: Schema
     names: Sequence[str | None]  # The label, then an edge's source and target labels.
 
@@ -37,7 +37,7 @@ class Elements:
     ends: list[Lookup] = field(default_factory=list)
     skipped: dict[str, np.ndarray] = field(default_factory=dict)
     widenings: list[int] = field(default_factory=list)
-    _subjects: list[Subject] = field(default_factory=list)
+    _checked_columns: list[CheckedColumn] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         name = str(self.names[0])
@@ -60,22 +60,22 @@ class Elements:
     def _deletes(self) -> np.ndarray:
         return self.columns[OPERATION].to_numpy() == Operation.DELETE
 
-    def findings(self) -> Iterator[Finding]:
+    def violations(self) -> Iterator[Violation]:
         deletes = self._deletes
-        found = list(validate([*self._subjects, *self._demands_on_properties()]))
+        found = list(validate([*self._checked_columns, *self._property_checks()]))
         if self.mapping.pandera_schema is not None:
             properties = pa.table({name: self._property(name) for name in self.label.types})
             found += validate_with(self.mapping.pandera_schema, properties)
-        for finding in found:
-            if not finding.identifies and (excused := deletes[finding.rows]).any():
-                reasons = [reason for reason, out in zip(finding.reasons, excused, strict=True) if not out]
-                finding = replace(finding, rows=finding.rows[~excused], reasons=reasons)
-            yield finding
+        for violation in found:
+            if not violation.identifies and (excused := deletes[violation.rows]).any():
+                reasons = [reason for reason, out in zip(violation.reasons, excused, strict=True) if not out]
+                violation = replace(violation, rows=violation.rows[~excused], reasons=reasons)
+            yield violation
 
-    def _read_operations(self, marker: Marker | None) -> None:
+    def _read_operations(self, marker: OperationColumn | None) -> None:
         operations = np.full(len(self.cells), self.mapping.write.operation, np.int8)
         if marker:
-            given = as_text(evaluate(marker.value, self.cells, self.spelling), self.spelling)
+            given = as_text(evaluate(marker.value, self.cells, self.value_format), self.value_format)
             which = pc.index_in(given, pa.array(list(marker.operations), pa.string()))
             operations = np.array(list(marker.operations.values()), np.int8)[which.fill_null(0).to_numpy()]
             unknown = np.flatnonzero(mask(which.is_null()))
@@ -83,52 +83,54 @@ class Elements:
                 f"{text} is none of the markers {', '.join(marker.operations)}" for text in shown(given.take(unknown))
             ]
             faults = dict(zip(unknown.tolist(), reasons, strict=True))
-            self._subjects.append(
-                Subject("marker", ", ".join(columns_of(marker.value)), given, faults, identifies=True)
+            self._checked_columns.append(
+                CheckedColumn("marker", ", ".join(columns_of(marker.value)), given, faults, identifies=True)
             )
         self.columns[OPERATION] = pa.array(operations)
 
     def _read_identity(self) -> None:
         binding = self.binding
         if binding.key:
-            key = read_key(binding.key, self.cells, self.spelling)
+            key = read_key(binding.key, self.cells, self.value_format)
             self.columns[KEY] = key.text
             self.columns |= {name: part.values for name, part in zip(binding.label.key, key.parts, strict=False)}
-            self._subjects += key.checks
+            self._checked_columns += key.checks
             self.skipped |= key.skipped
         elif self.label.by_endpoints:
             self.columns[KEY] = pa.repeat("", len(self.cells))
         if binding.alias:
-            alias = read_field(binding.alias, self.cells, self.spelling)
+            alias = read_field(binding.alias, self.cells, self.value_format)
             self.columns[ALIAS] = alias.values
-            self._subjects.append(replace(alias, required=not binding.alias_optional, identifies=True))
+            self._checked_columns.append(replace(alias, required=not binding.alias_optional, identifies=True))
 
     def _read_endpoint(self, side: int, end: Endpoint, by: str | None) -> None:
         name = self.names[1 + side]
         label = self.schema.label(Kind.VERTEX, name) if name else None
-        key = read_key(fit_endpoint(end, label, by), self.cells, self.spelling)
+        key = read_key(fit_endpoint(end, label, by), self.cells, self.value_format)
         label_column, key_column = ENDS[side]
         self.columns[label_column] = pa.repeat(pa.scalar(name, pa.string()), len(self.cells))
         self.columns[key_column] = key.text
         self.ends.append(Lookup(by or (ALIAS if end.by_alias else KEY), key_columns(end.key), end.among))
         advice = f". If a row may lack its {('source', 'target')[side]}, skip it with `rows` in pipeline.yaml"
-        self._subjects += [replace(each, identifies=self.label.by_endpoints, if_null=advice) for each in key.checks]
+        self._checked_columns += [
+            replace(each, identifies=self.label.by_endpoints, if_null=advice) for each in key.checks
+        ]
         self.skipped |= key.skipped
 
     def _read_properties(self) -> None:
         items: dict[str, list[pa.Array]] = {}
         for each in self.binding.properties:
-            subject = read_field(each, self.cells, self.spelling)
-            self._subjects.append(subject)
+            checked = read_field(each, self.cells, self.value_format)
+            self._checked_columns.append(checked)
             if each.one_element:
-                items.setdefault(each.name, []).append(subject.values)
+                items.setdefault(each.name, []).append(checked.values)
             elif each.name in self.columns:
-                self.columns[each.name] = pc.coalesce(subject.values, self.columns[each.name])
+                self.columns[each.name] = pc.coalesce(checked.values, self.columns[each.name])
             else:
-                self.columns[each.name] = subject.values
+                self.columns[each.name] = checked.values
         if self.binding.loose:
             found, faults, self.widenings = loose_columns(
-                self.cells, self.binding.loose, self.spelling, self.label.types
+                self.cells, self.binding.loose, self.value_format, self.label.types
             )
             gained = tuple(Property(name, of) for name, (of, _) in found.items())
             self.label = merge(self.label, replace(self.label, properties=gained))
@@ -139,29 +141,33 @@ class Elements:
                     self.columns[name] = pc.coalesce(values, self.columns[name]) if name in self.columns else values
             for column in dict.fromkeys(column for column, _ in faults.values()):
                 reasons = {row: reason for row, (where, reason) in faults.items() if where == column}
-                self._subjects.append(Subject(column, column, pa.nulls(len(self.cells)), reasons))
+                self._checked_columns.append(CheckedColumn(column, column, pa.nulls(len(self.cells)), reasons))
         for name, columns in items.items():
             given = [self.columns[name]] if name in self.columns else []
             self.columns[name] = collect(given + columns, self.label.types[name])
 
     def _reject_unmapped(self) -> None:
         for each in self.binding.unmapped:
-            texts = as_text(evaluate(each.column, self.cells, self.spelling), self.spelling)
+            texts = as_text(evaluate(each.column, self.cells, self.value_format), self.value_format)
             if len(rows := np.flatnonzero(mask(pc.not_equal(texts, "")))):
                 name = each.column.name
-                self._subjects.append(Subject(name, name, texts, dict.fromkeys(rows.tolist(), each.reason)))
+                self._checked_columns.append(
+                    CheckedColumn(name, name, texts, dict.fromkeys(rows.tolist(), each.reason))
+                )
 
-    def _demands_on_properties(self) -> Iterator[Subject]:
+    def _property_checks(self) -> Iterator[CheckedColumn]:
         behind = {each.name: ", ".join(columns_of(each.value)) for each in self.binding.properties}
         for each in self.label.properties:
             try:
                 rules = [rule for rule in self.mapping.rules if rule.property == each.name]
-                demands = [demand for rule in rules for demand in rule_demands(rule, each.type)]
+                constraints = [constraint for rule in rules for constraint in rule_constraints(rule, each.type)]
             except ValueError as error:
                 raise LoadError(f"the rule on {each.name!r} of {self.label} does not suit it: {error}") from error
-            if each.required or demands:
+            if each.required or constraints:
                 column = behind.get(each.name, each.name)
-                yield Subject(each.name, column, self._property(each.name), required=each.required, demands=demands)
+                yield CheckedColumn(
+                    each.name, column, self._property(each.name), required=each.required, constraints=constraints
+                )
 
     def _property(self, name: str) -> pa.Array:
         if name in self.columns:

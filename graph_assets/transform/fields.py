@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 
 from graph_assets.plan.binding import Field, Key, columns_of
 from graph_assets.plan.schema import TEXT, Cardinality, Scalar, Type
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.value_format import ValueFormat
 from graph_assets.tables import keys
 from graph_assets.tables.elements import gather, lists_of, mask
 from graph_assets.tables.groups import distinct_items
 from graph_assets.transform.cells import evaluate
-from graph_assets.transform.validation import Subject, type_demands
+from graph_assets.transform.validation import CheckedColumn, type_constraints
 from graph_assets.transform.values import as_text, convert, equals_any
 from graph_assets.transform.values import replace as replace_cells
 
@@ -22,23 +22,23 @@ from graph_assets.transform.values import replace as replace_cells
 @dataclass(frozen=True)
 class KeyColumn:
     text: pa.Array
-    parts: list[Subject]
-    checks: list[Subject]  # The parts, and the whole where its length is limited.
+    parts: list[CheckedColumn]
+    checks: list[CheckedColumn]  # The parts, and the whole where its length is limited.
     skipped: dict[str, np.ndarray]  # By input column: the rows to pass over, for it is empty.
 
 
-def read_field(field: Field, cells: pa.Table, spelling: Spelling) -> Subject:
-    return _convert(field, _cells(field, cells, spelling), cells, spelling)
+def read_field(field: Field, cells: pa.Table, value_format: ValueFormat) -> CheckedColumn:
+    return _convert(field, _cells(field, cells, value_format), cells, value_format)
 
 
-def read_key(key: Key, cells: pa.Table, spelling: Spelling) -> KeyColumn:
+def read_key(key: Key, cells: pa.Table, value_format: ValueFormat) -> KeyColumn:
     if key.encoded:
-        text = evaluate(key.parts[0].value, cells, spelling)
-        return KeyColumn(text, [], [Subject("key", key_columns(key), text, required=True, identifies=True)], {})
+        text = evaluate(key.parts[0].value, cells, value_format)
+        return KeyColumn(text, [], [CheckedColumn("key", key_columns(key), text, required=True, identifies=True)], {})
     parts, skipped = [], {}
     for field in key.parts:
-        given = _cells(field, cells, spelling)
-        part = _convert(field, given, cells, spelling)
+        given = _cells(field, cells, value_format)
+        part = _convert(field, given, cells, value_format)
         empty = mask(equals_any(given, ("",)))
         if field.type.scalar is Scalar.TEXT:
             empty = empty | mask(pc.equal(pc.binary_length(part.values), 0))
@@ -52,10 +52,10 @@ def read_key(key: Key, cells: pa.Table, spelling: Spelling) -> KeyColumn:
     checks = list(parts)
     if (generated := keys.is_generated(text)).true_count:
         faults = dict.fromkeys(np.flatnonzero(mask(generated)).tolist(), f"no key may start with {keys.GENERATED!r}")
-        checks.append(Subject("key", key_columns(key), text, faults, identifies=True))
+        checks.append(CheckedColumn("key", key_columns(key), text, faults, identifies=True))
     if key.max_bytes is not None:
-        demands = type_demands(TEXT, key.max_bytes)
-        checks.append(Subject("key", key_columns(key), text, demands=demands, identifies=True))
+        constraints = type_constraints(TEXT, key.max_bytes)
+        checks.append(CheckedColumn("key", key_columns(key), text, constraints=constraints, identifies=True))
     return KeyColumn(text, parts, checks, skipped)
 
 
@@ -80,18 +80,20 @@ def _join_rows(lists: Sequence[pa.Array]) -> pa.Array:
     return lists_of(values.take(np.argsort(parents, kind="stable")), np.bincount(parents, minlength=len(null)), null)
 
 
-def _cells(field: Field, cells: pa.Table, spelling: Spelling) -> pa.Array:
-    given = evaluate(field.value, cells, spelling)
+def _cells(field: Field, cells: pa.Table, value_format: ValueFormat) -> pa.Array:
+    given = evaluate(field.value, cells, value_format)
     if field.nulls and (absent := equals_any(given, field.nulls)).true_count:
         given = pc.if_else(absent.fill_null(False), pa.scalar(None, given.type), given)
-    return replace_cells(given, field.replacements, spelling) if field.replacements else given
+    return replace_cells(given, field.replacements, value_format) if field.replacements else given
 
 
-def _convert(field: Field, given: pa.Array, cells: pa.Table, spelling: Spelling) -> Subject:
+def _convert(field: Field, given: pa.Array, cells: pa.Table, value_format: ValueFormat) -> CheckedColumn:
     if prefix := field.prefix:
-        before = prefix if isinstance(prefix, str) else as_text(evaluate(prefix, cells, spelling), spelling)
-        given = pc.binary_join_element_wise(before, as_text(given, spelling), "")
+        before = prefix if isinstance(prefix, str) else as_text(evaluate(prefix, cells, value_format), value_format)
+        given = pc.binary_join_element_wise(before, as_text(given, value_format), "")
     to = field.type.element if field.one_element else field.type
-    converted = convert(given, to, spelling, trim=field.trim)
+    converted = convert(given, to, value_format, trim=field.trim)
     column = ", ".join(columns_of(field.value))
-    return Subject(field.name, column, converted.values, converted.faults, demands=type_demands(to, field.max_bytes))
+    return CheckedColumn(
+        field.name, column, converted.values, converted.faults, constraints=type_constraints(to, field.max_bytes)
+    )

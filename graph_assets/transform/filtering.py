@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from graph_assets.plan.binding import Column
 from graph_assets.plan.mapping import RowFilter
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.value_format import ValueFormat
 from graph_assets.tables.elements import mask
 from graph_assets.transform.cells import evaluate
 from graph_assets.transform.values import as_text
@@ -14,9 +14,9 @@ from graph_assets.transform.values.cells import trimmed
 from graph_assets.transform.values.faults import quoted
 
 
-def filter_rows(only: RowFilter, cells: pa.Table, spelling: Spelling) -> tuple[np.ndarray, dict[int, str]]:
+def filter_rows(only: RowFilter, cells: pa.Table, value_format: ValueFormat) -> tuple[np.ndarray, dict[int, str]]:
     """The rows to take, and the faults of those that no mapping takes. The rest are skipped."""
-    texts = trimmed(as_text(evaluate(Column(only.column), cells, spelling), spelling)).fill_null("")
+    texts = trimmed(as_text(evaluate(Column(only.column), cells, value_format), value_format)).fill_null("")
 
     def among(values: tuple[str, ...]) -> np.ndarray:
         return mask(pc.is_in(texts, pa.array(values, pa.string())))

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from graph_assets.plan.binding import NamedField, PropertyBag, Value, columns_of
 from graph_assets.plan.schema import Cardinality, Type
-from graph_assets.plan.spelling import Spelling
-from graph_assets.tables.elements import arrow_type, mask, whole
+from graph_assets.plan.value_format import ValueFormat
+from graph_assets.tables.elements import arrow_type, as_array, mask
 from graph_assets.transform.cells import evaluate
 from graph_assets.transform.record import without_markers
 from graph_assets.transform.values import as_text, convert
@@ -38,7 +38,7 @@ class _Values:
 
 
 def loose_columns(
-    cells: pa.Table, loose: Iterable[NamedField | PropertyBag], spelling: Spelling, known: Mapping[str, Type]
+    cells: pa.Table, loose: Iterable[NamedField | PropertyBag], value_format: ValueFormat, known: Mapping[str, Type]
 ) -> Loose:
     """The loose properties of one label's rows.
 
@@ -48,11 +48,11 @@ def loose_columns(
     found = []
     for each in loose:
         read = (
-            _named(each, cells, spelling, faults)
+            _named(each, cells, value_format, faults)
             if isinstance(each, NamedField)
-            else _bag(each, cells, spelling, faults)
+            else _bag(each, cells, value_format, faults)
         )
-        found += [_converted(raw, spelling, faults) for raw in read]
+        found += [_converted(raw, value_format, faults) for raw in read]
     types = _settle_types(found, known, faults)
     by_name: dict[str, list[_Values]] = {}
     for values in _sound(found, faults):
@@ -68,10 +68,10 @@ def loose_columns(
     return Loose(columns, faults, widenings)
 
 
-def _named(named: NamedField, table: pa.Table, spelling: Spelling, faults: Faults) -> list[_Values]:
+def _named(named: NamedField, table: pa.Table, value_format: ValueFormat, faults: Faults) -> list[_Values]:
     field = named.field
-    names = as_text(evaluate(named.name, table, spelling), spelling)
-    cells = without_markers(evaluate(field.value, table, spelling), field.nulls)
+    names = as_text(evaluate(named.name, table, value_format), value_format)
+    cells = without_markers(evaluate(field.value, table, value_format), field.nulls)
     for row in pc.indices_nonzero(pc.and_(cells.is_valid(), names.is_null())).to_pylist():
         faults.setdefault(row, (_source(named.name), "the value has no property name"))
     given = pa.table({"name": names, "row": np.arange(len(table))}).filter(cells.is_valid()).drop_null()
@@ -82,10 +82,10 @@ def _named(named: NamedField, table: pa.Table, spelling: Spelling, faults: Fault
     ]
 
 
-def _bag(bag: PropertyBag, table: pa.Table, spelling: Spelling, faults: Faults) -> list[_Values]:
+def _bag(bag: PropertyBag, table: pa.Table, value_format: ValueFormat, faults: Faults) -> list[_Values]:
     column = _source(bag.value)
     groups: defaultdict[tuple[str, Type], tuple[list[int], list[str]]] = defaultdict(lambda: ([], []))
-    for row, cell in enumerate(as_text(evaluate(bag.value, table, spelling), spelling).to_pylist()):
+    for row, cell in enumerate(as_text(evaluate(bag.value, table, value_format), value_format).to_pylist()):
         try:
             for name, of, text in bag.parse(cell) if cell else ():
                 rows, texts = groups[name, of]
@@ -99,8 +99,8 @@ def _bag(bag: PropertyBag, table: pa.Table, spelling: Spelling, faults: Faults) 
     ]
 
 
-def _converted(raw: _Values, spelling: Spelling, faults: Faults) -> _Values:
-    converted = convert(raw.values, raw.type.element, spelling)
+def _converted(raw: _Values, value_format: ValueFormat, faults: Faults) -> _Values:
+    converted = convert(raw.values, raw.type.element, value_format)
     reasons = converted.faults
     if not raw.name or raw.name.startswith("~"):
         reasons = dict.fromkeys(range(len(raw.rows)), "a name must not be empty or start with '~'")
@@ -157,7 +157,7 @@ def _column(parts: list[_Values], of: Type, length: int) -> pa.Array:
     pairs = pa.table({"row": rows, "value": values}).group_by(["row", "value"]).aggregate([]).sort_by("row")
     counts = np.bincount(pairs["row"].to_numpy(), minlength=length)
     offsets = pa.array(np.append(0, counts.cumsum()), pa.int32())
-    return pa.ListArray.from_arrays(offsets, whole(pairs["value"]), mask=pa.array(counts == 0)).cast(arrow_type(of))
+    return pa.ListArray.from_arrays(offsets, as_array(pairs["value"]), mask=pa.array(counts == 0)).cast(arrow_type(of))
 
 
 def _source(value: Value) -> str:

@@ -13,10 +13,10 @@ from graph_assets.plan.mapping import Columns, Mapping, NestedColumns
 from graph_assets.plan.plan import Struct
 from graph_assets.plan.schema import Schema
 from graph_assets.tables import groups
-from graph_assets.tables.batch import OPERATION, PLACE, ROW, Batch, all_failures, failures, numbers, places
+from graph_assets.tables.batch import OPERATION, PLACE, ROW, Batch, all_failures, failures, numpy_column, places
 from graph_assets.tables.chunk import Chunk
 from graph_assets.tables.elements import arrow_schema, conform
-from graph_assets.tables.ledger import Cause, Stage
+from graph_assets.tables.ledger import Cause, FailureStage
 from graph_assets.transform.any_label import by_candidates
 from graph_assets.transform.cells import evaluate
 from graph_assets.transform.elements import Elements
@@ -41,8 +41,8 @@ class Mapped:
         return Mapped(
             self.chunk.slice(0, count),
             self.bindings,
-            [batch.keep(numbers(batch.table, ROW) < count) for batch in self.batches],
-            [table.filter(numbers(table, ROW) < count) for table in self.failed],
+            [batch.keep(numpy_column(batch.table, ROW) < count) for batch in self.batches],
+            [table.filter(numpy_column(table, ROW) < count) for table in self.failed],
             [(mapping, column, rows[rows < count]) for mapping, column, rows in self.empty_keys],
         )
 
@@ -66,11 +66,11 @@ class Mapper:
             yield self._map(chunk, [])
             return
         bindings = self._bind(tuple(chunk.cells.column_names))
-        unfoldings = [unfolding(chunk.cells, binding, self._struct.spelling) for binding in bindings]
+        unfoldings = [unfolding(chunk.cells, binding, self._struct.value_format) for binding in bindings]
         weights = [each.weights for each in unfoldings if each]
         self._shared = {}
         for derivation in filter(None, (each.derivation for each in bindings)):
-            if (more := derivation.weights(chunk.cells, self._struct.spelling, self._shared)) is not None:
+            if (more := derivation.weights(chunk.cells, self._struct.value_format, self._shared)) is not None:
                 weights.append(more)
         for start, stop in cuts(np.sum(weights, axis=0)) if weights else [(0, len(chunk))]:
             if stop - start < len(chunk):
@@ -103,7 +103,7 @@ class Mapper:
         unread = np.array(list(chunk.faults), np.int64)
         for index in range(len(self._mappings) if chunk.faults else 0):
             reasons = list(chunk.faults.values())
-            mapped.failed.append(failures(places(unread, index), Stage.READ, Cause.UNREADABLE, None, reasons))
+            mapped.failed.append(failures(places(unread, index), FailureStage.READ, Cause.UNREADABLE, None, reasons))
         rows = np.delete(np.arange(len(chunk)), [*chunk.faults, *chunk.skipped])
         if len(rows):
             cells = chunk.cells if len(rows) == len(chunk) else chunk.cells.take(rows)
@@ -116,30 +116,32 @@ class Mapper:
         batches: list[Batch] = []
         elements = None
         if only := self._mappings[index].only:
-            taken, strays = filter_rows(only, cells, self._struct.spelling)
+            taken, strays = filter_rows(only, cells, self._struct.value_format)
             if strays:
                 where = places(rows[list(strays)], index)
-                failed.append(failures(where, Stage.PARSE, Cause.BAD_VALUE, only.column, list(strays.values())))
+                failed.append(failures(where, FailureStage.PARSE, Cause.BAD_VALUE, only.column, list(strays.values())))
             cells, rows = cells.filter(taken), rows[taken]
         if binding.derivation:
-            derived = binding.derivation.derive(mapped.chunk.cells, rows, self._struct.spelling, self._shared)
+            derived = binding.derivation.derive(mapped.chunk.cells, rows, self._struct.value_format, self._shared)
             failed += _failures(derived.faults, index)
             cells, rows, elements = derived.cells, derived.rows, derived.elements
             warnings = (f"{self._struct.id}: {each}" for each in derived.warnings)
             mapped.chunk = replace(mapped.chunk, warnings=(*mapped.chunk.warnings, *warnings))
-        elif unfolded := unfolding(cells, binding, self._struct.spelling):
+        elif unfolded := unfolding(cells, binding, self._struct.value_format):
             failed += _failures({int(rows[row]): fault for row, fault in unfolded.faults.items()}, index)
             cells, parents, elements = unfolded.expand()
             rows = rows[parents]
-        for part in by_candidates(binding, cells, places(rows, index, elements), self._schema, self._struct.spelling):
+        for part in by_candidates(
+            binding, cells, places(rows, index, elements), self._schema, self._struct.value_format
+        ):
             batches += self._batches(index, *part, failed, mapped)
         if failed:
             table = all_failures(failed)
             table = table.take(groups.firsts(*groups.number([table[ROW]])))
             mapped.failed.append(table)
             if elements is not None:  # A row that has to be edited is then applied whole, so none of it may load now.
-                bad = groups.flags(numbers(table, ROW), len(mapped.chunk))
-                batches = [batch.keep(~bad[numbers(batch.table, ROW)]) for batch in batches]
+                bad = groups.flags(numpy_column(table, ROW), len(mapped.chunk))
+                batches = [batch.keep(~bad[numpy_column(batch.table, ROW)]) for batch in batches]
         mapped.batches += batches
 
     def _batches(
@@ -149,13 +151,15 @@ class Mapper:
             part, place = (cells, where) if chosen is None else (cells.take(chosen), where.take(chosen))
             try:
                 _check_names(binding, names)
-                built = Elements(part, self._mappings[index], binding, self._struct.spelling, self._schema, names)
+                built = Elements(part, self._mappings[index], binding, self._struct.value_format, self._schema, names)
             except Misfit as misfit:
                 failed.append(
-                    failures(places(numbers(place, ROW), index), Stage.PARSE, Cause.BAD_VALUE, None, str(misfit))
+                    failures(
+                        places(numpy_column(place, ROW), index), FailureStage.PARSE, Cause.BAD_VALUE, None, str(misfit)
+                    )
                 )
                 continue
-            mapped.widenings += numbers(place, ROW)[built.widenings].tolist()
+            mapped.widenings += numpy_column(place, ROW)[built.widenings].tolist()
             if batch := self._sift(index, built, place, failed, mapped):
                 yield batch
 
@@ -163,14 +167,16 @@ class Mapper:
         self, index: int, built: Elements, place: pa.Table, failed: list[pa.Table], mapped: Mapped
     ) -> Batch | None:
         """The batch of the elements that are neither skipped nor rejected."""
-        rows = numbers(place, ROW)
+        rows = numpy_column(place, ROW)
         skipped = np.zeros(len(rows), bool)
         for column, empty in built.skipped.items():
             mapped.empty_keys.append((index, column, rows[empty & ~skipped]))
             skipped |= empty
         good = ~skipped
-        for found in built.findings():
-            table = failures(places(rows[found.rows], index), Stage.PARSE, found.cause, found.column, found.reasons)
+        for found in built.violations():
+            table = failures(
+                places(rows[found.rows], index), FailureStage.PARSE, found.cause, found.column, found.reasons
+            )
             failed.append(table.filter(~skipped[found.rows]))
             good[found.rows] = False
         if not good.any():
@@ -183,9 +189,9 @@ class Mapper:
 
     def _by_labels(self, binding: Binding, cells: pa.Table) -> Iterator[tuple[list[str | None], np.ndarray | None]]:
         """Each combination of label and endpoint labels, with its rows. None is all rows."""
-        given, spelling = _label_values(binding), self._struct.spelling
+        given, value_format = _label_values(binding), self._struct.value_format
         columns = {
-            place: as_text(evaluate(each, cells, spelling), spelling)
+            place: as_text(evaluate(each, cells, value_format), value_format)
             for place, each in enumerate(given)
             if isinstance(each, Column | Template)
         }
@@ -207,7 +213,7 @@ def _failures(faults: dict[int, tuple[str, str]], mapping: int) -> Iterator[pa.T
         by_column.setdefault(column, {})[row] = reason
     for column, reasons in by_column.items():
         where = places(np.array(list(reasons), np.int64), mapping)
-        yield failures(where, Stage.PARSE, Cause.BAD_VALUE, column, list(reasons.values()))
+        yield failures(where, FailureStage.PARSE, Cause.BAD_VALUE, column, list(reasons.values()))
 
 
 def _label_values(binding: Binding) -> list[str | Value | None]:

@@ -10,7 +10,7 @@ from graph_assets.plan.binding import Template, columns_of
 from graph_assets.plan.mapping import Columns
 from graph_assets.plan.plan import RecordColumn, Struct
 from graph_assets.plan.schema import TEXT, Scalar
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.value_format import ValueFormat
 from graph_assets.tables.chunk import Chunk
 from graph_assets.transform.cells import evaluate
 from graph_assets.transform.values import as_text, convert, equals_any
@@ -29,7 +29,7 @@ def typed_record(chunk: Chunk, struct: Struct) -> Chunk:
         return chunk
     columns, faults = {}, dict(chunk.faults)
     for column in struct.record:
-        columns[column.name], misfits = _typed(column, chunk.cells, column.spelling or struct.spelling)
+        columns[column.name], misfits = _typed(column, chunk.cells, column.spelling or struct.value_format)
         source = ", ".join(columns_of(column.value)) or column.name
         for row, reason in misfits.items():
             if row not in chunk.skipped:
@@ -45,17 +45,17 @@ def without_markers(cells: pa.Array, nulls: tuple[str, ...]) -> pa.Array:
     return pc.if_else(marked, None, cells) if marked.true_count else cells
 
 
-def _typed(column: RecordColumn, table: pa.Table, spelling: Spelling) -> tuple[pa.Array, dict[int, str]]:
+def _typed(column: RecordColumn, table: pa.Table, value_format: ValueFormat) -> tuple[pa.Array, dict[int, str]]:
     if isinstance(column.value, Template) and not columns_of(column.value):
         cells = pa.repeat("".join(map(str, column.value.parts)), len(table))  # A constant may be empty.
     else:
-        cells = evaluate(column.value, table, spelling)
+        cells = evaluate(column.value, table, value_format)
     cells = without_markers(cells, column.nulls)
     if column.type == TEXT and pa.types.is_string(cells.type):
         return cells, {}
-    converted = convert(cells, column.type, spelling)
+    converted = convert(cells, column.type, value_format)
     if column.type.scalar is Scalar.DOUBLE:
-        return pc.utf8_trim_whitespace(as_text(cells, spelling)), converted.faults
+        return pc.utf8_trim_whitespace(as_text(cells, value_format)), converted.faults
     return converted.values, converted.faults
 
 

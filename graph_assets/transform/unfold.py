@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graph_assets.plan.binding import Binding, Column, columns_of
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.value_format import ValueFormat
 from graph_assets.tables.elements import mask
 from graph_assets.transform.cells import evaluate
 from graph_assets.transform.values import split_list
@@ -38,7 +38,7 @@ class Unfolding:
         return pa.table(columns), parents, elements.astype(np.int32)
 
 
-def unfolding(cells: pa.Table, binding: Binding, spelling: Spelling) -> Unfolding | None:
+def unfolding(cells: pa.Table, binding: Binding, value_format: ValueFormat) -> Unfolding | None:
     """How these rows unfold, or None if the mapping unfolds nothing."""
     keys = [binding.key, *(end.key for end in (binding.source, binding.target) if end)]
     names = [columns_of(key.parts[0].value)[0] for key in keys if key and key.unfold]
@@ -47,7 +47,7 @@ def unfolding(cells: pa.Table, binding: Binding, spelling: Spelling) -> Unfoldin
     lists = {}
     faults: dict[int, tuple[str, str]] = {}
     for name in names:
-        split = split_list(evaluate(Column(name), cells, spelling), spelling)
+        split = split_list(evaluate(Column(name), cells, value_format), value_format)
         lists[name] = split.values
         faults |= {row: (name, reason) for row, reason in split.faults.items()}
     sizes = np.array([_sizes(each) for each in lists.values()])

@@ -19,19 +19,19 @@ import pyarrow.compute as pc
 from graph_assets.errors import LoadError
 from graph_assets.plan.mapping import Rule
 from graph_assets.plan.schema import Scalar, Type
-from graph_assets.plan.spelling import Spelling, TimeSpelling
-from graph_assets.tables.elements import mask, whole
+from graph_assets.plan.value_format import TimeFormat, ValueFormat
+from graph_assets.tables.elements import as_array, mask
 from graph_assets.tables.groups import flags
 from graph_assets.tables.ledger import Cause
 from graph_assets.transform.values import as_text, convert
 
 _NARROW = {Scalar.INT8: (-128, 127), Scalar.INT32: (-(2**31), 2**31 - 1), Scalar.UINT32: (0, 2**32 - 1)}
-ISO_SPELLING = Spelling(TimeSpelling(("yyyy-MM-dd[ HH:mm:ss[.SSSSSS]][Z]", "yyyy-MM-dd'T'HH:mm:ss[.SSSSSS][Z]")))
+ISO_FORMAT = ValueFormat(TimeFormat(("yyyy-MM-dd[ HH:mm:ss[.SSSSSS]][Z]", "yyyy-MM-dd'T'HH:mm:ss[.SSSSSS][Z]")))
 _SHOWN = 60
 
 
 @dataclass(frozen=True)
-class Demand:
+class Constraint:
     """What a value must satisfy. Nulls always do, and a list does if all its items do."""
 
     holds: Callable[[pa.Array], pa.Array]
@@ -40,7 +40,7 @@ class Demand:
 
 
 @dataclass(frozen=True)
-class Subject:
+class CheckedColumn:
     """A converted column and what is asked of it."""
 
     name: str  # The property, or what else the value is.
@@ -48,13 +48,13 @@ class Subject:
     values: pa.Array
     faults: Mapping[int, str] = field(default_factory=dict)  # Cells that did not convert.
     required: bool = False
-    demands: Sequence[Demand] = ()
+    constraints: Sequence[Constraint] = ()
     identifies: bool = False  # Even a row that deletes needs it.
     if_null: str = ""  # Advice that follows the reason, where a required value is absent.
 
 
 @dataclass(frozen=True)
-class Finding:
+class Violation:
     rows: np.ndarray
     cause: Cause
     column: str | None
@@ -62,28 +62,30 @@ class Finding:
     identifies: bool = False
 
 
-def type_demands(of: Type, max_bytes: int | None = None) -> list[Demand]:
-    demands = []
+def type_constraints(of: Type, max_bytes: int | None = None) -> list[Constraint]:
+    constraints = []
     if of.scalar in _NARROW:
         low, high = _NARROW[of.scalar]
-        demands.append(
-            Demand(
+        constraints.append(
+            Constraint(
                 lambda values: pc.and_(pc.greater_equal(values, low), pc.less_equal(values, high)),
                 f"does not fit {of.scalar}, which holds {low} to {high}",
             )
         )
     if max_bytes is not None and of.scalar in (Scalar.TEXT, Scalar.BLOB):
-        demands.append(
-            Demand(lambda values: pc.less_equal(pc.binary_length(values), max_bytes), f"is over {max_bytes} bytes long")
+        constraints.append(
+            Constraint(
+                lambda values: pc.less_equal(pc.binary_length(values), max_bytes), f"is over {max_bytes} bytes long"
+            )
         )
-    return demands
+    return constraints
 
 
-def rule_demands(rule: Rule, of: Type) -> list[Demand]:
+def rule_constraints(rule: Rule, of: Type) -> list[Constraint]:
     """Raises ValueError if the rule does not suit the type."""
 
     def typed(values: Sequence[Any]) -> pa.Array:
-        converted = convert(pa.array(map(str, values), pa.string()), of.element, ISO_SPELLING, trim=False)
+        converted = convert(pa.array(map(str, values), pa.string()), of.element, ISO_FORMAT, trim=False)
         if converted.faults:
             raise ValueError(next(iter(converted.faults.values())))
         return converted.values
@@ -113,49 +115,52 @@ def rule_demands(rule: Rule, of: Type) -> list[Demand]:
         pc.match_substring_regex(pa.array([""]), pattern)  # A bad pattern raises ArrowInvalid, a ValueError.
         tests.append(
             (
-                lambda values: pc.match_substring_regex(as_text(values, ISO_SPELLING), pattern),
+                lambda values: pc.match_substring_regex(as_text(values, ISO_FORMAT), pattern),
                 f"does not match {rule.pattern}",
             )
         )
-    return [Demand(*test, Cause.FAILED_RULE) for test in tests]
+    return [Constraint(*test, Cause.FAILED_RULE) for test in tests]
 
 
-def validate(subjects: Sequence[Subject]) -> Iterator[Finding]:
+def validate(checked_columns: Sequence[CheckedColumn]) -> Iterator[Violation]:
     """Every failure. A row's most telling one comes first."""
     data: dict[str, pa.Array] = {}
     columns: dict[str, pandera_pandas.Column] = {}
-    for index, subject in enumerate(subjects):
-        if subject.faults:
-            data[f"{index} converted"] = pa.array(~flags(np.array(list(subject.faults)), len(subject.values)))
+    for index, checked in enumerate(checked_columns):
+        if checked.faults:
+            data[f"{index} converted"] = pa.array(~flags(np.array(list(checked.faults)), len(checked.values)))
             columns[f"{index} converted"] = pandera_pandas.Column(checks=pandera_pandas.Check.equal_to(True))
-        if subject.required or subject.demands:
-            checks = [_check(demand) for demand in subject.demands]
-            data[f"{index} value"] = subject.values
-            columns[f"{index} value"] = pandera_pandas.Column(checks=checks, nullable=not subject.required)
+        if checked.required or checked.constraints:
+            checks = [_check(constraint) for constraint in checked.constraints]
+            data[f"{index} value"] = checked.values
+            columns[f"{index} value"] = pandera_pandas.Column(checks=checks, nullable=not checked.required)
     errors = _errors(pandera_pandas.DataFrameSchema(columns), pa.table(data)) if data else []
     for error in sorted(errors, key=lambda error: list(columns).index(error.schema.name)):
         position, role = error.schema.name.split()
-        subject, rows = subjects[int(position)], _rows(error)
+        checked, rows = checked_columns[int(position)], _rows(error)
         if role == "converted":
-            cause, reasons = Cause.BAD_VALUE, [subject.faults[row] for row in rows.tolist()]
+            cause, reasons = Cause.BAD_VALUE, [checked.faults[row] for row in rows.tolist()]
         elif error.check_index is None:
-            cause, reasons = Cause.MISSING_VALUE, [f"{subject.name!r} needs a value{subject.if_null}"] * len(rows)
+            cause, reasons = Cause.MISSING_VALUE, [f"{checked.name!r} needs a value{checked.if_null}"] * len(rows)
         else:
-            demand = subject.demands[error.check_index]
-            cause, reasons = demand.cause, [f"{text} {demand.otherwise}" for text in shown(subject.values.take(rows))]
-        yield Finding(rows, cause, subject.column or subject.name, reasons, subject.identifies)
+            constraint = checked.constraints[error.check_index]
+            cause, reasons = (
+                constraint.cause,
+                [f"{text} {constraint.otherwise}" for text in shown(checked.values.take(rows))],
+            )
+        yield Violation(rows, cause, checked.column or checked.name, reasons, checked.identifies)
 
 
-def validate_with(schema: Any, properties: pa.Table) -> Iterator[Finding]:
+def validate_with(schema: Any, properties: pa.Table) -> Iterator[Violation]:
     """The failures under a user's own pandera schema. Its types are ignored: the graph's schema has decided those."""
     schema = copy.deepcopy(schema.to_schema() if hasattr(schema, "to_schema") else schema)
     for part in (schema, *schema.columns.values()):
         part.dtype, part.coerce, part.drop_invalid_rows = None, False, False
     for error in _errors(schema, properties):
         rows, column = _rows(error), error.schema.name if error.schema.name in properties.column_names else None
-        values = shown(whole(properties[column]).take(rows)) if column else ["the row"] * len(rows)
+        values = shown(as_array(properties[column]).take(rows)) if column else ["the row"] * len(rows)
         check = getattr(error.check, "error", None) or getattr(error.check, "name", error.check)
-        yield Finding(rows, Cause.FAILED_RULE, column, [f"{text} fails the check {check}" for text in values])
+        yield Violation(rows, Cause.FAILED_RULE, column, [f"{text} fails the check {check}" for text in values])
 
 
 def shown(values: pa.Array) -> list[str]:
@@ -164,11 +169,11 @@ def shown(values: pa.Array) -> list[str]:
     return [text if len(text) <= _SHOWN else f"{text[:_SHOWN]}..." for text in texts]
 
 
-def _check(demand: Demand) -> pandera_pandas.Check:
+def _check(constraint: Constraint) -> pandera_pandas.Check:
     def passes(series: pd.Series) -> pd.Series:
-        values = whole(pa.array(series))
+        values = as_array(pa.array(series))
         items = values.flatten() if pa.types.is_list(values.type) else values
-        failed = ~mask(demand.holds(items)) & mask(items.is_valid())
+        failed = ~mask(constraint.holds(items)) & mask(items.is_valid())
         if items is not values:
             failed = flags(values.value_parent_indices().to_numpy()[failed], len(values))
         return pd.Series(~failed, series.index)

@@ -7,7 +7,7 @@ from random import Random
 
 from hypothesis import strategies as st
 
-from graph_assets.plan.binding import Binding, Column, Endpoint, Field, Key, Marker, Operation
+from graph_assets.plan.binding import Binding, Column, Endpoint, Field, Key, Operation, OperationColumn
 from graph_assets.plan.inputs.files import FileInput
 from graph_assets.plan.mapping import EndpointRule, Mapping, MissingEndpoint, Rule, Strategy, WriteRule
 from graph_assets.plan.plan import InputKind, Plan, Struct, Transaction, Unit
@@ -138,7 +138,7 @@ def _mapping(scenario, kind, index, writer):
     binding = Binding(
         **shape,
         properties=tuple(Field(name, Column(name), of, nulls=("",)) for name, of in types.items()),
-        marker=Marker(Column("op"), MARKERS) if writer.operation is None else None,
+        marker=OperationColumn(Column("op"), MARKERS) if writer.operation is None else None,
     )
     return Mapping(
         f"m{index}",

@@ -12,7 +12,7 @@ from deltalake import DeltaTable, write_deltalake
 from graph_assets import build_definitions
 from graph_assets.orchestration import file_sensor
 from graph_assets.orchestration.results import LIMIT_TAG
-from graph_assets.sources.files.stores import Entry
+from graph_assets.sources.files.filesystems import DirEntry
 from tests.orchestration.projects import FILES, PORTS, cargo, docks, write, write_pipeline
 
 SENSOR = {"interval_seconds": 10, "settle_seconds": 5}
@@ -183,7 +183,7 @@ def test_a_cursor_of_the_first_release_is_read(ticker, monkeypatch):
     sensor = ticker({f"cargo/{number}.csv": cargo() for number in (1, 2, 3)}, cargo={"sensor": SENSOR})
     sensor.cursor, sensor.now = RELEASED["file"]["cursor"], 2000
     stored = json.loads(sensor.cursor)["cargo"]
-    monkeypatch.setattr(Entry, "version", property(lambda entry: stored[f"cargo/{entry.name}"]["version"]))
+    monkeypatch.setattr(DirEntry, "version", property(lambda entry: stored[f"cargo/{entry.name}"]["version"]))
     sensor.instance.add_run(dg.DagsterRun("job", status=Status.SUCCESS, tags=RELEASED["file"]["run_tags"]))
     assert (sensor.tick(), sensor.tick()) == ([], [["cargo/4.csv"]])
     assert len(sensor.cursor) < 100

@@ -28,7 +28,7 @@ def test_reading_options_reach_the_file_input(folder):
     assert (ports.input.layout.delimiter, ports.input.layout.title_rows) == ("\t", 2)
     assert (ports.input.encoding, ports.input.compression) == ("iso8859-1", Compression.GZIP)
     assert ports.input.paths == (str(folder / "p/*.gz"),)
-    assert (ports.spelling.decimal_mark, ports.spelling.times.patterns) == (",", ("dd.MM.yyyy",))
+    assert (ports.value_format.decimal_mark, ports.value_format.times.patterns) == (",", ("dd.MM.yyyy",))
 
 
 def test_yaml_values_stay_as_typed(folder):
@@ -110,7 +110,7 @@ def test_a_default_that_fits_nothing_is_refused(folder, defaults):
 def test_a_zone_and_epoch_dates_reach_any_input(folder):
     times = structs(folder, structs={"table": {"time_zone": "GMT+2", "date_format": "timestamp"}})[
         "table"
-    ].spelling.times
+    ].value_format.times
     assert (times.zone, times.patterns, times.epoch_text) == ("GMT+2", (), True)
     with pytest.raises(ConfigError, match="no time zone"):
         structs(folder, defaults={"time_zone": "Mars/Base"})

@@ -9,7 +9,7 @@ import pytest
 from graph_assets.exports.ladybug import write_ladybug
 from graph_assets.plan.schema import TEXT, Kind, Label, Scalar, Type
 from graph_assets.queries import ask_cypher, embedded, neighbourhood
-from graph_assets.queries.needs import Needs
+from graph_assets.queries.footprint import Footprint
 from graph_assets.targets.base import Change
 from tests.exports.samples import HARBOUR, INT, NASTY, PORT, edge, properties, store
 from tests.support import cli, export
@@ -145,8 +145,8 @@ UNANCHORED = [
 @pytest.mark.parametrize("text", ANCHORED + UNANCHORED)
 def test_an_excerpt_gives_the_answer_of_the_whole_graph(society, monkeypatch, text):
     target, whole = society
-    assert bool(Needs(text).anchors) == (text in ANCHORED)
-    expected = sorted(whole.execute(Needs(text).with_trails()).get_all(), key=str)
+    assert bool(Footprint(text).anchors) == (text in ANCHORED)
+    expected = sorted(whole.execute(Footprint(text).with_trails()).get_all(), key=str)
     assert expected
     if text in ANCHORED:
         monkeypatch.setattr(embedded, "_SMALL", 0)
@@ -169,9 +169,9 @@ def test_a_path_uses_an_edge_once(harbour):
 
 
 def test_only_what_is_named_is_needed():
-    needs = Needs("MATCH (a:person)-[:knows*]->(b) // town\n RETURN a.age, count(DISTINCT b), count(*)")
+    needs = Footprint("MATCH (a:person)-[:knows*]->(b) // town\n RETURN a.age, count(DISTINCT b), count(*)")
     assert not (needs.any_vertex or needs.any_edge or needs.any_property or needs.mentions("town"))
-    assert all(Needs(f"MATCH (a:person) RETURN {each}").any_property for each in ("a", "*", "a.*", "[a]", "(a)"))
+    assert all(Footprint(f"MATCH (a:person) RETURN {each}").any_property for each in ("a", "*", "a.*", "[a]", "(a)"))
 
 
 def test_a_large_copy_is_kept_until_the_next_write(harbour, monkeypatch):

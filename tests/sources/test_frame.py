@@ -34,7 +34,7 @@ def test_a_named_index_is_a_column_and_rejected_rows_parse_back():
     assert first.cells.column_names == ["id", "tags", "big", "seen", "7"]
     assert (first.cells["big"].to_pylist(), first.cells["7"].to_pylist()) == ([2**53 + 1, None], [0.5, None])
     assert second.lines.tolist() == [3]
-    parsed = source(None).parse(first.texts(np.arange(2)).to_pylist(), first.layout)
+    parsed = source(None).parse(first.texts(np.arange(2)).to_pylist(), first.row_format)
     assert parsed.cells.to_pylist() == first.cells.to_pylist()
 
 

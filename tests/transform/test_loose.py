@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from graph_assets.plan.binding import Column, Field, NamedField, PropertyBag, Template
 from graph_assets.plan.schema import TEXT, Cardinality, Scalar, Type
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.value_format import ValueFormat
 from graph_assets.transform.loose import loose_columns
 
 LONG = Type(Scalar.INT64)
@@ -21,7 +21,7 @@ def plain(found):
 
 def bags(rows, known=None):
     cells = [row if row is None or isinstance(row, str) else json.dumps(row) for row in rows]
-    return plain(loose_columns(pa.table({"bag": pa.array(cells, pa.string())}), [BAG], Spelling(), known or {}))
+    return plain(loose_columns(pa.table({"bag": pa.array(cells, pa.string())}), [BAG], ValueFormat(), known or {}))
 
 
 def test_each_name_becomes_a_typed_column_and_the_last_single_value_wins():
@@ -53,7 +53,7 @@ def test_a_faulty_row_gives_no_value_and_decides_no_type():
 def test_names_come_from_a_column():
     cells = pa.table({"name": ["a", "b", "", "", "a"], "value": ["1", "2", "3", "", "x"]})
     named = NamedField(Template((Column("name"),)), Field("", Column("value"), LONG, nulls=("",)))
-    columns, faults = plain(loose_columns(cells, [named], Spelling(), {}))
+    columns, faults = plain(loose_columns(cells, [named], ValueFormat(), {}))
     assert columns == {"a": ("int64", [1, None, None, None, None]), "b": ("int64", [None, 2, None, None, None])}
     assert {row: column for row, (column, _) in faults.items()} == {2: "name", 4: "value"}
 

@@ -7,7 +7,7 @@ from graph_assets.plan.binding import Column, Template
 from graph_assets.plan.inputs.stream import StreamInput
 from graph_assets.plan.plan import RecordColumn, Struct
 from graph_assets.plan.schema import TEXT, Scalar, Type
-from graph_assets.plan.spelling import Spelling, TimeSpelling
+from graph_assets.plan.value_format import TimeFormat, ValueFormat
 from graph_assets.tables.chunk import Chunk
 from graph_assets.transform.record import typed_record
 
@@ -67,6 +67,6 @@ def test_constants_fill_only_the_readable_rows():
 
 
 def test_a_column_may_have_its_own_spelling():
-    spelling = Spelling(TimeSpelling(("dd/MM/yyyy",)))
-    chunk = typed({"a": ["03/04/2021"]}, RecordColumn("0", Column("a"), Type(Scalar.DATETIME), spelling))
+    value_format = ValueFormat(TimeFormat(("dd/MM/yyyy",)))
+    chunk = typed({"a": ["03/04/2021"]}, RecordColumn("0", Column("a"), Type(Scalar.DATETIME), value_format))
     assert chunk.cells["0"].to_pylist() == [datetime(2021, 4, 3)]

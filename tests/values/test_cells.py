@@ -7,13 +7,13 @@ import pyarrow as pa
 import pytest
 
 from graph_assets.plan.schema import Cardinality, Scalar, Type
-from graph_assets.plan.spelling import ListSpelling, Spelling
+from graph_assets.plan.value_format import ListFormat, ValueFormat
 from graph_assets.tables.elements import arrow_type
 from graph_assets.transform.values import as_text, convert, equals_any, replace, split_list
 from tests.values.helpers import BAD, converted, fault, json_cells
 
 INTS, WORDS = Type(Scalar.INT32, Cardinality.LIST), Type(Scalar.TEXT, Cardinality.LIST)
-BRACKETS = ListSpelling("[", "]", ",")
+BRACKETS = ListFormat("[", "]", ",")
 TAG = "0a1b2c3d-0000-4000-8000-00000000000f"
 COLUMNS = [
     pa.array(["skipped", "1", " x ", "", "[1|2]", "2021-03-04 05:06:07", None])[1:],
@@ -46,17 +46,17 @@ COLUMNS = [
 def test_every_cell_becomes_a_value_or_a_fault_of_every_type(cells):
     nulls = [not each.is_valid for each in cells]
     for to in (Type(scalar, cardinality) for scalar in Scalar for cardinality in Cardinality):
-        values, faults = convert(cells, to, Spelling())
+        values, faults = convert(cells, to, ValueFormat())
         assert values.type == (pa.int64() if str(to) in ("int8", "int32", "uint32") else arrow_type(to))
         assert values.is_null().to_pylist() == [null != (row in faults) for row, null in enumerate(nulls)]
-    assert as_text(cells, Spelling()).is_null().to_pylist() == nulls
+    assert as_text(cells, ValueFormat()).is_null().to_pylist() == nulls
 
 
 def test_text_is_trimmed_only_when_asked():
     cells = pa.array(["a b", "\t港\xa0 ", ""])
     assert converted(cells, "text") == ["a b", "港\xa0", ""]
     assert converted(cells, "text", trim_text=False) == cells.to_pylist()
-    assert convert(cells, Type(Scalar.TEXT), Spelling(), trim=False).values == cells
+    assert convert(cells, Type(Scalar.TEXT), ValueFormat(), trim=False).values == cells
 
 
 def test_booleans():
@@ -96,13 +96,13 @@ def test_points_put_the_latitude_first():
 def test_lists_in_text():
     assert converted(["1|2", "[3| 1||3]", "[]", "", "1|x"], INTS) == [[1, 2], [3, 1, 3], [], [], BAD]
     assert converted(["[1, 2]", "1,2", "[", ""], INTS, lists=BRACKETS) == [[1, 2], BAD, BAD, []]
-    assert converted(["《《a;?;b"], WORDS, lists=ListSpelling("《《", "", ";", ("?",))) == [["a", "b"]]
+    assert converted(["《《a;?;b"], WORDS, lists=ListFormat("《《", "", ";", ("?",))) == [["a", "b"]]
     assert fault("1|x", INTS) == "the element 'x' is not a whole number (int32)"
     assert fault("1,2", INTS, lists=BRACKETS) == "'1,2' is not a list, which is written like [a,b]"
 
 
 def test_empty_places():
-    kept, nulls = ListSpelling(ignored=()), ListSpelling(ignored=(), empty_is_null=True)
+    kept, nulls = ListFormat(ignored=()), ListFormat(ignored=(), empty_is_null=True)
     assert converted(["1||3"], INTS, lists=kept) == [[1, None, 3]]
     assert converted(["a|| b"], WORDS, lists=kept) == [["a", "", "b"]]
     assert converted(["a|| b", "[]"], WORDS, lists=nulls, trim_text=False) == [["a", None, "b"], []]
@@ -116,12 +116,12 @@ def test_json_arrays_are_taken_as_they_are():
 
 def test_a_set_drops_nulls_and_what_repeats_once_converted():
     sets = Type(Scalar.INT64, Cardinality.SET)
-    assert converted(["9|09||2", None, "9"], sets, lists=ListSpelling(ignored=())) == [[9, 2], None, [9]]
+    assert converted(["9|09||2", None, "9"], sets, lists=ListFormat(ignored=())) == [[9, 2], None, [9]]
 
 
 def test_splitting_leaves_elements_unconverted():
-    assert split_list(pa.array(["[a| b]", None]), Spelling()).values.to_pylist() == [["a", " b"], None]
-    assert split_list(pa.array([5, None]), Spelling()).values.to_pylist() == [[5], None]
+    assert split_list(pa.array(["[a| b]", None]), ValueFormat()).values.to_pylist() == [["a", " b"], None]
+    assert split_list(pa.array([5, None]), ValueFormat()).values.to_pylist() == [[5], None]
 
 
 @pytest.mark.parametrize(
@@ -140,9 +140,9 @@ def test_markers_match_in_type_too(cells, found):
 
 
 def test_replacements_go_by_text_and_keep_their_own_type():
-    assert replace(pa.array(["A", "B", None]), {"A": "Arn"}, Spelling()).to_pylist() == ["Arn", "B", None]
-    assert converted(replace(pa.array([1, 2]), {"1": "40"}, Spelling()), "int64") == [40, 2]
-    assert converted(replace(pa.array(["few", "3", None]), {"few": [1, 2]}, Spelling()), INTS) == [[1, 2], [3], None]
+    assert replace(pa.array(["A", "B", None]), {"A": "Arn"}, ValueFormat()).to_pylist() == ["Arn", "B", None]
+    assert converted(replace(pa.array([1, 2]), {"1": "40"}, ValueFormat()), "int64") == [40, 2]
+    assert converted(replace(pa.array(["few", "3", None]), {"few": [1, 2]}, ValueFormat()), INTS) == [[1, 2], [3], None]
 
 
 @pytest.mark.parametrize(

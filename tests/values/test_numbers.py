@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graph_assets.plan.schema import Cardinality, Scalar, Type
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.value_format import ValueFormat
 from graph_assets.transform.values import as_text
 from tests.values.helpers import BAD, converted, fault, json_cells
 
@@ -113,13 +113,13 @@ def test_typed_numbers_are_never_wrapped_or_overflowed():
 def test_floats_print_as_in_java():
     numbers = [1.0, -0.0, 1e7, 9999999.0, 0.001, 0.00012, -1.5e300, 123456789.125, math.nan, -math.inf, None]
     texts = "1.0 -0.0 1.0E7 9999999.0 0.001 1.2E-4 -1.5E300 1.23456789125E8 NaN -Infinity"
-    assert as_text(pa.array(numbers), Spelling()).to_pylist() == [*texts.split(), None]
+    assert as_text(pa.array(numbers), ValueFormat()).to_pylist() == [*texts.split(), None]
 
 
 @quick
 @given(st.lists(st.floats(allow_nan=False), min_size=1, max_size=5))
 def test_printed_floats_read_back(numbers):
-    assert converted(as_text(pa.array(numbers), Spelling()), "double") == numbers
+    assert converted(as_text(pa.array(numbers), ValueFormat()), "double") == numbers
 
 
 @pytest.mark.parametrize(

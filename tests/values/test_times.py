@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from graph_assets.plan.spelling import EpochUnit, Spelling, TimeSpelling
+from graph_assets.plan.value_format import EpochUnit, TimeFormat, ValueFormat
 from graph_assets.transform.values import as_text, check_pattern, check_zone
 from tests.values.helpers import BAD, converted, fault, json_cells
 
@@ -15,7 +15,7 @@ quick = settings(derandomize=True, max_examples=150, deadline=None)
 
 def read(cells, *patterns, to="instant", **options):
     """In ISO 8601, without the zone."""
-    times = TimeSpelling(patterns or TimeSpelling.patterns, **options)
+    times = TimeFormat(patterns or TimeFormat.patterns, **options)
     return [
         each.replace(tzinfo=None).isoformat() if isinstance(each, datetime) else each
         for each in converted(cells, to, times=times)
@@ -106,7 +106,7 @@ def test_zones_apply_in_full(zone, text, value):
 def test_instants_print_and_read_as_python_has_them(moments, zone):
     clocks = [each.replace(tzinfo=UTC).astimezone(ZoneInfo(zone)) for each in moments]
     pattern = "dd.MM.yyyy hh:mm:ss.SSSSSS a"
-    texts = as_text(pa.array(moments, pa.timestamp("us", "UTC")), Spelling(TimeSpelling((pattern,), zone=zone)))
+    texts = as_text(pa.array(moments, pa.timestamp("us", "UTC")), ValueFormat(TimeFormat((pattern,), zone=zone)))
     assert texts.to_pylist() == [each.strftime("%d.%m.%Y %I:%M:%S.%f %p") for each in clocks]
     earliest = [each.replace(fold=0).astimezone(UTC).replace(tzinfo=None).isoformat() for each in clocks]
     assert read(texts, pattern, zone=zone) == earliest
@@ -142,10 +142,10 @@ def test_a_timestamp_stored_as_text_is_not_cut():
 
 
 def test_dates_and_times_of_day_have_their_own_patterns():
-    spelling = Spelling(TimeSpelling(date_pattern="E d MMMM yy", time_pattern="H'h'mm"))
-    assert as_text(pa.array([date(2021, 7, 1), None]), spelling).to_pylist() == ["Thu 1 July 21", None]
-    assert as_text(pa.array([time(9, 5)]), spelling).to_pylist() == ["9h05"]
-    assert as_text(pa.array([time(9, 5)]), Spelling()).to_pylist() == ["09:05:00"]
+    value_format = ValueFormat(TimeFormat(date_pattern="E d MMMM yy", time_pattern="H'h'mm"))
+    assert as_text(pa.array([date(2021, 7, 1), None]), value_format).to_pylist() == ["Thu 1 July 21", None]
+    assert as_text(pa.array([time(9, 5)]), value_format).to_pylist() == ["9h05"]
+    assert as_text(pa.array([time(9, 5)]), ValueFormat()).to_pylist() == ["09:05:00"]
 
 
 @pytest.mark.parametrize(
@@ -161,7 +161,7 @@ def test_dates_and_times_of_day_have_their_own_patterns():
     ],
 )
 def test_a_fault_names_its_cause(cell, words):
-    assert words in fault(cell, "instant", times=TimeSpelling(zone="Europe/Paris"))
+    assert words in fault(cell, "instant", times=TimeFormat(zone="Europe/Paris"))
 
 
 @pytest.mark.parametrize(
@@ -194,9 +194,9 @@ def test_any_pattern_is_refused_in_words_or_works(pattern, text, moment):
     if (reason := check_pattern(pattern)) is not None:
         assert "pattern" in reason or "strftime" in reason
         return
-    spelling = Spelling(TimeSpelling((pattern,), zone="Europe/Paris"))
-    [printed] = as_text(pa.array([moment], pa.timestamp("us", "UTC")), spelling).to_pylist()
-    for value in converted([printed, printed[:-1], text], "instant", times=spelling.times):
+    value_format = ValueFormat(TimeFormat((pattern,), zone="Europe/Paris"))
+    [printed] = as_text(pa.array([moment], pa.timestamp("us", "UTC")), value_format).to_pylist()
+    for value in converted([printed, printed[:-1], text], "instant", times=value_format.times):
         assert value == BAD or isinstance(value, datetime)
 
 

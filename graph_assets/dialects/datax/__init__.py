@@ -45,7 +45,9 @@ def read_plan(path: Path, text: str, schema: Path | None, parameters: abc.Mappin
     warnings = [f"{schema}: a DataX job takes no schema file, so this one is not used"] if schema else []
     file = validate(JobFile, read_job(text, str(path), parameters, warnings), str(path), warnings=warnings)
     setting = file.job.setting
-    job = Context(path, ("job", "content"), file.common.column.spelling, max(1, setting.speed.channel), [], warnings)
+    job = Context(
+        path, ("job", "content"), file.common.column.value_format, max(1, setting.speed.channel), [], warnings
+    )
     structs: list[Struct] = []
     writers: list[Writer] = []
     for index, content in enumerate(file.job.content):
@@ -90,7 +92,7 @@ def _structs(job: Context, index: int, reader: Reader, writer: Writer) -> list[S
             id=f"{index + 1}-{number}" if number > 1 else str(index + 1),
             input=input,
             mappings=(mapping,),
-            spelling=job.spelling,
+            value_format=job.value_format,
             record=reading.record,
             bind_ahead=reader.width is None and not reading.record,
             kinds=writer.kinds,

@@ -8,7 +8,7 @@ from graph_assets.dialects.datax.blocks import Choice, Name, Setting, Some, addr
 from graph_assets.dialects.datax.graph_writer import GraphWriter, WriterColumn, properties_of
 from graph_assets.dialects.datax.plugins import Context
 from graph_assets.dialects.datax.templates import field, name_or_template, template
-from graph_assets.plan.binding import Binding, Endpoint, Field, Key, Marker, Operation
+from graph_assets.plan.binding import Binding, Endpoint, Field, Key, Operation, OperationColumn
 from graph_assets.plan.mapping import Mapping, Strategy, WriteRule
 from graph_assets.plan.plan import Address, InputKind, Transaction, Unit
 from graph_assets.plan.schema import Kind, Label
@@ -141,8 +141,8 @@ class EzooWriter(GraphWriter):
     def _endpoint(self, label: str | None, role: _Role) -> Endpoint | None:
         return Endpoint(name_or_template(label or ""), Key(self._fields(role))) if self.kind is Kind.EDGE else None
 
-    def _marker(self) -> Marker | None:
+    def _marker(self) -> OperationColumn | None:
         columns = self.columns(_Role.MARKER)
         if self.write_mode is not _Mode.INCR or not columns:
             return None
-        return Marker(template(columns[0].value), dict(zip(columns[0].markers, _MARKED, strict=True)))
+        return OperationColumn(template(columns[0].value), dict(zip(columns[0].markers, _MARKED, strict=True)))

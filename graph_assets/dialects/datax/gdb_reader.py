@@ -16,12 +16,12 @@ from graph_assets.dialects.datax.blocks import (
     Text,
     ValueType,
 )
-from graph_assets.dialects.datax.plugins import Context, Reader, Reading
+from graph_assets.dialects.datax.plugins import Context, Reader, ReaderOutput
 from graph_assets.plan.binding import Column
 from graph_assets.plan.inputs.graphs import GremlinColumn, GremlinInput
 from graph_assets.plan.plan import RecordColumn
 from graph_assets.plan.schema import TEXT, Kind, Scalar, Type
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.value_format import ValueFormat
 
 
 class _Role(Choice):
@@ -62,10 +62,10 @@ class _Column(Block):
             raise ValueError('a property needs a "name" and a "type"')
         return self
 
-    def record_column(self, index: int, spelling: Spelling) -> RecordColumn:
+    def record_column(self, index: int, value_format: ValueFormat) -> RecordColumn:
         if self.column_type in _PROPERTIES and self.type:
             of = Type(Scalar.DOUBLE) if self.type is ValueType.FLOAT else self.type.type  # A record has no floats.
-            return RecordColumn(str(index), Column(self.name), of, replace(spelling, whole_fractions=False))
+            return RecordColumn(str(index), Column(self.name), of, replace(value_format, whole_fractions=False))
         cell = GremlinColumn.JSON if self.column_type in _JSON else GremlinColumn[self.column_type.name]
         return RecordColumn(str(index), Column(cell.value), TEXT)
 
@@ -81,7 +81,7 @@ class GdbReader(Reader, GdbServer):
     def width(self) -> int:
         return len(self.column)
 
-    def reading(self, context: Context, needed: int | None) -> Reading:
+    def reading(self, context: Context, needed: int | None) -> ReaderOutput:
         roles = [column.column_type for column in self.column]
         context.check_roles(roles, _ROLES[self.label_type.kind], self.label_type)
         names = [column.name for column in self.column if column.column_type in _PROPERTIES]
@@ -100,5 +100,5 @@ class GdbReader(Reader, GdbServer):
             page_size=self.fetch_batch_size,
             parallel=context.channels,
         )
-        record = tuple(column.record_column(index, context.spelling) for index, column in enumerate(self.column))
-        return Reading((input,), record)
+        record = tuple(column.record_column(index, context.value_format) for index, column in enumerate(self.column))
+        return ReaderOutput((input,), record)

@@ -11,7 +11,7 @@ from graph_assets.errors import Problem
 from graph_assets.plan.inputs import Input
 from graph_assets.plan.mapping import Mapping
 from graph_assets.plan.plan import Address, InputKind, RecordColumn, Transaction
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.value_format import ValueFormat
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Context:
 
     path: Path
     at: Steps
-    spelling: Spelling
+    value_format: ValueFormat
     channels: int
     problems: list[Problem]
     warnings: list[str]
@@ -42,7 +42,7 @@ class Context:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReaderOutput:
     """Where records come from. Their columns are named "0", "1", ..."""
 
     inputs: tuple[Input, ...]
@@ -57,7 +57,7 @@ class Reader(Block):
         """The number of columns, where the job declares them."""
 
     @abstractmethod
-    def reading(self, context: Context, needed: int | None) -> Reading:
+    def reading(self, context: Context, needed: int | None) -> ReaderOutput:
         """`needed` is how many columns the writer uses. None: all that there are."""
 
 

@@ -13,8 +13,8 @@ from graph_assets.dialects.datax.times import DATE, DATETIME, TIME, Pattern, wit
 from graph_assets.plan.mapping import Mapping
 from graph_assets.plan.plan import Address
 from graph_assets.plan.schema import Cardinality, Kind, Scalar, Type
-from graph_assets.plan.sinks import CypherSink, Entry, Existing, FolderSink, Lines, PrintSink, Shape, Sink
-from graph_assets.plan.spelling import ListSpelling, Spelling
+from graph_assets.plan.sinks import CypherSink, Existing, FolderSink, LineFormat, MapEntry, PrintSink, Shape, Sink
+from graph_assets.plan.value_format import ListFormat, ValueFormat
 
 
 def _bare(name: str) -> str:
@@ -40,7 +40,7 @@ class StreamWriter(Writer):
 
     def mapping(self, context: Context, width: int | None) -> Mapping:
         path = Path(self.path, self.file_name).absolute() if self.path and self.file_name else None
-        lines = Lines(delimiter=self.field_delimiter, null="null")
+        lines = LineFormat(delimiter=self.field_delimiter, null="null")
         return _records("print", PrintSink(lines=lines, path=path, silent=not self.print and path is None))
 
 
@@ -75,7 +75,7 @@ class TextWriter(Writer):
     header: tuple[Text, ...] = ()
 
     def mapping(self, context: Context, width: int | None) -> Mapping:
-        lines = Lines(
+        lines = LineFormat(
             delimiter=self.field_delimiter,
             quoted=self.file_format is _FileFormat.CSV,
             null=self.null_format,
@@ -115,20 +115,22 @@ class _Property(Block):
     date_format: _MaybePattern = None
     split: Name = ","
 
-    def entry(self, spelling: Spelling) -> Entry | None:
+    def entry(self, value_format: ValueFormat) -> MapEntry | None:
         """None for an unknown type."""
         kind = "STRING_ARRAY" if self.type.upper() == "LIST" else self.type.upper()
         if kind in _TIMES:
             pattern, shape = _TIMES[kind]
-            return Entry(self.name, Type(Scalar.DATETIME), with_pattern(spelling, self.date_format or pattern), shape)
+            return MapEntry(
+                self.name, Type(Scalar.DATETIME), with_pattern(value_format, self.date_format or pattern), shape
+            )
         element = kind.removesuffix("_ARRAY")
         if element not in (_SINGLES if element == kind else _ARRAYS):
             return None
         of = Type(_SCALARS.get(element, Scalar.TEXT), Cardinality.SINGLE if element == kind else Cardinality.LIST)
         # In DataX `split` is a regular expression, so a job writes "\\|" for a bar.
-        lists = ListSpelling(delimiter=re.sub(r"\\(\W)", r"\1", self.split), ignored=())
+        lists = ListFormat(delimiter=re.sub(r"\\(\W)", r"\1", self.split), ignored=())
         shape = _SHAPES.get(element, Shape.VALUE)
-        return Entry(self.name, of, replace(spelling, lists=lists), shape, _BOUNDS.get(element))
+        return MapEntry(self.name, of, replace(value_format, lists=lists), shape, _BOUNDS.get(element))
 
 
 class Neo4jWriter(Writer):
@@ -165,9 +167,9 @@ class Neo4jWriter(Writer):
             context.refuse(("properties",), f"names {len(self.properties)} columns, but the reader gives {width}")
         entries = []
         for index, each in enumerate(self.properties):
-            if (entry := each.entry(context.spelling)) is None:
+            if (entry := each.entry(context.value_format)) is None:
                 context.warn(("properties", index, "type"), f"{each.type!r} is unknown, and is taken as STRING")
-            entries.append(entry or Entry(each.name, Type(Scalar.TEXT), context.spelling))
+            entries.append(entry or MapEntry(each.name, Type(Scalar.TEXT), context.value_format))
         sink = CypherSink(
             statement=self.cypher,
             variable=self.batch_data_variable_name,

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 from pydantic import Field, model_validator
 
 from graph_assets.dialects.datax.blocks import Block, Name, Setting, Some
-from graph_assets.dialects.datax.plugins import Context, Reader, Reading
+from graph_assets.dialects.datax.plugins import Context, Reader, ReaderOutput
 from graph_assets.plan.inputs.sql import SqlInput
 from graph_assets.sources.sql.properties import IMPLIED
 from graph_assets.sources.sql.urls import is_jdbc, vendor_of
@@ -54,13 +54,13 @@ class SqlReader(Reader):
         plain = not any("*" in each or "," in each for each in self.column)
         return len(self.column) if self.connection[0].table and plain else None
 
-    def reading(self, context: Context, needed: int | None) -> Reading:
+    def reading(self, context: Context, needed: int | None) -> ReaderOutput:
         for index, connection in enumerate(self.connection):
             for number, url in enumerate(connection.jdbc_url):
                 if not (is_jdbc(url) or "://" in url or url.startswith("${")):
                     fix = "Write it like jdbc:postgresql://host:5432/database."
                     context.refuse(("connection", index, "jdbcUrl", number), "is no JDBC URL", fix)
-        return Reading(tuple(map(self._input, self.connection)))
+        return ReaderOutput(tuple(map(self._input, self.connection)))
 
     def _input(self, connection: _Connection) -> SqlInput:
         tables = tuple(name for listed in connection.table or () for name in _expanded(listed))

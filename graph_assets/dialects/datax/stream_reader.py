@@ -7,13 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graph_assets.dialects.datax.blocks import Block, Choice, Positive, Some, Text
-from graph_assets.dialects.datax.plugins import Context, Reader, Reading
+from graph_assets.dialects.datax.plugins import Context, Reader, ReaderOutput
 from graph_assets.dialects.datax.times import DATETIME, Pattern, date_type, with_pattern
 from graph_assets.plan.binding import Column
 from graph_assets.plan.inputs.stream import Draw, Random, StreamInput
 from graph_assets.plan.plan import RecordColumn
 from graph_assets.plan.schema import TEXT, Scalar, Type
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.value_format import ValueFormat
 from graph_assets.transform.values import convert
 
 _LONGEST_STRING = 1 << 24
@@ -28,16 +28,16 @@ class ColumnType(Choice):
     DATE = "date"
     BYTES = "bytes"
 
-    def type(self, spelling: Spelling) -> Type:
+    def type(self, value_format: ValueFormat) -> Type:
         if self is ColumnType.DATE:
-            return date_type(spelling)
+            return date_type(value_format)
         scalars = {"long": Scalar.INT64, "double": Scalar.DOUBLE, "bool": Scalar.BOOLEAN, "boolean": Scalar.BOOLEAN}
         return Type(scalars[self]) if self in scalars else TEXT
 
 
-def constant(text: str, of: Type, spelling: Spelling) -> Any:
+def constant(text: str, of: Type, value_format: ValueFormat) -> Any:
     """`text` as an Arrow scalar of that type. Raises ValueError."""
-    converted = convert(pa.array([text]), of, spelling)
+    converted = convert(pa.array([text]), of, value_format)
     if converted.faults:
         raise ValueError(converted.faults[0])
     return converted.values[0]
@@ -49,20 +49,20 @@ class _StreamColumn(Block):
     random: str | None = None
     date_format: Pattern = DATETIME
 
-    def cells(self, spelling: Spelling) -> str | Random:
+    def cells(self, value_format: ValueFormat) -> str | Random:
         """Raises ValueError."""
-        of = self.type.type(spelling)
+        of = self.type.type(value_format)
         if self.value is not None and (self.value or not self.random):
-            constant(self.value, of, spelling)
+            constant(self.value, of, value_format)
             return self.value
         bounds = re.fullmatch(r"\s*(.*?)\s*,\s*(.*?)\s*", self.random or "")
         if not bounds:
             raise ValueError('needs a "value", or "random" with two bounds, like "1,10"')
         if self.type is ColumnType.DATE:
-            times = (constant(bound, Type(Scalar.DATETIME), spelling) for bound in bounds.groups())
+            times = (constant(bound, Type(Scalar.DATETIME), value_format) for bound in bounds.groups())
             low, high = (pc.cast(time, pa.int64()).as_py() // 1_000_000 for time in times)
         else:
-            low, high = (constant(bound, Type(Scalar.INT64), spelling).as_py() for bound in bounds.groups())
+            low, high = (constant(bound, Type(Scalar.INT64), value_format).as_py() for bound in bounds.groups())
         return _random(of.scalar, low, high)
 
 
@@ -90,17 +90,17 @@ class StreamReader(Reader):
     def width(self) -> int:
         return len(self.column)
 
-    def reading(self, context: Context, needed: int | None) -> Reading:
+    def reading(self, context: Context, needed: int | None) -> ReaderOutput:
         columns, record = [], []
         for index, column in enumerate(self.column):
-            spelling = with_pattern(context.spelling, column.date_format)
+            value_format = with_pattern(context.value_format, column.date_format)
             try:
-                columns.append(column.cells(spelling))
+                columns.append(column.cells(value_format))
             except ValueError as error:
                 context.refuse(("column", index), str(error))
                 continue
             if isinstance(columns[-1], Random):
-                spelling = with_pattern(spelling, DATETIME)
-            record.append(RecordColumn(str(index), Column(str(index)), column.type.type(spelling), spelling))
+                value_format = with_pattern(value_format, DATETIME)
+            record.append(RecordColumn(str(index), Column(str(index)), column.type.type(value_format), value_format))
         input = StreamInput(columns=tuple(columns), rows=self.slice_record_count, slices=context.channels)
-        return Reading((input,), tuple(record))
+        return ReaderOutput((input,), tuple(record))

@@ -6,13 +6,13 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from graph_assets.dialects.datax.blocks import Block, Choice, Encoding, Name, Some, Text
-from graph_assets.dialects.datax.plugins import Context, Reader, Reading
+from graph_assets.dialects.datax.plugins import Context, Reader, ReaderOutput
 from graph_assets.dialects.datax.stream_reader import ColumnType, constant
 from graph_assets.dialects.datax.times import Pattern, with_pattern
 from graph_assets.dialects.paths import resolve
 from graph_assets.plan.binding import Column, Template
 from graph_assets.plan.inputs.files import Compression, FileInput
-from graph_assets.plan.inputs.text import Header, Layout, Ragged
+from graph_assets.plan.inputs.text import Header, Ragged, TextLayout
 from graph_assets.plan.plan import RecordColumn
 
 _MOST_COLUMNS = 100_000
@@ -76,7 +76,7 @@ class TextReader(Reader):
     def width(self) -> int | None:
         return len(self.column) or None
 
-    def reading(self, context: Context, needed: int | None) -> Reading:
+    def reading(self, context: Context, needed: int | None) -> ReaderOutput:
         if not self.csv_reader_config.skip_empty_records:
             context.warn(("csvReaderConfig", "skipEmptyRecords"), "empty lines are always skipped")
         layout = self._layout(None)
@@ -96,11 +96,11 @@ class TextReader(Reader):
             must_match=True,
         )
         record = tuple(self._record_column(context, index, column) for index, column in enumerate(columns))
-        return Reading((input,), record, () if record else (self.null_format,))
+        return ReaderOutput((input,), record, () if record else (self.null_format,))
 
-    def _layout(self, cells: int | None) -> Layout:
+    def _layout(self, cells: int | None) -> TextLayout:
         csv = self.csv_reader_config
-        return Layout(
+        return TextLayout(
             delimiter=csv.delimiter or self.field_delimiter,
             record_delimiter=csv.record_end,
             quote=csv.text_qualifier if csv.use_text_qualifier else None,
@@ -113,13 +113,13 @@ class TextReader(Reader):
         )
 
     def _record_column(self, context: Context, index: int, column: _TextColumn) -> RecordColumn:
-        spelling = with_pattern(context.spelling, column.format)
-        of = column.type.type(spelling)
+        value_format = with_pattern(context.value_format, column.format)
+        of = column.type.type(value_format)
         if column.value is None:
-            return RecordColumn(str(index), Column(str(column.index)), of, spelling, (self.null_format,))
+            return RecordColumn(str(index), Column(str(column.index)), of, value_format, (self.null_format,))
         try:
             if column.value != self.null_format:
-                constant(column.value, of, spelling)
+                constant(column.value, of, value_format)
         except ValueError as error:
             context.refuse(("column", index, "value"), str(error))
-        return RecordColumn(str(index), Template((column.value,)), of, spelling, (self.null_format,))
+        return RecordColumn(str(index), Template((column.value,)), of, value_format, (self.null_format,))

@@ -9,7 +9,7 @@ from pydantic import AfterValidator
 from graph_assets.dialects.datax.blocks import Block
 from graph_assets.dialects.validation import valid_zone
 from graph_assets.plan.schema import Scalar, Type
-from graph_assets.plan.spelling import Spelling, TimeSpelling
+from graph_assets.plan.value_format import TimeFormat, ValueFormat
 from graph_assets.transform.values import check_pattern
 
 DATETIME = "yyyy-MM-dd HH:mm:ss"
@@ -40,19 +40,17 @@ class ColumnSettings(Block):
     encoding: str | None = None
 
     @property
-    def spelling(self) -> Spelling:
+    def value_format(self) -> ValueFormat:
         patterns = (self.datetime_format, self.date_format, self.time_format, *self.extra_formats)
-        times = TimeSpelling(
-            patterns, date_pattern=self.date_format, time_pattern=self.time_format, zone=self.time_zone
-        )
-        return Spelling(times, trim_text=False, numbers_are_booleans=True, whole_fractions=True)
+        times = TimeFormat(patterns, date_pattern=self.date_format, time_pattern=self.time_format, zone=self.time_zone)
+        return ValueFormat(times, trim_text=False, numbers_are_booleans=True, whole_fractions=True)
 
 
-def with_pattern(spelling: Spelling, pattern: str | None) -> Spelling:
-    return replace(spelling, times=replace(spelling.times, patterns=(pattern,))) if pattern else spelling
+def with_pattern(value_format: ValueFormat, pattern: str | None) -> ValueFormat:
+    return replace(value_format, times=replace(value_format.times, patterns=(pattern,))) if pattern else value_format
 
 
-def date_type(spelling: Spelling) -> Type:
+def date_type(value_format: ValueFormat) -> Type:
     """A date keeps its wall-clock reading, unless it names a zone: then it is printed in the job's."""
-    zoned = any(re.search("[Zz]", re.sub(_QUOTED, "", pattern)) for pattern in spelling.times.patterns)
+    zoned = any(re.search("[Zz]", re.sub(_QUOTED, "", pattern)) for pattern in value_format.times.patterns)
     return Type(Scalar.INSTANT if zoned else Scalar.DATETIME)

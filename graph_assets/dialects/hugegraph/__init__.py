@@ -9,7 +9,7 @@ from graph_assets.dialects import pipeline_name, read_text
 from graph_assets.dialects.hugegraph.binder import HugeGraphBinder
 from graph_assets.dialects.hugegraph.copies import Scripts, copy_structs
 from graph_assets.dialects.hugegraph.document import Document, StructBlock
-from graph_assets.dialects.hugegraph.inputs import input_of, spelling_of
+from graph_assets.dialects.hugegraph.inputs import input_of, value_format_of
 from graph_assets.dialects.hugegraph.script import GroovyScript, SpareScript, read_script
 from graph_assets.dialects.hugegraph.struct import EdgeBlock, GraphBlock
 from graph_assets.errors import ConfigError, Problem
@@ -39,7 +39,7 @@ def read_plan(path: Path, text: str, schema: Path | None, parameters: abc.Mappin
             continue
         source = input_of(block.input, path)
         if mappings := tuple(_mappings(block, source, script)):
-            structs.append(Struct(block.id, source, mappings, spelling_of(block.input)))
+            structs.append(Struct(block.id, source, mappings, value_format_of(block.input)))
     return Plan(
         name=pipeline_name(path),
         structs=tuple(structs),

@@ -8,8 +8,8 @@ from graph_assets.plan.inputs import Input
 from graph_assets.plan.inputs.files import Compression, FileInput
 from graph_assets.plan.inputs.kafka import KafkaInput
 from graph_assets.plan.inputs.sql import SqlInput
-from graph_assets.plan.inputs.text import Format, Header, Layout
-from graph_assets.plan.spelling import ListSpelling, Spelling, TimeSpelling
+from graph_assets.plan.inputs.text import Format, Header, TextLayout
+from graph_assets.plan.value_format import ListFormat, TimeFormat, ValueFormat
 
 _COLUMNAR = {"ORC": Format.ORC, "PARQUET": Format.PARQUET}
 
@@ -40,16 +40,16 @@ def input_of(block: blocks.InputBlock, mapping: Path) -> Input:
     )
 
 
-def spelling_of(block: blocks.InputBlock) -> Spelling:
-    lists = block.list_format or blocks.ListFormat()
-    times = TimeSpelling(zone="local")  # As a JDBC driver reads a time that has no zone.
+def value_format_of(block: blocks.InputBlock) -> ValueFormat:
+    lists = block.list_format or blocks.ListFormatBlock()
+    times = TimeFormat(zone="local")  # As a JDBC driver reads a time that has no zone.
     if isinstance(block, blocks.TextBlock):
         formats = (block.date_format, *block.extra_date_formats)
         patterns = tuple(blocks.quoted_brackets(each) for each in formats if each != blocks.TIMESTAMP)
-        times = TimeSpelling(patterns=patterns, zone=block.time_zone, epoch_text=blocks.TIMESTAMP in formats)
-    return Spelling(
+        times = TimeFormat(patterns=patterns, zone=block.time_zone, epoch_text=blocks.TIMESTAMP in formats)
+    return ValueFormat(
         times=times,
-        lists=ListSpelling(
+        lists=ListFormat(
             start=lists.start_symbol,
             end=lists.end_symbol,
             delimiter=lists.elem_delimiter,
@@ -68,7 +68,7 @@ def _files(block: blocks.FileBlock, mapping: Path) -> FileInput:
     hdfs = isinstance(block, blocks.HdfsBlock)
     return FileInput(
         paths=(_hdfs_url(block.path) if hdfs else resolve(block.path, mapping),),
-        layout=Layout(format=columnar) if columnar else _layout(block, Header.SHARED),
+        layout=TextLayout(format=columnar) if columnar else _layout(block, Header.SHARED),
         encoding=blocks.codec_of(block.charset),
         compression=Compression.NONE if columnar else Compression(block.compression.lower()),
         extensions=None if "*" in extensions else tuple(each.removeprefix(".") for each in extensions),
@@ -79,11 +79,11 @@ def _files(block: blocks.FileBlock, mapping: Path) -> FileInput:
     )
 
 
-def _layout(block: blocks.FileBlock | blocks.KafkaBlock, header: Header) -> Layout:
+def _layout(block: blocks.FileBlock | blocks.KafkaBlock, header: Header) -> TextLayout:
     skipped = block.skipped_line.regex if block.skipped_line else None
     if block.format == "JSON":
-        return Layout(format=Format.JSON, skipped_line=skipped)
-    return Layout(
+        return TextLayout(format=Format.JSON, skipped_line=skipped)
+    return TextLayout(
         delimiter=block.separator,
         quote='"' if block.format == "CSV" else None,
         header=header,

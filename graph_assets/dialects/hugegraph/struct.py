@@ -98,7 +98,7 @@ class Block(NullIsAbsent):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
 
-class ListFormat(Block):
+class ListFormatBlock(Block):
     start_symbol: str = ""
     elem_delimiter: Name = "|"
     end_symbol: str = ""
@@ -135,7 +135,7 @@ class InputBlock(Block):
     type: str
     header: Annotated[list[str], AfterValidator(_header)] | None = None
     charset: Annotated[str, AfterValidator(_charset)] = "UTF-8"
-    list_format: ListFormat | None = None
+    list_format: ListFormatBlock | None = None
     batch_size: Count = 500
 
 

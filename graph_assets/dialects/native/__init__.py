@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from graph_assets.dialects.native.blocks import ALL, OR, Block, EdgeBlock
 from graph_assets.plan.mapping import Strategy, WriteRule
 from graph_assets.plan.schema import Index, Kind, Schema
-from graph_assets.plan.spelling import Spelling, TimeSpelling
+from graph_assets.plan.value_format import TimeFormat, ValueFormat
 
 _CLOCK = "HH:mm:ss[.SSSSSS][Z]"
-SPELLING = Spelling(
-    TimeSpelling((f"yyyy-MM-dd'T'{_CLOCK}", "yyyy-MM-dd", f"yyyy-MM-dd {_CLOCK}", "yyyy-MM-dd['T'][ ]HH:mm[Z]")),
+VALUE_FORMAT = ValueFormat(
+    TimeFormat((f"yyyy-MM-dd'T'{_CLOCK}", "yyyy-MM-dd", f"yyyy-MM-dd {_CLOCK}", "yyyy-MM-dd['T'][ ]HH:mm[Z]")),
     trim_text=False,
     true_words=("true", "t", "yes", "y", "1"),
     false_words=("false", "f", "no", "n", "0"),

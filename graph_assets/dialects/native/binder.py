@@ -8,8 +8,8 @@ from typing import Any
 
 from graph_assets.dialects.native.blocks import ALL, OR, Block, EdgeBlock, VertexBlock, parse_type
 from graph_assets.dialects.native.reader import Reader
-from graph_assets.dialects.native.sandbox import Refused
-from graph_assets.dialects.native.terms import BOOLEAN, ITEM, Cell, Constant, Scope, Term, as_in
+from graph_assets.dialects.native.sandbox import BadExpression
+from graph_assets.dialects.native.terms import BOOLEAN, ITEM, Cell, Constant, Namespace, Term, as_in
 from graph_assets.dialects.validation import Steps
 from graph_assets.errors import ConfigError, Problem, did_you_mean
 from graph_assets.plan.binding import Binding, Column, Endpoint, Field, Key
@@ -33,7 +33,7 @@ class Rows(StrEnum):
 
 
 @dataclass(frozen=True)
-class Table:
+class InputColumns:
     """What a struct says of its rows, for all its mappings."""
 
     rows: Rows
@@ -48,7 +48,7 @@ class Table:
 @dataclass(frozen=True)
 class NativeBinder:
     block: Block
-    table: Table
+    table: InputColumns
     at: Steps = field(repr=False, compare=False)  # Where the block stands in its struct.
     # The pipeline's vertex labels. None where rows name some, so that any may come to exist.
     labels: tuple[str, ...] | None = field(repr=False, compare=False)
@@ -65,13 +65,13 @@ class _Binding:
         self._unopened = columns is None and rows is not Rows.FREE
         # JSON keys differ from chunk to chunk, and what a value means must not.
         own = {} if rows is Rows.FREE else dict(columns or {})
-        self._scope = Scope(
+        self._namespace = Namespace(
             {as_in(own, name): parse_type(written) for name, written in self._table.columns.items()},
             own | (columns.exact if isinstance(columns, NestedColumns) else {}),
             complete=rows in (Rows.NAMED, Rows.TYPED) and not self._unopened,
             typed=not (self._unopened and rows in (Rows.TYPED, Rows.GROWING)),
         )
-        self._provisional = not self._scope.typed
+        self._provisional = not self._namespace.typed
         self._ends: dict[str, Term] = {}
         self._values: dict[str, Term] = {}
         self._problems: list[Problem] = []
@@ -130,8 +130,8 @@ class _Binding:
     def _term(self, written: Any, steps: Steps, *, condition: bool = False) -> Term | None:
         """None where there is a mistake, which has been noted."""
         try:
-            term = self._scope.term(written, condition=condition)
-        except Refused as refusal:
+            term = self._namespace.term(written, condition=condition)
+        except BadExpression as refusal:
             # Any text may turn out to be the name of a column.
             self._provisional |= self._unopened
             for message, fix in [] if self._unopened else zip(refusal.args[::2], refusal.args[1::2], strict=True):
@@ -148,14 +148,16 @@ class _Binding:
 
     def _check_declared(self) -> None:
         for name in self._table.own_columns:
-            if name.partition(".")[0] != ITEM and not self._scope.has(self._scope.spelled(name)):
-                self._problem(("columns", name), f"there is no column {name!r}", did_you_mean(name, self._scope.own))
+            if name.partition(".")[0] != ITEM and not self._namespace.has(self._namespace.spelled(name)):
+                self._problem(
+                    ("columns", name), f"there is no column {name!r}", did_you_mean(name, self._namespace.own)
+                )
 
     def _condition(self, written: Any, steps: Steps) -> Term | None:
         term = None if written is None else self._term(written, steps, condition=True)
         if isinstance(term, Cell) and not term.declared:
             return replace(term, type=BOOLEAN)
-        if term and term.type != BOOLEAN and self._scope.typed:
+        if term and term.type != BOOLEAN and self._namespace.typed:
             self._problem(steps, f"must be true or false, not {term.type}", "Compare it, as in status = 'paid'.")
         return term
 
@@ -164,13 +166,13 @@ class _Binding:
             return None
         steps = (*self._binder.at, "each")
         each = self._term(self._block.each, steps)
-        if each and not each.type.many and self._scope.typed and (each.type != TEXT or isinstance(each, Constant)):
+        if each and not each.type.many and self._namespace.typed and (each.type != TEXT or isinstance(each, Constant)):
             self._problem(steps, f"must be a list, not {each.type}", "Name a column of lists, or of JSON arrays.")
         if isinstance(each, Cell):  # The items are converted later, where they are used.
-            self._scope = replace(self._scope, each=each)
+            self._namespace = replace(self._namespace, each=each)
             return replace(each, type=replace(TEXT, cardinality=Cardinality.LIST))
         # After a mistake in `each`, nothing can be said against the uses of `item`.
-        self._scope = replace(self._scope, each=each) if each else replace(self._scope, complete=False)
+        self._namespace = replace(self._namespace, each=each) if each else replace(self._namespace, complete=False)
         return each
 
     def _fields(self) -> dict[str, Field]:
@@ -179,11 +181,13 @@ class _Binding:
             name: self._term(written, (*at, "properties", name) if name in block.properties else (*at, "key"))
             for name, written in block.named.items()
         }
-        taken = {self._scope.spelled(name) for name in (*terms, *block.without)}
+        taken = {self._namespace.spelled(name) for name in (*terms, *block.without)}
         for name in self._all_columns() if block.takes_all else ():
             if name and name not in taken and not name.startswith("~") and not self._is_of_message(name):
-                declared = self._scope.declared.get(name)
-                terms[name] = Cell(name, declared or self._scope.own.get(name) or TEXT, False, bool(declared), (name,))
+                declared = self._namespace.declared.get(name)
+                terms[name] = Cell(
+                    name, declared or self._namespace.own.get(name) or TEXT, False, bool(declared), (name,)
+                )
         return {name: self._field(name, term) for name, term in terms.items()}
 
     def _all_columns(self) -> list[str]:
@@ -191,7 +195,7 @@ class _Binding:
         if self._columns is not None or self._table.rows is not Rows.FREE:
             return list(self._columns or ())
         stored = self._schema.label(self._mapping.kind, self._block.fixed_label or "")
-        return [name for name in self._scope.declared if stored and name in stored.types]
+        return [name for name in self._namespace.declared if stored and name in stored.types]
 
     def _is_of_message(self, name: str) -> bool:
         return name in MESSAGE_COLUMNS and name in self._table.columns and name not in self._table.own_columns
@@ -207,7 +211,7 @@ class _Binding:
     def _field(self, name: str, term: Term | None) -> Field:
         of, merge = term.type if term else TEXT, self._block.merge.get(name)
         at = self._binder.at
-        if term and self._scope.typed:
+        if term and self._namespace.typed:
             if name in self._block.key and (of.many or of.scalar is Scalar.POINT):
                 self._problem((*at, "key"), f"{name!r} is a {of}, which cannot be a key", "For a list, use `each`.")
             suited = _NUMBERS if merge == "sum" else _ORDERED
@@ -264,7 +268,7 @@ class _Binding:
 
     def _check_names(self, fields: dict[str, Field]) -> None:
         block, at = self._block, self._binder.at
-        known = self._scope.complete or not block.takes_all
+        known = self._namespace.complete or not block.takes_all
         for key, names in (("merge", block.merge), ("indexes", block.indexes)):
             for name in (each for each in names if known and each not in fields):
                 self._problem((*at, key), f"there is no property {name!r}", did_you_mean(name, fields))
@@ -276,6 +280,6 @@ class _Binding:
             self._problem((*at, "indexes"), "an index needs a fixed label", "Write one mapping for each label.")
         if block.without and not block.takes_all:
             self._problem((*at, "except"), 'applies only to properties: "*"')
-        without = map(self._scope.spelled, block.without)
-        for name in (each for each in without if self._scope.complete and each not in self._scope.own):
-            self._problem((*at, "except"), f"there is no column {name!r}", did_you_mean(name, self._scope.own))
+        without = map(self._namespace.spelled, block.without)
+        for name in (each for each in without if self._namespace.complete and each not in self._namespace.own):
+            self._problem((*at, "except"), f"there is no column {name!r}", did_you_mean(name, self._namespace.own))

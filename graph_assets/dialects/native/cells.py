@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.value_format import ValueFormat
 from graph_assets.sources.text.json_nested import Members, as_json, items_of
 from graph_assets.tables.chunk import MIXED, Json
 from graph_assets.tables.elements import mask
@@ -50,16 +50,16 @@ class Cells:
         is_text = values.type in (pa.string(), MIXED)
         if not nulls or not (is_text or (any(nulls) and pa.types.is_integer(values.type))):
             return self
-        texts = text_of(values) if values.type == MIXED else as_text(values, Spelling())
+        texts = text_of(values) if values.type == MIXED else as_text(values, ValueFormat())
         marked = pc.equal(pc.binary_length(texts), 0) if nulls == ("",) else pc.is_in(texts, pa.array(nulls))
         return Cells(only(values, ~mask(marked)), self.faults) if marked.true_count else self
 
     def as_lists(self, separator: str | None) -> "Cells":
         """Text is a JSON array, unless there is a separator. Any other single value is a list of one."""
         if separator or self.values.type not in (pa.string(), MIXED):
-            spelling = Spelling()
+            value_format = ValueFormat()
             split = split_list(
-                self.values, replace(spelling, lists=replace(spelling.lists, delimiter=separator or "|"))
+                self.values, replace(value_format, lists=replace(value_format.lists, delimiter=separator or "|"))
             )
             return Cells(split.values, split.faults | self.faults)
         cells = as_json(self.values)
@@ -103,5 +103,5 @@ class Cells:
 
     def _faults(self, where: np.ndarray, why: str) -> dict[int, str]:
         rows = np.flatnonzero(where)
-        texts = as_text(self.values.take(rows), Spelling()).to_pylist()
+        texts = as_text(self.values.take(rows), ValueFormat()).to_pylist()
         return {row: f"{quoted(text)} {why}" for row, text in zip(rows.tolist(), texts, strict=True)}

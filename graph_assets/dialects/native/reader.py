@@ -14,13 +14,13 @@ from graph_assets.dialects.native.terms import Cell, Constant, Expression, Term,
 from graph_assets.errors import LoadError, did_you_mean
 from graph_assets.plan.binding import Derived
 from graph_assets.plan.schema import Scalar
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.value_format import ValueFormat
 from graph_assets.sources.changes.formats import format_like
 from graph_assets.tables import groups
 from graph_assets.tables.chunk import MIXED
 from graph_assets.tables.elements import mask
 from graph_assets.transform.unfold import ELEMENT_BYTES, bytes_per_row, too_large
-from graph_assets.transform.validation import type_demands
+from graph_assets.transform.validation import type_constraints
 from graph_assets.transform.values import as_text, convert
 from graph_assets.transform.values.cells import only, plain, text_of
 from graph_assets.transform.values.lists import regroup
@@ -39,14 +39,14 @@ class Reader:
     nulls: tuple[str, ...]
     list_separator: str | None
 
-    def weights(self, cells: pa.Table, spelling: Spelling, shared: dict[Any, Any]) -> np.ndarray | None:
+    def weights(self, cells: pa.Table, value_format: ValueFormat, shared: dict[Any, Any]) -> np.ndarray | None:
         if self.each is None:
             return None
-        lists = _Pass(self, cells, np.arange(len(cells)), spelling, shared).lists(self.each)
+        lists = _Pass(self, cells, np.arange(len(cells)), value_format, shared).lists(self.each)
         return lists.sizes * lists.item_bytes
 
-    def derive(self, cells: pa.Table, rows: np.ndarray, spelling: Spelling, shared: dict[Any, Any]) -> Derived:
-        run = _Pass(self, cells, rows, spelling, shared)
+    def derive(self, cells: pa.Table, rows: np.ndarray, value_format: ValueFormat, shared: dict[Any, Any]) -> Derived:
+        run = _Pass(self, cells, rows, value_format, shared)
         for condition in (each for each in self.conditions if not each.in_item):
             run.keep(mask(run.typed(condition)))
         if self.each:
@@ -78,9 +78,9 @@ class _Pass:
     """One mapping's way through one chunk. Its entries are rows at first, and the items of rows after `expand`."""
 
     def __init__(
-        self, reader: Reader, table: pa.Table, rows: np.ndarray, spelling: Spelling, shared: dict[Any, Any]
+        self, reader: Reader, table: pa.Table, rows: np.ndarray, value_format: ValueFormat, shared: dict[Any, Any]
     ) -> None:
-        self._reader, self._table, self._spelling, self._shared = reader, table, spelling, shared
+        self._reader, self._table, self._value_format, self._shared = reader, table, value_format, shared
         if Cells not in shared:
             shared[Cells] = Cells.of_table(table)
         self._row_cells = self._item_cells = shared[Cells]
@@ -112,7 +112,7 @@ class _Pass:
 
     def lists(self, each: Term) -> _Lists:
         if each not in self._shared:
-            run = _Pass(self._reader, self._table, np.arange(len(self._table)), self._spelling, self._shared)
+            run = _Pass(self._reader, self._table, np.arange(len(self._table)), self._value_format, self._shared)
             self._shared[each] = run._lists(each), run.warnings
         lists, warnings = self._shared[each]
         self.warnings += warnings
@@ -146,7 +146,9 @@ class _Pass:
         self._fail(term, cells.faults)
         values = self._as_lists(term, cells).values if term.type.many else cells.values
         # Only its spelling can tell what a number means as a time or as a boolean, so it is read as text.
-        if term.type.scalar is Scalar.BOOLEAN or (term.type.scalar in _TIMES and not self._spelling.times.epoch_text):
+        if term.type.scalar is Scalar.BOOLEAN or (
+            term.type.scalar in _TIMES and not self._value_format.times.epoch_text
+        ):
             return regroup(values, _spelled(values.flatten())) if term.type.many else _spelled(values)
         return values
 
@@ -155,10 +157,10 @@ class _Pass:
         if not isinstance(term, Cell):
             return self.given(term)
         if term not in self._typed:
-            values, faults = convert(self.given(term), term.type, self._spelling)
-            for demand in [] if term.type.many else type_demands(term.type):
-                unfit = mask(pc.invert(demand.holds(values)))
-                faults |= {entry: f"{values[entry]} {demand.otherwise}" for entry in np.flatnonzero(unfit).tolist()}
+            values, faults = convert(self.given(term), term.type, self._value_format)
+            for constraint in [] if term.type.many else type_constraints(term.type):
+                unfit = mask(pc.invert(constraint.holds(values)))
+                faults |= {entry: f"{values[entry]} {constraint.otherwise}" for entry in np.flatnonzero(unfit).tolist()}
                 values = only(values, ~unfit)
             self._fail(term, faults)
             self._typed[term] = values.cast(sql_type(term.type))
@@ -199,7 +201,9 @@ def _spelled(values: pa.Array) -> pa.Array:
     if values.type == MIXED:
         return text_of(values)
     return (
-        as_text(values, Spelling()) if pa.types.is_integer(values.type) or pa.types.is_floating(values.type) else values
+        as_text(values, ValueFormat())
+        if pa.types.is_integer(values.type) or pa.types.is_floating(values.type)
+        else values
     )
 
 

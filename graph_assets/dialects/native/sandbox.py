@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 
 from graph_assets.errors import LoadError, did_you_mean
-from graph_assets.tables.elements import mask, whole
+from graph_assets.tables.elements import as_array, mask
 from graph_assets.transform.validation import shown
 
 MAX_LENGTH = 10_000
@@ -44,16 +44,16 @@ _NOT_OF_THE_ROW = re.compile(
 _EXPLAINED_ROWS = 100  # Of a chunk. DuckDB gives one reason for each query.
 
 
-class Refused(Exception):
+class BadExpression(Exception):
     """With a message and a fix."""
 
 
-class NotSql(Refused):
+class NotSql(BadExpression):
     """The text is no expression at all."""
 
 
 @dataclass(frozen=True)
-class Parsed:
+class ParsedExpression:
     sql: str  # Its columns are named "~0", "~1", ...
     columns: tuple[str, ...]  # What the user called them.
 
@@ -82,10 +82,10 @@ def reserved_words() -> frozenset[str]:
 
 
 @cache
-def parse(text: str) -> Parsed:
+def parse(text: str) -> ParsedExpression:
     """Raises Refused."""
     if len(text) > MAX_LENGTH:
-        raise Refused(f"the expression is longer than the limit of {MAX_LENGTH:,} characters", "")
+        raise BadExpression(f"the expression is longer than the limit of {MAX_LENGTH:,} characters", "")
     try:
         tree = _tree(_with_quoted_paths(text))
         columns: list[str] = []
@@ -95,8 +95,8 @@ def parse(text: str) -> Parsed:
             reference["column_names"] = [f"~{columns.index(name)}"]
         [(query,)] = _rows("SELECT json_deserialize_sql(?)", json.dumps(tree))
     except RecursionError:
-        raise Refused("the expression is nested too deeply", "") from None
-    return Parsed(query.removeprefix("SELECT "), tuple(columns))
+        raise BadExpression("the expression is nested too deeply", "") from None
+    return ParsedExpression(query.removeprefix("SELECT "), tuple(columns))
 
 
 def _with_quoted_paths(text: str) -> str:
@@ -138,7 +138,7 @@ def _checked_references(node: Any, local: frozenset[str]) -> Iterator[dict[str, 
         return
     kind = node.get("class")
     if kind and kind not in _NODES:
-        raise Refused(f"{_NODE_WORDS.get(kind, kind.lower().replace('_', ' '))} is not allowed here", ONE_ROW)
+        raise BadExpression(f"{_NODE_WORDS.get(kind, kind.lower().replace('_', ' '))} is not allowed here", ONE_ROW)
     if kind == "COLUMN_REF" and node["column_names"][0].lower() not in local:
         yield node
     elif kind == "LAMBDA" and node["syntax_type"] != "SINGLE_ARROW":  # The arrow looks into JSON.
@@ -153,13 +153,13 @@ def _checked_references(node: Any, local: frozenset[str]) -> Iterator[dict[str, 
 def _check_call(call: dict[str, Any]) -> None:
     name = call["function_name"].lower()
     if call.get("catalog") or call.get("schema") not in (None, "", "main"):
-        raise Refused(f"{name}() cannot follow a dot", f"Write {name}(value).")
+        raise BadExpression(f"{name}() cannot follow a dot", f"Write {name}(value).")
     if name not in _functions():
         close = did_you_mean(name, (each for each in _functions() if each.isidentifier()))
-        raise Refused(f"there is no function {name}()", close if close.startswith("Did") else "")
+        raise BadExpression(f"there is no function {name}()", close if close.startswith("Did") else "")
     if not _is_of_the_row(name) or (name == "age" and len(call["arguments"]) < 2):  # age(t) counts up to today.
         fix = "To combine rows, use `merge`." if name in ("sum", "min", "max", "count", "list") else ONE_ROW
-        raise Refused(f"{name}() is not allowed here", fix)
+        raise BadExpression(f"{name}() is not allowed here", fix)
 
 
 @cache
@@ -181,7 +181,7 @@ def _is_of_the_row(name: str) -> bool:
     try:
         bodies = [_tree(body)["statements"] for _, _, body in overloads if body]
         return not any(each["column_names"][0] in CLOCK_WORDS for each in _checked_references(bodies, frozenset()))
-    except Refused:
+    except BadExpression:
         return False
 
 
@@ -192,7 +192,7 @@ def result_type(sql: str, inputs: Sequence[pa.DataType]) -> tuple[pa.DataType, s
             relation = _select(cursor, sql, _table([pa.array([], each) for each in inputs], 0))
             return relation.to_arrow_table().schema.types[0], str(relation.types[0])
     except duckdb.Error as error:
-        raise Refused(_reason(error), "") from None
+        raise BadExpression(_reason(error), "") from None
 
 
 def evaluate(sql: str, inputs: Sequence[pa.Array], count: int) -> tuple[pa.Array, dict[int, str]]:
@@ -231,7 +231,7 @@ def _select(cursor: duckdb.DuckDBPyConnection, sql: str, table: pa.Table) -> duc
 
 def _run(sql: str, table: pa.Table) -> pa.Array:
     with _database().cursor() as cursor:
-        return whole(_select(cursor, sql, table).to_arrow_table()["value"])
+        return as_array(_select(cursor, sql, table).to_arrow_table()["value"])
 
 
 def _reason(error: duckdb.Error) -> str:

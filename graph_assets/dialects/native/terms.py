@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from graph_assets.dialects.native import sandbox
-from graph_assets.dialects.native.sandbox import NotSql, Refused
+from graph_assets.dialects.native.sandbox import BadExpression, NotSql
 from graph_assets.errors import did_you_mean
 from graph_assets.plan.schema import TEXT, Cardinality, Scalar, Type
 from graph_assets.sources.files.column_types import exact_type_of
@@ -75,7 +75,7 @@ def sql_type(of: Type) -> pa.DataType:
 
 
 @dataclass(frozen=True)
-class Scope:
+class Namespace:
     """The names that a mapping's values can use. Its methods raise Refused."""
 
     declared: Mapping[str, Type]
@@ -99,7 +99,7 @@ class Scope:
             return self.cell(written)
         try:
             return self._expression(written)
-        except Refused as refusal:
+        except BadExpression as refusal:
             # A slip in a condition must not pass for a key that JSON rows happen to lack.
             if _LIKE_A_NAME.fullmatch(written) and not condition and (isinstance(refusal, NotSql) or self.has(written)):
                 return self.cell(written)
@@ -113,9 +113,9 @@ class Scope:
         declared, path = self._type(name), self._in_row(name)
         if not declared and path not in self.own and name.lower() in (*sandbox.CLOCK_WORDS, "null"):
             fix = "Leave the property out." if name.lower() == "null" else sandbox.ONE_ROW
-            raise Refused(f"{name} is not allowed here", fix)
+            raise BadExpression(f"{name} is not allowed here", fix)
         if not self.has(name):
-            raise Refused(f"there is no column {path!r}", self.suggestion(path))
+            raise BadExpression(f"there is no column {path!r}", self.suggestion(path))
         if self.each is None or not _is_item(name):
             return Cell(name, declared or self.own.get(name) or TEXT, False, bool(declared), (name,))
         inside = name.removeprefix(ITEM).removeprefix(".")
@@ -155,34 +155,36 @@ class Scope:
         for name in parsed.columns:
             try:
                 cells.append(self.cell(name))
-            except Refused as refusal:
+            except BadExpression as refusal:
                 refusals += refusal.args
         if refusals:
-            raise Refused(*refusals)
+            raise BadExpression(*refusals)
         if parsed.is_column:
             return cells[0]
         return Expression(text, parsed.sql, tuple(cells), _result(parsed, cells) if self.typed else TEXT)
 
 
-def _result(parsed: sandbox.Parsed, cells: list[Cell]) -> Type:
+def _result(parsed: sandbox.ParsedExpression, cells: list[Cell]) -> Type:
     for name, cell in zip(parsed.columns, cells, strict=True):
         if cell.type.scalar is Scalar.DECIMAL and sql_type(cell.type) == arrow_type(cell.type):
             message = f"an expression takes decimals of at most {_MOST_DIGITS} digits, and {name!r} may have more"
-            raise Refused(message, f'Give its digits, as in columns: {{{name}: "decimal(18,4)"}}.')
+            raise BadExpression(message, f'Give its digits, as in columns: {{{name}: "decimal(18,4)"}}.')
     try:
         arrow, sql_name = sandbox.result_type(parsed.sql, [sql_type(each.type) for each in cells])
-    except Refused as refusal:
+    except BadExpression as refusal:
         texts = [name for name, cell in zip(parsed.columns, cells, strict=True) if cell.type == TEXT]
         fix = f"{texts[0]!r} is text. To give it a type: columns: {{{texts[0]}: int}}." if texts else ""
         if "lambda" in refusal.args[0] or "->" in parsed.sql:
             fix = "A lambda is written as in list_transform(tags, lambda tag: upper(tag))."
-        raise Refused(refusal.args[0], fix) from None
+        raise BadExpression(refusal.args[0], fix) from None
     if pa.types.is_fixed_size_list(arrow) and pa.types.is_floating(arrow.value_type):
         return Type(Scalar.FLOAT, Cardinality.LIST, dimensions=arrow.list_size)
     if pa.types.is_list(arrow) and pa.types.is_nested(arrow.value_type):
         return replace(TEXT, cardinality=Cardinality.LIST)
     if (of := exact_type_of(arrow)) is None:
-        raise Refused(f"its value is of the type {sql_name}, which a graph cannot hold", "Cast it, as in (...)::text.")
+        raise BadExpression(
+            f"its value is of the type {sql_name}, which a graph cannot hold", "Cast it, as in (...)::text."
+        )
     return replace(of, scalar=Scalar.UUID) if sql_name.startswith("UUID") else of
 
 
@@ -190,7 +192,7 @@ def _constant(value: float) -> Constant:
     if isinstance(value, bool):
         return Constant(value, BOOLEAN)
     if isinstance(value, int) and not -(2**63) <= value < 2**63:
-        raise Refused("the number does not fit an int", f"As text it is written {{constant: '{value}'}}.")
+        raise BadExpression("the number does not fit an int", f"As text it is written {{constant: '{value}'}}.")
     return Constant(value, Type(Scalar.INT64 if isinstance(value, int) else Scalar.DOUBLE))
 
 

@@ -7,15 +7,15 @@ from graph_assets.dialects import pipeline_name
 from graph_assets.dialects.paths import resolve
 from graph_assets.dialects.ultipa.binder import EntryBinder
 from graph_assets.dialects.ultipa.config import Config, ImportMode, Settings, read_config
-from graph_assets.dialects.ultipa.inputs import EntryReader, Reading, distinct, given
-from graph_assets.dialects.ultipa.types import spelling
+from graph_assets.dialects.ultipa.inputs import EntryInput, EntryReader, distinct, given
+from graph_assets.dialects.ultipa.types import value_format
 from graph_assets.dialects.validation import place_of
 from graph_assets.errors import ConfigError, Problem
 from graph_assets.plan.binding import Operation
 from graph_assets.plan.mapping import EndpointRule, Mapping, MissingEndpoint, Strategy, WriteRule
 from graph_assets.plan.plan import Address, Limits, Plan, Struct
 from graph_assets.plan.schema import Kind, Schema
-from graph_assets.plan.spelling import EpochUnit
+from graph_assets.plan.value_format import EpochUnit
 
 _WRITE_RULES = {
     ImportMode.INSERT: WriteRule(Operation.CREATE),
@@ -31,7 +31,7 @@ def read_plan(path: Path, text: str, schema: Path | None, parameters: abc.Mappin
     if not config.nodes and not config.edges:
         raise ConfigError(Problem(str(path), "there is nothing to load", "Add entries to nodeConfig or edgeConfig."))
     problems: list[Problem] = []
-    found: list[tuple[Reading, Mapping]] = []
+    found: list[tuple[EntryInput, Mapping]] = []
     for kind, entries in ((Kind.VERTEX, config.nodes), (Kind.EDGE, config.edges)):
         for index in range(len(entries)):
             reader = EntryReader(config, path, kind, index, warnings)
@@ -43,7 +43,7 @@ def read_plan(path: Path, text: str, schema: Path | None, parameters: abc.Mappin
         raise ConfigError(*problems)
     settings = config.settings
     zone = settings.timezone or settings.timezone_v5 or "local"
-    spelled = spelling(zone, EpochUnit(settings.timestamp_unit or EpochUnit.BY_SIZE))
+    spelled = value_format(zone, EpochUnit(settings.timestamp_unit or EpochUnit.BY_SIZE))
     ids = distinct(reading.name for reading, _ in found)
     return Plan(
         name=pipeline_name(path),
@@ -58,7 +58,7 @@ def read_plan(path: Path, text: str, schema: Path | None, parameters: abc.Mappin
     )
 
 
-def _mapping(reader: EntryReader, reading: Reading) -> Mapping:
+def _mapping(reader: EntryReader, reading: EntryInput) -> Mapping:
     settings = reader.config.settings
     place = f"{place_of(str(reader.path), reader.steps)} (schema {reading.schema!r})"
     if reading.schema.startswith("~"):

@@ -17,7 +17,7 @@ from graph_assets.plan.inputs.files import FileInput
 from graph_assets.plan.inputs.graphs import NEO4J_IDS, Neo4jInput
 from graph_assets.plan.inputs.kafka import KafkaInput
 from graph_assets.plan.inputs.sql import SqlInput
-from graph_assets.plan.inputs.text import Format, Header, Layout, Ragged
+from graph_assets.plan.inputs.text import Format, Header, Ragged, TextLayout
 from graph_assets.plan.plan import Address
 from graph_assets.plan.schema import Kind
 from graph_assets.sources import source_for
@@ -25,11 +25,11 @@ from graph_assets.sources import source_for
 _SECTIONS = {Kind.VERTEX: "nodeConfig", Kind.EDGE: "edgeConfig"}
 _SUFFIXES = {Kind.VERTEX: ".node.csv", Kind.EDGE: ".edge.csv"}
 _FILE_MODES = (Mode.CSV, Mode.JSON, Mode.JSONL, None)
-_JSON = Layout(format=Format.JSON)
+_JSON = TextLayout(format=Format.JSON)
 
 
 @dataclass(frozen=True)
-class Reading:
+class EntryInput:
     """One input, and the schema that its rows go to."""
 
     name: str  # Of the file, topic or schema. It becomes the struct's id.
@@ -78,13 +78,13 @@ class EntryReader:
     def steps(self) -> Steps:
         return _SECTIONS[self.kind], self.index
 
-    def readings(self) -> list[Reading]:
+    def readings(self) -> list[EntryInput]:
         mode, entry = mode_of(self.config), self.entry
         found = self._folder() if entry.dir and mode in (Mode.CSV, None) else [self._single(mode)]
         limit = entry.limit if entry.limit > 0 else None
         return [replace(each, input=replace(each.input, skip=entry.skip, limit=limit)) for each in found]
 
-    def _single(self, mode: Mode | None) -> Reading:
+    def _single(self, mode: Mode | None) -> EntryInput:
         schema = self._required(self.entry.name, *self.steps, "schema")
         listed = tuple(
             Pick(each.name, each.new_name or each.name, each.type, each.prefix) for each in self.entry.properties
@@ -95,32 +95,34 @@ class EntryReader:
             topic = self._required(self.entry.topic, *self.steps, "topic")
             servers = self._required(self.config.kafka.host, "kafka", "host")
             messages = KafkaInput(servers=servers, topic=topic, layout=_JSON, start=self.entry.offset)
-            reading = Reading(topic, schema, messages, Matching.KEYS, listed)
+            reading = EntryInput(topic, schema, messages, Matching.KEYS, listed)
         elif mode is Mode.NEO4J:
-            reading = Reading(schema, schema, self._neo4j(listed), Matching.PROPERTIES, listed)
+            reading = EntryInput(schema, schema, self._neo4j(listed), Matching.PROPERTIES, listed)
         else:
             query = self._required(self.entry.sql, *self.steps, "sql")
-            reading = Reading(schema, schema, replace(self._database(mode), queries=(query,)), Matching.RESULT, listed)
+            reading = EntryInput(
+                schema, schema, replace(self._database(mode), queries=(query,)), Matching.RESULT, listed
+            )
         for number, pick in enumerate(reading.listed):
             self._required(pick.column, *self.steps, "properties", number, "name")
         return reading
 
-    def _file(self, mode: Mode | None, schema: str, listed: tuple[Pick, ...]) -> Reading:
+    def _file(self, mode: Mode | None, schema: str, listed: tuple[Pick, ...]) -> EntryInput:
         written = self._required(self.entry.file, *self.steps, "file")
         file, files = PurePosixPath(written), self._files(written)
         if mode in (Mode.JSON, Mode.JSONL) or (mode is None and file.suffix.lower() in (".json", ".jsonl")):
-            return Reading(file.stem, schema, replace(files, layout=_JSON), Matching.KEYS, listed)
+            return EntryInput(file.stem, schema, replace(files, layout=_JSON), Matching.KEYS, listed)
         if self.entry.head is not False:
-            return Reading(file.stem, schema, files, Matching.HEADER, listed)
+            return EntryInput(file.stem, schema, files, Matching.HEADER, listed)
         if not listed:
             raise self._error((*self.steps, "properties"), "this key is required for a file without a header")
         # The names of system and ignored fields are arbitrary, so they may repeat or be missing.
         names = distinct(pick.column or str(pick.type) for pick in listed)
         layout = replace(files.layout, header=Header.NONE, names=tuple(names))
         listed = tuple(replace(pick, column=name) for pick, name in zip(listed, names, strict=True))
-        return Reading(file.stem, schema, replace(files, layout=layout), Matching.POSITION, listed)
+        return EntryInput(file.stem, schema, replace(files, layout=layout), Matching.POSITION, listed)
 
-    def _folder(self) -> list[Reading]:
+    def _folder(self) -> list[EntryInput]:
         entry, suffix, place = self.entry, _SUFFIXES[self.kind], place_of(str(self.path), self.steps)
         unused = {"schema": entry.name, "file": entry.file, "properties": entry.properties, "head": entry.head is False}
         self.warnings.extend(f"{place}.{key}: this has no effect beside dir" for key, value in unused.items() if value)
@@ -129,7 +131,7 @@ class EntryReader:
         if not names:
             self.warnings.append(f"{place}.dir: no file's name ends in {suffix}")
         return [
-            Reading(
+            EntryInput(
                 name.removesuffix(".csv"),
                 name.removesuffix(suffix),
                 replace(folder, paths=(f"{folder.paths[0].rstrip('/')}/{name}",)),
@@ -151,7 +153,7 @@ class EntryReader:
 
     def _files(self, written: str) -> FileInput:
         settings, sftp = self.config.settings, self.config.sftp
-        layout = Layout(
+        layout = TextLayout(
             delimiter=settings.separator,
             quote=None if settings.quotes else '"',
             header=Header.EACH,

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from graph_assets.errors import did_you_mean
 from graph_assets.plan.schema import TEXT, Cardinality, Scalar, Type
-from graph_assets.plan.spelling import EpochUnit, ListSpelling, Spelling, TimeSpelling
+from graph_assets.plan.value_format import EpochUnit, ListFormat, TimeFormat, ValueFormat
 
 STRING_BYTES = 60_000
 
@@ -82,7 +82,7 @@ def nearest(of: Type) -> ValueType | None:
     return ValueType(Type(scalar, of.cardinality, of.precision, of.scale))
 
 
-def spelling(zone: str, epoch_unit: EpochUnit) -> Spelling:
+def value_format(zone: str, epoch_unit: EpochUnit) -> ValueFormat:
     clock = "HH:mm:ss[.SSSSSS]"
     dates = ("yyyy-M-d", "yyyy/M/d", "yyyyMMdd", "yyMMdd")
     patterns = (
@@ -92,7 +92,7 @@ def spelling(zone: str, epoch_unit: EpochUnit) -> Spelling:
         *(f"{date}{clock}[Z]" for date in dates[-2:]),
         "yyyyMMddHHmmss[Z]",
     )
-    times = TimeSpelling(
+    times = TimeFormat(
         patterns=patterns,
         zone=zone,
         epoch_unit=epoch_unit,
@@ -101,9 +101,9 @@ def spelling(zone: str, epoch_unit: EpochUnit) -> Spelling:
         instant_range=(0, 2**32 - 1),
         datetime_years=(1000, 9999),
     )
-    return Spelling(
+    return ValueFormat(
         times=times,
-        lists=ListSpelling(start="[", end="]", delimiter=",", ignored=(), empty_is_null=True),
+        lists=ListFormat(start="[", end="]", delimiter=",", ignored=(), empty_is_null=True),
         trim_text=False,
         true_words=("true", "1"),
         false_words=("false", "0"),

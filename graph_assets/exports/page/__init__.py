@@ -4,17 +4,17 @@ import json
 from importlib import resources
 from string import Template
 
-from graph_assets.exports.page.choosing import Scope
+from graph_assets.exports.page.choosing import PageOptions
 from graph_assets.exports.page.survey import survey
 from graph_assets.targets.base import Graph
 
-__all__ = ["Scope", "page"]
+__all__ = ["PageOptions", "page"]
 
 _SCRIPTS = ("graph.js", "layout.js", "scene.js", "panels.js", "page.js")
 
 
-def page(graph: Graph, name: str, scope: Scope) -> str:
-    data = json.dumps({"name": name, **survey(graph, scope)}, separators=(",", ":"), ensure_ascii=False)
+def page(graph: Graph, name: str, options: PageOptions) -> str:
+    data = json.dumps({"name": name, **survey(graph, options)}, separators=(",", ":"), ensure_ascii=False)
     files = resources.files(__name__)
     return Template((files / "page.html").read_text("utf-8")).substitute(
         data=data.replace("<", "\\u003c"),  # No value can end its script element.

@@ -11,31 +11,31 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graph_assets.errors import ConfigError, Problem, did_you_mean
-from graph_assets.exports.spelling import plain_text
+from graph_assets.exports.text import plain_text
 from graph_assets.plan.schema import Kind, Label, Scalar
 from graph_assets.tables import keys
-from graph_assets.tables.elements import ENDS, KEY, SOURCE_LABEL, TARGET_LABEL, mask, whole
+from graph_assets.tables.elements import ENDS, KEY, SOURCE_LABEL, TARGET_LABEL, as_array, mask
 from graph_assets.targets.base import Graph
-from graph_assets.transform.validation import ISO_SPELLING
+from graph_assets.transform.validation import ISO_FORMAT
 from graph_assets.transform.values import convert
 
 _log = logging.getLogger(__name__)
-WHOLE = 50_000  # A graph with no more vertices is held whole, unless its values are too long.
+MOST_VERTICES = 50_000  # A graph with no more vertices is held whole, unless its values are too long.
 SAMPLE = 5_000
-_WHOLE_BYTES = 40_000_000
+_MOST_BYTES = 40_000_000
 
 Vertex = tuple[str, str]  # Its label and its key.
 
 
 @dataclass(frozen=True)
-class Scope:
+class PageOptions:
     size: int | None = None  # The most vertices to hold.
     vertices: Sequence[tuple[str, str]] = ()  # To start from: each a label, and a key as a user writes it.
     search: str | None = None  # Start from the vertices that have all these words.
     hops: int = 1
 
 
-class Census:
+class GraphCounts:
     """The counts of the whole graph."""
 
     def __init__(self, graph: Graph) -> None:
@@ -81,19 +81,19 @@ class Vertices:
         return numbers
 
 
-def choose(graph: Graph, census: Census, scope: Scope) -> tuple[list[Vertex], list[Vertex]]:
+def choose(graph: Graph, totals: GraphCounts, options: PageOptions) -> tuple[list[Vertex], list[Vertex]]:
     """The vertices to hold, and those to start from. Some may be endpoints that the graph lacks."""
-    schema, size = graph.schema(), scope.size or SAMPLE
-    if scope.vertices or scope.search is not None:
-        starts = [_named(graph, *each) for each in scope.vertices]
-        if scope.search is not None:
-            starts += _matching(graph, scope.search, size)
-        return _expanded(graph, starts, starts, scope.hops, size), starts
-    labels = sorted(schema.of_kind(Kind.VERTEX), key=census.counts.__getitem__)
-    total = sum(census.counts[each] for each in labels)
-    if total <= size or (scope.size is None and total <= WHOLE and census.nbytes <= _WHOLE_BYTES):
+    schema, size = graph.schema(), options.size or SAMPLE
+    if options.vertices or options.search is not None:
+        starts = [_named(graph, *each) for each in options.vertices]
+        if options.search is not None:
+            starts += _matching(graph, options.search, size)
+        return _expanded(graph, starts, starts, options.hops, size), starts
+    labels = sorted(schema.of_kind(Kind.VERTEX), key=totals.counts.__getitem__)
+    total = sum(totals.counts[each] for each in labels)
+    if total <= size or (options.size is None and total <= MOST_VERTICES and totals.nbytes <= _MOST_BYTES):
         everything = [vertex for label in labels for vertex in _all(graph, label)]
-        return _expanded(graph, everything, everything, 1, scope.size or WHOLE), []
+        return _expanded(graph, everything, everything, 1, options.size or MOST_VERTICES), []
     edge_labels = schema.of_kind(Kind.EDGE)
     seeds = [
         vertex
@@ -102,7 +102,7 @@ def choose(graph: Graph, census: Census, scope: Scope) -> tuple[list[Vertex], li
         for end in (0, 1)
         for vertex in _ends(table[: size // (32 * len(edge_labels)) + 1], end)
     ]
-    small = [label for label in labels if census.counts[label] <= size / (2 * len(labels))]
+    small = [label for label in labels if totals.counts[label] <= size / (2 * len(labels))]
     whole_labels = [vertex for label in small for vertex in _all(graph, label)]
     chosen = dict.fromkeys(_expanded(graph, [*whole_labels, *seeds], seeds, 2, size))
     for done, label in enumerate(labels):  # Small labels go first, so that the room they leave goes to the others.
@@ -153,7 +153,7 @@ def _named(graph: Graph, name: str, text: str) -> Vertex:
         raise ConfigError(Problem("--vertex", f"the graph has no vertex label {name!r}", fix))
     types, candidates = label.key_types, [text]
     if len(parts := text.split("|") if len(types) > 1 else [text]) == len(types):
-        typed = (convert(pa.array([part]), of, ISO_SPELLING, trim=False) for part, of in zip(parts, types, strict=True))
+        typed = (convert(pa.array([part]), of, ISO_FORMAT, trim=False) for part, of in zip(parts, types, strict=True))
         candidates.insert(0, keys.encode([each.values for each in typed])[0].as_py())
     # A server's own lookup cannot take a key of the wrong type.
     for table in graph.scan(label):
@@ -198,5 +198,5 @@ def texts(table: pa.Table, label: Label) -> dict[str, pa.Array]:
     """Each property, and any id, as text, for JavaScript would round large integers."""
     columns = {name: plain_text(table[name], of) for name, of in label.types.items()}
     if label.id_type:
-        return {"(id)": plain_text(keys.decode(whole(table[KEY]), [label.id_type])[0], label.id_type), **columns}
+        return {"(id)": plain_text(keys.decode(as_array(table[KEY]), [label.id_type])[0], label.id_type), **columns}
     return columns

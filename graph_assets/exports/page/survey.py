@@ -10,19 +10,27 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_assets.exports.page.choosing import WHOLE, Census, Scope, Vertices, choose, searchable, texts
+from graph_assets.exports.page.choosing import (
+    MOST_VERTICES,
+    GraphCounts,
+    PageOptions,
+    Vertices,
+    choose,
+    searchable,
+    texts,
+)
 from graph_assets.exports.page.origins import Origins
 from graph_assets.plan.schema import Kind, Label
 from graph_assets.tables.elements import KEY, arrow_schema, conform
 from graph_assets.targets.base import Graph
 
 _LONGEST_VALUE = 2000
-_MOST_EDGES = 5 * WHOLE
+_MOST_EDGES = 5 * MOST_VERTICES
 
 
-def survey(graph: Graph, scope: Scope) -> dict[str, Any]:
-    schema, census = graph.schema(), Census(graph)
-    wanted, starts = choose(graph, census, scope)
+def survey(graph: Graph, options: PageOptions) -> dict[str, Any]:
+    schema, totals = graph.schema(), GraphCounts(graph)
+    wanted, starts = choose(graph, totals, options)
     chosen = Vertices(wanted)
     held = {
         label: _joined(label, [each.filter(chosen.number(label.name, each[KEY]) >= 0) for each in graph.scan(label)])
@@ -32,14 +40,14 @@ def survey(graph: Graph, scope: Scope) -> dict[str, Any]:
     vertices = Vertices([*present, *wanted])
     origins = Origins(graph)
     labels = [
-        _describe(label, table, census) | {"keys": table[KEY].to_pylist(), "origins": origins.of(label, table)}
+        _describe(label, table, totals) | {"keys": table[KEY].to_pylist(), "origins": origins.of(label, table)}
         for label, table in held.items()
     ]
     room, edges = _MOST_EDGES, {}
     # Small labels go first, so that the room they leave goes to the others.
-    for done, label in enumerate(order := sorted(schema.of_kind(Kind.EDGE), key=census.counts.__getitem__)):
+    for done, label in enumerate(order := sorted(schema.of_kind(Kind.EDGE), key=totals.counts.__getitem__)):
         table, edges[label] = _edges(graph, label, vertices, room // (len(order) - done))
-        edges[label] |= _describe(label, table, census) | {"origins": origins.of(label, table)}
+        edges[label] |= _describe(label, table, totals) | {"origins": origins.of(label, table)}
         room -= len(table)
     numbers = {vertex: number for number, vertex in enumerate(vertices.listed)}
     return {
@@ -70,7 +78,7 @@ def _joined(label: Label, tables: list[pa.Table]) -> pa.Table:
     return pa.concat_tables([fields.empty_table(), *(conform(each, fields) for each in tables)])
 
 
-def _describe(label: Label, table: pa.Table, census: Census) -> dict[str, Any]:
+def _describe(label: Label, table: pa.Table, totals: GraphCounts) -> dict[str, Any]:
     types = {"(id)": label.id_type} | label.types
     properties = [
         {
@@ -83,8 +91,8 @@ def _describe(label: Label, table: pa.Table, census: Census) -> dict[str, Any]:
         for name, values in texts(table, label).items()
     ]
     declared = {(label.source, label.target): 0} if label.source and label.target else {}
-    links = [[*ends, count] for ends, count in (census.links[label] or declared).items()]
-    return {"kind": label.kind, "name": label.name, "count": census.counts[label], "properties": properties} | (
+    links = [[*ends, count] for ends, count in (totals.links[label] or declared).items()]
+    return {"kind": label.kind, "name": label.name, "count": totals.counts[label], "properties": properties} | (
         {"links": links} if label.kind is Kind.EDGE else {}
     )
 

@@ -29,9 +29,9 @@ from graph_assets.plan.inputs.files import FileInput
 from graph_assets.plan.mapping import Mapping
 from graph_assets.plan.schema import Kind, Label
 from graph_assets.tables import groups
-from graph_assets.tables.batch import ELEMENT, FAILURES, MAPPING, ROW, all_failures, numbers
+from graph_assets.tables.batch import ELEMENT, FAILURES, MAPPING, ROW, all_failures, numpy_column
 from graph_assets.tables.elements import AT, KEY, conform, with_columns
-from graph_assets.tables.ledger import MANIFEST, REJECTS, Stage
+from graph_assets.tables.ledger import MANIFEST, REJECTS, FailureStage
 from graph_assets.targets.base import Change
 from graph_assets.transform.mapper import Mapped
 
@@ -54,7 +54,7 @@ class Appender:
 
     def append_all(self, passes: Sequence[Pass], is_alone: Callable[[Pass], bool]) -> Iterator[Appended]:
         """In order. Where no limit counts rows and the graph refuses none, small files are applied together."""
-        limits, step = self._context.tally.limits, self._reader.step
+        limits, step = self._context.tracker.limits, self._reader.step
         counted = limits.rows is not None or limits.rows_per_second or limits.bytes_per_second
         apart = len(passes) < 2 or counted or self._ledger.graph.capabilities.refuses
         together = isinstance(step.struct.input, FileInput) and not apart
@@ -64,7 +64,7 @@ class Appender:
     def append(self, one: Pass, *, alone: bool) -> list[Contribution]:
         """Returns the contributions as they then are. `alone`: no other pass has yet to read this split."""
         context, source, sources = self._context, self._reader.source, one.sources
-        meter = Meter(context.tally, (self._reader.step.struct.id, one.split.name))
+        meter = Meter(context.tracker, (self._reader.step.struct.id, one.split.name))
         if meter.over:
             return sources
         chunks = source.read(one.split, one.start, self._reader.chunk_rows)
@@ -103,7 +103,7 @@ class Appender:
                 if not len(failed := all_failures([*outcome.failed, *outcome.waiting])):
                     yield from self._commit_bundle(bundle, mapped, parts, outcome)
                     return
-            smaller = bundle.without(numbers(failed, ROW))
+            smaller = bundle.without(numpy_column(failed, ROW))
         for each in smaller:
             yield from self._append_bundle(each, is_alone)
 
@@ -116,7 +116,7 @@ class Appender:
         with uninterrupted():
             self._commit(mapped, list(bundle.divided(self._ledger, parts)), outcome, sources)
         for one, chunk in pieces:
-            context.tally.add_rows((step.struct.id, one.split.name), len(chunk))
+            context.tracker.add_rows((step.struct.id, one.split.name), len(chunk))
             context.observer.advanced(step, one.split.name, chunk.share)
         self._reader.note(bundle.passes[-1].split.name, mapped, list(map(context.report_of, sources[0])))
         return list(zip(bundle.passes, sources, strict=True))
@@ -133,7 +133,7 @@ class Appender:
         mapped = meter.within_limits(mapped, all_failures(mapped.failed))
         policies = self._policies(mapped, mappings, sources)
         locks = self._shard and not needs_no_lookup(mapped.batches, policies)
-        with self._ledger.graph.turn() if locks else nullcontext(), uninterrupted():
+        with self._ledger.graph.lock() if locks else nullcontext(), uninterrupted():
             if locks:
                 self._confirm(sources)
             self._define([batch.label for batch in mapped.batches])
@@ -152,7 +152,7 @@ class Appender:
         parts = parts_of(self._ledger, self._schema, mapped, mappings, sources)
         view = self._encounters.look_up(self._schema, parts, policies)
         # A server tells of missing endpoints only after the chunk, which is too late where the first must stop the run.
-        limits = self._context.tally.limits
+        limits = self._context.tracker.limits
         patient = limits.errors is None and limits.insert_errors != 1
         outcome = resolve(view, self._schema, mapped.batches, policies, trust_server=patient)
         self._define([change.label for change in outcome.changes])
@@ -171,11 +171,11 @@ class Appender:
         changes = list(map(self._encounters.only_differences, outcome.changes))
         counts = [self._count(each, mapped, len(sources)) for each in changes]
         for change in changes:
-            blame = change.blame if ledger.graph.capabilities.refuses else None
-            if blame is not None:
-                rows = with_columns(blame, {"stage": pa.repeat(Stage.INSERT.value, len(blame))})
-                blame = with_columns(rejects_of(rows, sources, chunk, time), {AT: blame[AT]})
-            ledger.add(replace(change, blame=blame))
+            input_rows = change.input_rows if ledger.graph.capabilities.refuses else None
+            if input_rows is not None:
+                rows = with_columns(input_rows, {"stage": pa.repeat(FailureStage.INSERT.value, len(input_rows))})
+                input_rows = with_columns(rejects_of(rows, sources, chunk, time), {AT: input_rows[AT]})
+            ledger.add(replace(change, input_rows=input_rows))
         self._encounters.store(parts)
         ledger.add(Change(REJECTS, rejects))
         ledger.put(*(each for own in splits for each in own))
@@ -206,9 +206,9 @@ class Appender:
         counts = np.zeros((2, mappings), int)
         own = {each.mapping for each in mapped.batches if each.label.name == change.label.name}
         last = max(own or {each.mapping for each in mapped.batches}, default=0)
-        if change.puts and len(own) > 1 and change.blame is not None:
-            rows = groups.lasts(numbers(change.blame, AT), len(change.puts))
-            counts[0] = np.bincount(numbers(change.blame, MAPPING)[rows], minlength=mappings)
+        if change.puts and len(own) > 1 and change.input_rows is not None:
+            rows = groups.lasts(numpy_column(change.input_rows, AT), len(change.puts))
+            counts[0] = np.bincount(numpy_column(change.input_rows, MAPPING)[rows], minlength=mappings)
         else:
             counts[0, last] = len(change.puts or ())
         counts[1, last] = len(change.deletes or ())

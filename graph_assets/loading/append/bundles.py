@@ -15,7 +15,7 @@ from graph_assets.loading.read.reader import Reader
 from graph_assets.loading.read.segmenting import Part
 from graph_assets.loading.survey.findings import Pass
 from graph_assets.loading.survey.probing import closing_chunks
-from graph_assets.tables.batch import numbers
+from graph_assets.tables.batch import numpy_column
 from graph_assets.tables.chunk import Chunk
 from graph_assets.tables.elements import LINE
 
@@ -64,7 +64,7 @@ class Bundle:
         for terms, label, rows in parts:
             mapping, numbered = (
                 [each.id for each in self.passes[0].sources].index(terms.contribution),
-                numbers(rows, LINE),
+                numpy_column(rows, LINE),
             )
             rows = rows.set_column(rows.column_names.index(LINE), LINE, [lines[numbered]])
             bounds = pairwise(np.searchsorted(numbered, self._starts).tolist())

@@ -14,7 +14,7 @@ from graph_assets.loading.read.segmenting import Part
 from graph_assets.loading.resolve.outcome import Policy, properties_needed
 from graph_assets.plan.binding import Operation
 from graph_assets.plan.schema import Kind, Label, Schema
-from graph_assets.tables.batch import OPERATION, numbers
+from graph_assets.tables.batch import OPERATION, numpy_column
 from graph_assets.tables.comparing import same_elements
 from graph_assets.tables.hashing import HashSet, joined, positions
 from graph_assets.targets.base import Change, Graph
@@ -46,7 +46,7 @@ class Encounters:
             family = tuple(each for each in family_of(schema, label) if schema.label(each.kind, each.name))
             fresh = self._fresh[label.kind, label.name] = all(map(self._is_fresh, family))
             if not fresh and (terms.role is Role.ROWS or self._ledger.has_strangers):
-                keyed = numbers(rows, OPERATION) != Operation.ADD
+                keyed = numpy_column(rows, OPERATION) != Operation.ADD
                 named.setdefault(family, []).append((label, rows if keyed.all() else rows.filter(keyed)))
         partial = not self._ledger.has_strangers  # A stranger is remembered whole.
         needed = {each: properties_needed(graph, each, policies) for family in named for each in family if partial}

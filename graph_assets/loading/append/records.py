@@ -31,10 +31,10 @@ from graph_assets.plan.sinks import Sink
 from graph_assets.sinks import writer_for
 from graph_assets.sources.base import Source, Split
 from graph_assets.tables import groups
-from graph_assets.tables.batch import ROW, all_failures, failures, numbers, places
+from graph_assets.tables.batch import ROW, all_failures, failures, numpy_column, places
 from graph_assets.tables.chunk import Chunk
-from graph_assets.tables.elements import KEY, whole
-from graph_assets.tables.ledger import REJECTS, Cause, Stage, digest
+from graph_assets.tables.elements import KEY, as_array
+from graph_assets.tables.ledger import REJECTS, Cause, FailureStage, digest
 from graph_assets.targets.base import Change, Target
 from graph_assets.transform.mapper import Mapped
 from graph_assets.transform.record import typed_record, without_markers
@@ -80,7 +80,7 @@ class _RecordLoader:
         self._name = step.name_of(mapping)
         self._channel = digest(context.plan.name, self._name)[:16]
         self._writer = writer_for(mapping.sink, target, context.run_id)
-        self._chunk_rows = context.tally.chunk_rows(context.options.chunk_rows or mapping.sink.chunk_rows)
+        self._chunk_rows = context.tracker.chunk_rows(context.options.chunk_rows or mapping.sink.chunk_rows)
         self._blank = Contribution("", context.plan.name, step.struct.id, self._name, "")
 
     def settle(self) -> None:
@@ -101,10 +101,10 @@ class _RecordLoader:
         if not context.options.dry_run and first.name == self._step.name:
             self._writer.clear()
         for split in splits:
-            meter = Meter(context.tally, (self._step.struct.id, split.name))
+            meter = Meter(context.tracker, (self._step.struct.id, split.name))
             if not meter.over:
                 self._load_split(split, meter)
-            context.tally.check()
+            context.tracker.check()
         self.settle()
 
     def retry(self) -> None:
@@ -115,13 +115,15 @@ class _RecordLoader:
         rejects = rejects.filter(rejects["text"].is_valid())
         for id, own in groups.split(rejects, contribution_ids(rejects)):
             source = replace(self._blank, id=id, split=own["split"][0].as_py())
-            for layout, alike in groups.split(own, own["layout"]):
+            for row_format, alike in groups.split(own, own["layout"]):
                 for start in range(0, len(alike), self._chunk_rows):
                     some = alike.sort_by("line").slice(start, self._chunk_rows)
-                    chunk = replace(self._source.parse(some["text"].to_pylist(), layout), lines=numbers(some, "line"))
+                    chunk = replace(
+                        self._source.parse(some["text"].to_pylist(), row_format), lines=numpy_column(some, "line")
+                    )
                     with ExitStack() as stack:
                         receipt, write = self._open(stack, f"rejects {some[KEY][0]}")
-                        _, again = self._apply(chunk, source, Meter(self._context.tally, ("", "")), write)
+                        _, again = self._apply(chunk, source, Meter(self._context.tracker, ("", "")), write)
                     self._ledger.add(Change(REJECTS, as_first_rejected(again, some)))
                     self._send(receipt, None, tuple(set(some[KEY].to_pylist()) - set(again[KEY].to_pylist())))
                     self.settle()
@@ -184,33 +186,33 @@ class _RecordLoader:
         chunk = typed_record(chunk, self._step.struct)
         encoded, rows, failed = self._encode(chunk)
         if (allowed := meter.allowed(chunk, failed)) < len(chunk):
-            chunk, failed = chunk.slice(0, allowed), failed.filter(numbers(failed, ROW) < allowed)
-        sound = (rows < allowed) & ~np.isin(rows, numbers(failed, ROW))
+            chunk, failed = chunk.slice(0, allowed), failed.filter(numpy_column(failed, ROW) < allowed)
+        sound = (rows < allowed) & ~np.isin(rows, numpy_column(failed, ROW))
         if write and sound.any():
             write(encoded if sound.all() else encoded.filter(sound))
         report, rejects = self._context.report_of(source), rejects_of(failed, [source], chunk, self._ledger.now())
         meter.add(chunk, failed, count_rows([report], len(chunk), [places(rows[sound], 0)], all_failures([]), failed))
         report.written += int(sound.sum())
         describe_rejects(report, rejects)
-        self._context.tally.pace(chunk)
+        self._context.tracker.pace(chunk)
         return chunk, rejects
 
     def _encode(self, chunk: Chunk) -> tuple[pa.Table, np.ndarray, pa.Table]:
         """The readable rows as the writer takes them, their indexes, and the chunk's FAILURES."""
         unread = np.array(list(chunk.faults), np.int64)
-        failed = [failures(places(unread, 0), Stage.READ, Cause.UNREADABLE, None, list(chunk.faults.values()))]
+        failed = [failures(places(unread, 0), FailureStage.READ, Cause.UNREADABLE, None, list(chunk.faults.values()))]
         rows = np.delete(np.arange(len(chunk)), [*chunk.faults, *chunk.skipped])
         if not len(rows):
             return chunk.cells, rows, all_failures(failed)
         cells = chunk.cells if len(rows) == len(chunk) else chunk.cells.take(rows)
-        columns = [without_markers(whole(column), self._sink.nulls) for column in cells.columns]
-        encoded = self._writer.encode(pa.table(columns, cells.column_names), self._step.struct.spelling)
+        columns = [without_markers(as_array(column), self._sink.nulls) for column in cells.columns]
+        encoded = self._writer.encode(pa.table(columns, cells.column_names), self._step.struct.value_format)
         for warning in (*chunk.warnings, *(f"{self._sink.name}: {each}" for each in encoded.warnings)):
             self._context.warn(warning)
         for column in {column for column, _ in encoded.faults.values()}:
             reasons = {row: reason for row, (where, reason) in encoded.faults.items() if where == column}
             where = places(rows[list(reasons)], 0)
-            failed.append(failures(where, Stage.PARSE, Cause.BAD_VALUE, column, list(reasons.values())))
+            failed.append(failures(where, FailureStage.PARSE, Cause.BAD_VALUE, column, list(reasons.values())))
         return encoded.table, rows, all_failures(failed)
 
     def _rejects(self, **where: str) -> pa.Table:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from graph_assets.loading.ledger.ledger import BLOCK_BYTES, Ledger
 from graph_assets.loading.ledger.manifest import Replica
 from graph_assets.tables import groups
-from graph_assets.tables.batch import numbers
+from graph_assets.tables.batch import numpy_column
 from graph_assets.tables.elements import mask
 
 
@@ -57,16 +57,16 @@ class ReplicaTable:
         return self._heads
 
     def heads_of(self, *kinds: EntryKind) -> pa.Table:
-        return self.heads.filter(np.isin(numbers(self.heads, "form"), kinds))
+        return self.heads.filter(np.isin(numpy_column(self.heads, "form"), kinds))
 
     def find(self, keys: Collection[str]) -> pa.Table:
         heads = self.heads.filter(pc.is_in(self.heads["key"], pa.array(keys, pa.string())))
-        return pa.concat_tables([ENTRIES.empty_table(), *self.entries(numbers(heads, "number"))])
+        return pa.concat_tables([ENTRIES.empty_table(), *self.entries(numpy_column(heads, "number"))])
 
     def entries(self, wanted: np.ndarray) -> Iterator[pa.Table]:
         """Those with these numbers, in order."""
         for id in self.replica.blobs if len(wanted) else ():
-            if (found := np.isin(numbers(self._read(id, ["number"]), "number"), wanted)).any():
+            if (found := np.isin(numpy_column(self._read(id, ["number"]), "number"), wanted)).any():
                 yield self._read(id, ENTRIES.names).filter(found)
 
     def commit(self, replica: Replica, entries: pa.Table | None = None) -> None:
@@ -86,12 +86,12 @@ class ReplicaTable:
         """Oldest blobs first, so that an entry of NOTHING goes only after those that it ends."""
         if len(self.replica.blobs) <= _MOST_BLOBS and self.replica.entries <= len(self.heads) * (1 + _MOST_DEAD):
             return
-        live, blobs = numbers(self.heads, "number"), self.replica.blobs
+        live, blobs = numpy_column(self.heads, "number"), self.replica.blobs
         group: list[str] = []
         tables, dead = [], 0
         for id in blobs:
             table = self._read(id, ENTRIES.names)
-            tables.append(table.filter(np.isin(numbers(table, "number"), live)))
+            tables.append(table.filter(np.isin(numpy_column(table, "number"), live)))
             group, dead = [*group, id], dead + len(table) - len(tables[-1])
             if id == blobs[-1] or sum(each.nbytes for each in tables) >= BLOCK_BYTES // 2:
                 if dead or len(group) > 1:

@@ -11,17 +11,17 @@ import pyarrow.compute as pc
 from graph_assets.loading.changes.reduction import FAULT, UNCHANGED_IN
 from graph_assets.loading.changes.replica import ROW_KINDS, ReplicaTable
 from graph_assets.plan.changes import ChangeFormat, ReplicaInput
-from graph_assets.plan.inputs.text import Format, Layout
+from graph_assets.plan.inputs.text import Format, TextLayout
 from graph_assets.plan.mapping import Columns
 from graph_assets.sources.base import Source, Split
 from graph_assets.sources.changes.untyped import converted, converters
 from graph_assets.sources.text import parse_records
-from graph_assets.tables.batch import numbers
+from graph_assets.tables.batch import numpy_column
 from graph_assets.tables.chunk import ROW_IDS, Chunk, Position
-from graph_assets.tables.elements import mask, whole
+from graph_assets.tables.elements import as_array, mask
 from graph_assets.tables.hashing import mix
 
-_JSON = Layout(format=Format.JSON)
+_JSON = TextLayout(format=Format.JSON)
 _MOST_CELLS = 5_000_000
 
 
@@ -32,7 +32,7 @@ class ReplicaSource(Source):
         self._input, self._store, self._columns = input, store, store.replica.columns
         untyped = [name for name, of in self._columns.items() if of is None]
         self._converters = converters(input.changes, untyped) if input.changes.format is ChangeFormat.DEBEZIUM else {}
-        self._numbers = numbers(store.heads_of(*ROW_KINDS), "number")
+        self._numbers = numpy_column(store.heads_of(*ROW_KINDS), "number")
 
     def splits(self) -> list[Split]:
         """After a truncate it has another origin, and so is read as a table that was rewritten."""
@@ -45,8 +45,8 @@ class ReplicaSource(Source):
         cursor, rows = position["cursor"] if position else -1, min(rows, _MOST_CELLS // max(len(self._columns), 1))
         for table in self._store.entries(self._numbers[self._numbers > cursor]):
             for entries in (table.slice(start, rows) for start in range(0, len(table), rows)):
-                own = numbers(entries, "number")
-                chunk = self._parsed(whole(entries["json"]))
+                own = numpy_column(entries, "number")
+                chunk = self._parsed(as_array(entries["json"]))
                 share = float(self._numbers.searchsorted(own[-1]) + 1) / len(self._numbers)
                 yield replace(_numbered(chunk, own, cursor), share=share)
                 cursor = int(own[-1])
@@ -55,7 +55,7 @@ class ReplicaSource(Source):
         empty = Chunk(pa.table({}), self._numbers, lambda rows: pa.nulls(len(rows), pa.binary()), lambda count: {})
         yield _numbered(empty, self._numbers, -1)
 
-    def parse(self, texts: Sequence[bytes], layout: str) -> Chunk:
+    def parse(self, texts: Sequence[bytes], row_format: str) -> Chunk:
         return self._parsed(pa.array(texts, pa.binary()))
 
     def _parsed(self, texts: pa.Array) -> Chunk:
@@ -70,7 +70,7 @@ class ReplicaSource(Source):
             )
         columns = dict(zip(cells.column_names, cells.columns, strict=True))
         for name in self._converters.keys() & columns.keys():
-            columns[name] = converted(whole(columns[name]), self._converters[name])
+            columns[name] = converted(as_array(columns[name]), self._converters[name])
         nulls = dict.fromkeys(self._columns, pa.nulls(len(texts), pa.string()))
         lines = np.arange(1, len(texts) + 1)
         return Chunk(pa.table(nulls | columns), lines, texts.take, lambda count: {}, "", faults, parsed.skipped)

@@ -27,7 +27,7 @@ from graph_assets.loading.ledger.rejects import ADDED_BY_HAND, added_by_hand, in
 from graph_assets.plan.plan import Plan, Struct
 from graph_assets.tables.batch import WHOLE_ROW
 from graph_assets.tables.elements import KEY, mask
-from graph_assets.tables.ledger import FAILURE_FILES, REJECTS, REPAIRS, Cause, Stage, digest
+from graph_assets.tables.ledger import FAILURE_FILES, REJECTS, REPAIRS, Cause, FailureStage, digest
 from graph_assets.targets.base import Graph
 
 FORMAT_VERSION = 1
@@ -221,11 +221,13 @@ class FailureFile:
     def _additions(self, texts: list[bytes], found: Repairs, listed: list[Reject]) -> list[Reject]:
         # Rows that lost their comments still belong to the mappings that rejected them.
         mappings = list(dict.fromkeys(row["mapping"] for row in found.removed)) or self._mappings
-        layout = next((row["layout"] for row in (*found.removed, *listed)), None) or self._header()
+        row_format = next((row["layout"] for row in (*found.removed, *listed)), None) or self._header()
         start = time.time_ns() // 1000  # Line numbers that no earlier addition has.
-        return [self._added(each, line, text, layout) for line, text in enumerate(texts, start) for each in mappings]
+        return [
+            self._added(each, line, text, row_format) for line, text in enumerate(texts, start) for each in mappings
+        ]
 
-    def _added(self, mapping: str, line: int, text: bytes, layout: str) -> Reject:
+    def _added(self, mapping: str, line: int, text: bytes, row_format: str) -> Reject:
         return {
             KEY: f"{added_by_hand(self._pipeline, mapping)}:{line}:{WHOLE_ROW}",
             "pipeline": self._pipeline,
@@ -234,9 +236,9 @@ class FailureFile:
             "split": ADDED_BY_HAND,
             "line": line,
             "element": WHOLE_ROW,
-            "stage": Stage.READ.value,
+            "stage": FailureStage.READ.value,
             "text": text,
-            "layout": layout,
+            "layout": row_format,
             "time": time.time_ns(),
         }
 

@@ -25,7 +25,7 @@ from graph_assets.loading.revise.staging import Reading, Stager
 from graph_assets.loading.survey.fingerprint import fingerprint
 from graph_assets.plan.mapping import Mapping
 from graph_assets.tables import groups
-from graph_assets.tables.batch import numbers
+from graph_assets.tables.batch import numpy_column
 from graph_assets.tables.elements import KEY, mask, with_columns
 from graph_assets.tables.ledger import REJECTS, REPAIRS, Cause
 
@@ -43,14 +43,14 @@ def apply_repairs(
     draft, stager = Draft(ledger), Stager(context, ledger, reader)
     draft.renews = True
     for mapping in mappings:
-        name, mark = step.name_of(mapping), fingerprint(step.struct, mapping)
+        name, current = step.name_of(mapping), fingerprint(step.struct, mapping)
         added = Contribution(added_by_hand(pipeline, name), pipeline, step.struct.id, name, ADDED_BY_HAND, Status.ADDED)
-        added = replace(added, order=_LAST, stream=step.struct.input.is_stream, fingerprint=mark)
+        added = replace(added, order=_LAST, stream=step.struct.input.is_stream, fingerprint=current)
         own = rejects.filter(pc.equal(rejects["mapping"], name))
         due = {id: _rows(each) for id, each in groups.split(own, contribution_ids(own))}
-        if ledger.manifest.contributions.get(added.id, added).fingerprint != mark:
+        if ledger.manifest.contributions.get(added.id, added).fingerprint != current:
             due[added.id] = _rows(pa.concat_tables([_typed_in(ledger, added), *filter(None, [due.get(added.id)])]))
-            draft.update(replace(ledger.manifest.contributions[added.id], fingerprint=mark))
+            draft.update(replace(ledger.manifest.contributions[added.id], fingerprint=current))
         for id, rows in due.items():
             source = draft.manifest.contributions.get(id) or replace(added, id=id)
             draft.update(source)
@@ -58,7 +58,7 @@ def apply_repairs(
             draft.remove_rejected(
                 source, standing.filter(with_cause(standing, Cause.UNTRIED) & mask(standing["text"].is_null()))
             )
-            draft.remove_elements(source, numbers(rows, "line"))
+            draft.remove_elements(source, numpy_column(rows, "line"))
             stager.parse(mapping, reading := Reading(source), rows)
             reading.rejects = [as_first_rejected(each, standing) for each in reading.rejects]
             draft.add(reading)

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graph_assets.loading.ledger.manifest import Contribution
-from graph_assets.tables.batch import ELEMENT, MAPPING, ROW, numbers
+from graph_assets.tables.batch import ELEMENT, MAPPING, ROW, numpy_column
 from graph_assets.tables.chunk import Chunk
-from graph_assets.tables.elements import KEY, arrow_schema, conform, mask, whole, with_columns
+from graph_assets.tables.elements import KEY, arrow_schema, as_array, conform, mask, with_columns
 from graph_assets.tables.ledger import REJECTS, Cause, digest
 
 ADDED_BY_HAND = "the failure file"  # The split of rows that a user wrote into one.
@@ -50,7 +50,7 @@ def rejects_at(
         return pa.array([getattr(each, name) for each in sources], pa.string()).take(which)
 
     columns = {
-        KEY: reject_keys(of_sources("id"), lines, numbers(failed, ELEMENT)),
+        KEY: reject_keys(of_sources("id"), lines, numpy_column(failed, ELEMENT)),
         **{name: of_sources(name) for name in ("pipeline", "struct", "mapping", "split")},
         "line": lines,
         "element": failed[ELEMENT],
@@ -63,14 +63,14 @@ def rejects_of(failed: pa.Table, sources: Sequence[Contribution], chunk: Chunk, 
     """The REJECTS elements for a chunk's FAILURES. `sources` has each mapping's contribution."""
     if not len(failed):
         return NO_REJECTS
-    rows = numbers(failed, ROW)
-    rejects = rejects_at(failed, sources, numbers(failed, MAPPING), chunk.lines[rows], time)
-    return with_columns(rejects, {"text": chunk.texts(rows), "layout": pa.repeat(chunk.layout, len(rows))})
+    rows = numpy_column(failed, ROW)
+    rejects = rejects_at(failed, sources, numpy_column(failed, MAPPING), chunk.lines[rows], time)
+    return with_columns(rejects, {"text": chunk.texts(rows), "layout": pa.repeat(chunk.row_format, len(rows))})
 
 
 def as_first_rejected(rejects: pa.Table, earlier: pa.Table) -> pa.Table:
     """One contribution's rejects, with the times of its `earlier` ones, by which an older failure file knows them."""
-    times = earlier["time"].take(pc.index_in(rejects["line"], whole(earlier["line"])))
+    times = earlier["time"].take(pc.index_in(rejects["line"], as_array(earlier["line"])))
     return with_columns(rejects, {"time": pc.coalesce(times, rejects["time"])})
 
 

@@ -14,7 +14,7 @@ from graph_assets.loading.ledger.manifest import Role, Segment, new_id
 from graph_assets.plan.binding import Operation
 from graph_assets.plan.schema import Kind, Label, Schema
 from graph_assets.tables import keys
-from graph_assets.tables.batch import ELEMENT, OPERATION, WHOLE_ROW, Lookup, numbers
+from graph_assets.tables.batch import ELEMENT, OPERATION, WHOLE_ROW, Lookup, numpy_column
 from graph_assets.tables.elements import (
     ALIAS,
     END_COLUMNS,
@@ -24,10 +24,10 @@ from graph_assets.tables.elements import (
     SOURCE_LABEL,
     TARGET_LABEL,
     arrow_schema,
+    as_array,
     conform,
     identity,
     mask,
-    whole,
 )
 from graph_assets.tables.hashing import hash_rows, mix
 
@@ -107,7 +107,7 @@ def encode(like: Segment, rows: pa.Table) -> tuple[Segment, pa.Buffer]:
     """A new segment with the terms of `like` and these rows, and its blob."""
     columns = dict(zip(rows.column_names, rows.columns, strict=True))
     columns.pop(SEGMENT, None)
-    operations = numbers(rows, OPERATION) if OPERATION in columns else np.zeros(0, np.int8)
+    operations = numpy_column(rows, OPERATION) if OPERATION in columns else np.zeros(0, np.int8)
     for name, link in LINKS.items():
         if link in columns and columns[link].equals(columns[name]):
             del columns[link]
@@ -183,4 +183,4 @@ def _as_type(column: pa.ChunkedArray, field: pa.Field) -> pa.Array | pa.ChunkedA
     try:
         return conform(pa.table({field.name: column}), [field]).column(0)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError):
-        return whole(pa.nulls(len(column), field.type))
+        return as_array(pa.nulls(len(column), field.type))

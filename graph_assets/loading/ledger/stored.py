@@ -11,7 +11,7 @@ from graph_assets.loading.ledger.manifest import Role, Segment
 from graph_assets.loading.ledger.segments import Family, identities, identity_hashes, tokens
 from graph_assets.plan.schema import Label, Schema
 from graph_assets.tables import groups
-from graph_assets.tables.batch import numbers
+from graph_assets.tables.batch import numpy_column
 from graph_assets.tables.elements import ALIAS, AT, KEY, LINE, arrow_schema, conform, identity, with_columns
 from graph_assets.tables.hashing import HashSet
 from graph_assets.targets.base import Change, Graph
@@ -41,7 +41,7 @@ def fetch(
         fields = arrow_schema(label)
         left_out = {*identity(label), *(label.types.keys() - only[label] if only else ())}
         found = graph.find(label, wanted, [name for name in fields.names if name not in left_out])
-        own = wanted.take(numbers(found, AT))
+        own = wanted.take(numpy_column(found, AT))
         elements[label] = conform(with_columns(found, {name: own[name] for name in identity(label)}), fields)
     return elements
 

@@ -21,11 +21,11 @@ from graph_assets.loading.ledger.segments import SEGMENT, identities, identity_h
 from graph_assets.loading.read.accounting import examples
 from graph_assets.loading.report import SAMPLE_SIZE, MappingTotals
 from graph_assets.tables import groups
-from graph_assets.tables.batch import ELEMENT, numbers
+from graph_assets.tables.batch import ELEMENT, numpy_column
 from graph_assets.tables.chunk import Position
-from graph_assets.tables.elements import AT, KEY, LINE, mask, whole
+from graph_assets.tables.elements import AT, KEY, LINE, as_array, mask
 from graph_assets.tables.hashing import distinct, joined
-from graph_assets.tables.ledger import REJECTS, Cause, Stage
+from graph_assets.tables.ledger import REJECTS, Cause, FailureStage
 
 _SUMMARY = [KEY, "stage", "cause", "time", "split", "line"]  # A reject's other columns are read only for the examples.
 
@@ -46,7 +46,7 @@ def totals_of(
     kept, firsts = [NO_REJECTS.select([KEY, "stage", "cause"])], NO_REJECTS.select(_SUMMARY)
     causes = Counter[str]()
     for table in ledger.graph.scan_columns(REJECTS, _SUMMARY, {"pipeline": pipeline, "mapping": mapping}):
-        needed = mask(pc.equal(table["stage"], Stage.INSERT.value)) | with_cause(table, Cause.WAITING)
+        needed = mask(pc.equal(table["stage"], FailureStage.INSERT.value)) | with_cause(table, Cause.WAITING)
         kept.append(table.select(kept[0].column_names).filter(needed | _has_records(mapping)))
         table = table if everything else table.filter(pc.is_in(contribution_ids(table), ids))
         for cause, own in groups.split(table, table["cause"]):
@@ -87,7 +87,7 @@ def count_elements(ledger: Ledger, sources: Sequence[Contribution], rejects: pa.
         return max(records - len(rejects or ()), 0)
     if rejects is None:
         rejects = read_entries(ledger.graph, REJECTS, pipeline=sources[0].pipeline, mapping=sources[0].mapping)
-    refused = whole(rejects[KEY].filter(pc.equal(rejects["stage"], Stage.INSERT.value)))
+    refused = as_array(rejects[KEY].filter(pc.equal(rejects["stage"], FailureStage.INSERT.value)))
     deletes = any(each.deletes for each in manifest.segments.values())
     schema, total = ledger.graph.schema(), 0
     for label in filter(None, (schema.label(*name) for name in {(each.kind, each.label) for each in segments})):
@@ -102,7 +102,7 @@ def count_elements(ledger: Ledger, sources: Sequence[Contribution], rejects: pa.
         hashes, owners = [], pa.array([each.contribution for each in segments])
         for rows in ledger.read(segments, label, [*key_columns(label), LINE, ELEMENT]):
             if len(refused):
-                own = reject_keys(owners.take(rows[SEGMENT]), numbers(rows, LINE), numbers(rows, ELEMENT))
+                own = reject_keys(owners.take(rows[SEGMENT]), numpy_column(rows, LINE), numpy_column(rows, ELEMENT))
                 rows = rows.filter(~mask(pc.is_in(own, refused)))
             if deletes:  # Only the graph knows which of them a later row has ended.
                 rows = rows.take(ledger.graph.find(label, identities(label, rows).drop_null())[AT])

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graph_assets.loading.report import SAMPLE_SIZE, MappingReport, Rejected
-from graph_assets.tables.batch import MAPPING, ROW, numbers
+from graph_assets.tables.batch import MAPPING, ROW, numpy_column
 from graph_assets.tables.ledger import Cause
 
 _SHOWN_BYTES = 500
@@ -30,7 +30,7 @@ def count_rows(
     fates = np.full((len(reports), rows), Fate.SKIPPED, np.int8)
     for fate, tables in ((Fate.LOADED, loaded), (Fate.WAITING, [waiting]), (Fate.REJECTED, [failed])):
         for table in tables:
-            fates[numbers(table, MAPPING), numbers(table, ROW)] = fate
+            fates[numpy_column(table, MAPPING), numpy_column(table, ROW)] = fate
     counts = np.array([np.bincount(each, minlength=len(Fate)) for each in fates])
     for report, count in zip(reports, counts.tolist(), strict=True):
         report.read += rows

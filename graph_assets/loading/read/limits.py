@@ -11,31 +11,31 @@ import pyarrow.compute as pc
 
 from graph_assets.errors import LimitReached
 from graph_assets.plan.plan import Limits
-from graph_assets.tables.batch import ROW, numbers
+from graph_assets.tables.batch import ROW, numpy_column
 from graph_assets.tables.chunk import Chunk
 from graph_assets.tables.elements import mask
-from graph_assets.tables.ledger import Stage
+from graph_assets.tables.ledger import FailureStage
 from graph_assets.transform.mapper import Mapped
 
 
-class Tally:
+class LimitTracker:
     """A struct with vertices and edges is read twice, but its rows and its unreadable rows count once."""
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
-        self.errors: Counter[Stage] = Counter()
+        self.errors: Counter[FailureStage] = Counter()
         self.rows: Counter[tuple[str, str]] = Counter()  # By struct and split.
         self.unreadable: dict[tuple[str, str], np.ndarray] = {}  # The lines counted so far.
         self._due = time.monotonic()
 
     @property
-    def thresholds(self) -> list[tuple[tuple[Stage, ...], int]]:
+    def thresholds(self) -> list[tuple[tuple[FailureStage, ...], int]]:
         limits = self.limits
-        stages = ((Stage.READ,), (Stage.PARSE,), (Stage.INSERT,), tuple(Stage))
+        stages = ((FailureStage.READ,), (FailureStage.PARSE,), (FailureStage.INSERT,), tuple(FailureStage))
         counts = (limits.read_errors, limits.parse_errors, limits.insert_errors, limits.errors)
         return [(each, count) for each, count in zip(stages, counts, strict=True) if count is not None]
 
-    def count(self, stages: tuple[Stage, ...]) -> int:
+    def count(self, stages: tuple[FailureStage, ...]) -> int:
         return sum(self.errors[stage] for stage in stages)
 
     def chunk_rows(self, wanted: int) -> int:
@@ -60,7 +60,7 @@ class Tally:
 
     def add_insert_errors(self, count: int) -> None:
         """Of rows that were judged only after their split had been read."""
-        self.errors[Stage.INSERT] += count
+        self.errors[FailureStage.INSERT] += count
 
     def check(self) -> None:
         """Raise LimitReached if one is."""
@@ -84,7 +84,7 @@ class Tally:
 class Meter:
     """Counts one reading of a split. That ends at the same row whatever the size of its chunks."""
 
-    tally: Tally
+    tracker: LimitTracker
     place: tuple[str, str]  # Struct and split.
     seen: int = 0
     end: float = float("inf")
@@ -92,8 +92,8 @@ class Meter:
     rejected: np.ndarray | int = 0  # Rows, by mapping.
 
     def __post_init__(self) -> None:
-        if (most := self.tally.limits.rows) is not None:
-            self.end = most - self.tally.rows.total() + self.tally.rows[self.place]
+        if (most := self.tracker.limits.rows) is not None:
+            self.end = most - self.tracker.rows.total() + self.tracker.rows[self.place]
 
     @property
     def over(self) -> bool:
@@ -109,36 +109,41 @@ class Meter:
 
     def finish(self, *, whole: bool) -> None:
         """Raise LimitReached if one is. `whole`: the reading began at the split's first row."""
-        self.tally.check()
+        self.tracker.check()
         if whole and not self.over:
-            self.tally.check_split(self.place[1], self.seen - self.blank, int(np.max(self.rejected)))
+            self.tracker.check_split(self.place[1], self.seen - self.blank, int(np.max(self.rejected)))
 
     def add(self, chunk: Chunk, failed: pa.Table, rejected: np.ndarray | int) -> None:
         """Count a chunk that was applied."""
         self.blank, self.rejected = self.blank + len(chunk.skipped), self.rejected + rejected
-        tally, counted = self.tally, self._counted(chunk, failed)
+        tracker, counted = self.tracker, self._counted(chunk, failed)
         self.end = self._end(counted)
-        tally.errors.update({stage: len(rows) for stage, rows in counted.items()})
-        if len(counted[Stage.READ]):
-            tally.unreadable[self.place] = np.append(self._unreadable, chunk.lines[counted[Stage.READ]])
+        tracker.errors.update({stage: len(rows) for stage, rows in counted.items()})
+        if len(counted[FailureStage.READ]):
+            tracker.unreadable[self.place] = np.append(self._unreadable, chunk.lines[counted[FailureStage.READ]])
         self.seen += len(chunk)
-        tally.add_rows(self.place, self.seen)
+        tracker.add_rows(self.place, self.seen)
 
     @property
     def _unreadable(self) -> np.ndarray:
-        return self.tally.unreadable.get(self.place, np.zeros(0, np.int64))
+        return self.tracker.unreadable.get(self.place, np.zeros(0, np.int64))
 
-    def _counted(self, chunk: Chunk, failed: pa.Table) -> dict[Stage, np.ndarray]:
-        rows = {stage: numbers(failed, ROW)[mask(pc.equal(failed["stage"], stage.value))] for stage in Stage}
-        unread = np.unique(rows[Stage.READ])
-        return rows | {Stage.READ: unread[~np.isin(chunk.lines[unread], self._unreadable)]}
+    def _counted(self, chunk: Chunk, failed: pa.Table) -> dict[FailureStage, np.ndarray]:
+        rows = {
+            stage: numpy_column(failed, ROW)[mask(pc.equal(failed["stage"], stage.value))] for stage in FailureStage
+        }
+        unread = np.unique(rows[FailureStage.READ])
+        return rows | {FailureStage.READ: unread[~np.isin(chunk.lines[unread], self._unreadable)]}
 
-    def _end(self, counted: dict[Stage, np.ndarray]) -> float:
+    def _end(self, counted: dict[FailureStage, np.ndarray]) -> float:
         return min(self.end, *self._stops(counted), float("inf"))
 
-    def _stops(self, counted: dict[Stage, np.ndarray]) -> Iterator[int]:
-        for stages, limit in self.tally.thresholds:
-            rows, left = np.sort(np.concatenate([counted[stage] for stage in stages])), limit - self.tally.count(stages)
+    def _stops(self, counted: dict[FailureStage, np.ndarray]) -> Iterator[int]:
+        for stages, limit in self.tracker.thresholds:
+            rows, left = (
+                np.sort(np.concatenate([counted[stage] for stage in stages])),
+                limit - self.tracker.count(stages),
+            )
             if 0 < left <= len(rows):
-                batch = 1 if stages == (Stage.READ,) else self.tally.limits.batch_size
+                batch = 1 if stages == (FailureStage.READ,) else self.tracker.limits.batch_size
                 yield ((self.seen + int(rows[left - 1])) // batch + 1) * batch

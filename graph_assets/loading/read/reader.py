@@ -26,7 +26,7 @@ from graph_assets.transform.mapper import Mapped, Mapper
 class Reader:
     def __init__(self, context: Context, step: Step, source: Source, chunk_rows: int) -> None:
         self.step, self.source = step, source
-        self.chunk_rows = context.tally.chunk_rows(context.options.chunk_rows or chunk_rows)
+        self.chunk_rows = context.tracker.chunk_rows(context.options.chunk_rows or chunk_rows)
         self._context = context
         self._empty_keys: Counter[tuple[str, str]] = Counter()
         self._columns = None
@@ -59,7 +59,7 @@ class Reader:
         for report, binding in zip(reports, mapped.bindings, strict=False):
             report.lineage |= binding.lineage
         self._context.observer.advanced(self.step, split, mapped.chunk.share)
-        self._context.tally.pace(mapped.chunk)
+        self._context.tracker.pace(mapped.chunk)
 
     def warn_of_skips(self) -> None:
         for (mapping, column), count in self._empty_keys.items():

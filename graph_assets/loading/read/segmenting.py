@@ -16,9 +16,9 @@ from graph_assets.plan.binding import Operation
 from graph_assets.plan.mapping import EndpointRule, Mapping, MissingEndpoint, WriteRule
 from graph_assets.plan.schema import Kind, Label, Scalar, Schema, Type
 from graph_assets.tables import groups, keys
-from graph_assets.tables.batch import ELEMENT, MAPPING, OPERATION, ROW, Batch, numbers
+from graph_assets.tables.batch import ELEMENT, MAPPING, OPERATION, ROW, Batch, numpy_column
 from graph_assets.tables.chunk import Chunk
-from graph_assets.tables.elements import ALIAS, AT, ENDS, KEY, LINE, SOURCE, TARGET, mask, whole, with_columns
+from graph_assets.tables.elements import ALIAS, AT, ENDS, KEY, LINE, SOURCE, TARGET, as_array, mask, with_columns
 from graph_assets.targets.base import Graph
 from graph_assets.transform.mapper import Mapped
 
@@ -42,7 +42,7 @@ def parts_of(
         end_labels = tuple(batch.table[name][0].as_py() for name, _ in ENDS[: len(batch.ends)])
         terms = Segment("", sources[batch.mapping].id, Role.ROWS, label.kind, label.name, time, ledger.run_id)
         terms = replace(terms, policy=policy, ends=batch.ends, end_labels=end_labels)
-        rows = with_columns(batch.table, {LINE: mapped.chunk.lines[numbers(batch.table, ROW)]})
+        rows = with_columns(batch.table, {LINE: mapped.chunk.lines[numpy_column(batch.table, ROW)]})
         if is_indirect(label, batch.ends, end_labels):
             rows = with_columns(rows, links(ledger.graph, schema, batch, policy.endpoints))
         parts.append(Part(terms, label, rows.drop_columns([ROW, MAPPING])))
@@ -65,9 +65,9 @@ def links(graph: Graph, schema: Schema, batch: Batch, rule: EndpointRule) -> dic
     """The LINKS of the edges, as the vertices are now. Where an endpoint is not found, both labels are null."""
     numbered = replace(batch, table=with_columns(batch.table, {AT: np.arange(len(batch.table))}))
     attached = attach(graph, schema, numbered, rule, Outcome()).table
-    at = groups.lasts(numbers(attached, AT), len(batch.table))
-    found = {name: whole(attached[name]).take(pa.array(at, mask=at < 0)) for name in LINKS}
-    found |= {name: pc.coalesce(found[name], whole(batch.table[name])) for name in (SOURCE, TARGET)}
+    at = groups.lasts(numpy_column(attached, AT), len(batch.table))
+    found = {name: as_array(attached[name]).take(pa.array(at, mask=at < 0)) for name in LINKS}
+    found |= {name: pc.coalesce(found[name], as_array(batch.table[name])) for name in (SOURCE, TARGET)}
     return {LINKS[name]: values for name, values in found.items()}
 
 
@@ -77,11 +77,11 @@ def _implied(schema: Schema, edges: Part, rule: EndpointRule) -> Iterator[Part]:
         if named and schema.label(Kind.VERTEX, named) is None:
             continue
         label = created_label(schema, named or rule.created_label)
-        wanted = numbers(edges.rows, OPERATION) != Operation.DELETE
+        wanted = numpy_column(edges.rows, OPERATION) != Operation.DELETE
         if lookup.among:  # These labels do not share their keys with the one that is created.
             wanted &= mask(pc.equal(edges.rows[LINKS[label_column]], label.name))
         rows = edges.rows.select([LINE, ELEMENT, key_column]).filter(wanted)
-        texts = whole(rows[key_column])
+        texts = as_array(rows[key_column])
         if lookup.by == ALIAS:
             columns = {KEY: pa.nulls(len(rows), pa.string()), ALIAS: keys.decode(texts, [Type(Scalar.UINT64)])[0]}
         else:

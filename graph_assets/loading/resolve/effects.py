@@ -12,9 +12,9 @@ from graph_assets.loading.resolve.outcome import Policy, properties_needed
 from graph_assets.plan.mapping import Strategy
 from graph_assets.plan.schema import Label
 from graph_assets.tables import groups
-from graph_assets.tables.batch import MAPPING, PLACE_NAMES, all_failures, failures, numbers
+from graph_assets.tables.batch import MAPPING, PLACE_NAMES, all_failures, failures, numpy_column
 from graph_assets.tables.elements import ALIAS, AT, KEY, arrow_schema, conform, identity, mask
-from graph_assets.tables.ledger import Cause, Stage
+from graph_assets.tables.ledger import Cause, FailureStage
 from graph_assets.targets.base import Change, Graph
 
 
@@ -56,7 +56,7 @@ def effect_of(graph: Graph, admitted: Admitted, policies: Sequence[Policy]) -> E
     needed = properties_needed(graph, label, policies)
     old, old_lives = _stored(graph, admitted, puts, groups.firsts(lives, len(ended)), policies, needed)
     only = None if len(needed) == len(label.types) else tuple(needed)
-    mappings = numbers(puts, MAPPING)
+    mappings = numpy_column(puts, MAPPING)
     folded = fold(
         label,
         pa.concat_tables([conform(old, fields), conform(puts, fields)] if len(old) else [conform(puts, fields)]),
@@ -72,9 +72,9 @@ def effect_of(graph: Graph, admitted: Admitted, policies: Sequence[Policy]) -> E
     applied = verdicts <= Verdict.DELETE
     applied[np.flatnonzero(putting)[list(faults)]] = False
     places = pa.array(groups.lasts(folded.keys[written], len(ended))[lives])
-    blame = puts.select(PLACE_NAMES).append_column(AT, places).filter(applied[putting] & ~ended[lives])
+    input_rows = puts.select(PLACE_NAMES).append_column(AT, places).filter(applied[putting] & ~ended[lives])
     return Effect(
-        Change(label, elements, deletes, new=not len(old) and deletes is None, blame=blame, only=only),
+        Change(label, elements, deletes, new=not len(old) and deletes is None, input_rows=input_rows, only=only),
         rows.select(PLACE_NAMES).filter(applied),
         _failures(puts.select(PLACE_NAMES), faults),
     )
@@ -85,7 +85,7 @@ def _failures(places: pa.Table, faults: dict[int, tuple[Cause, str, str]]) -> pa
     for row, (cause, name, reason) in faults.items():
         alike.setdefault((cause, name), {})[row] = reason
     return all_failures(
-        [failures(places.take(list(own)), Stage.INSERT, *why, list(own.values())) for why, own in alike.items()]
+        [failures(places.take(list(own)), FailureStage.INSERT, *why, list(own.values())) for why, own in alike.items()]
     )
 
 
@@ -109,11 +109,13 @@ def _stored(
 ) -> tuple[pa.Table, np.ndarray]:
     """What the puts need of the stored elements that they meet, and the numbers of those."""
     label = admitted.label
-    stored = admitted.stored.filter(firsts[numbers(admitted.stored, AT)] < len(puts))
-    if len(stored) and not all(overwrites(label, puts, policies[each]) for each in np.unique(numbers(puts, MAPPING))):
-        wanted = puts.select(identity(label)).take(firsts[numbers(stored, AT)])
+    stored = admitted.stored.filter(firsts[numpy_column(admitted.stored, AT)] < len(puts))
+    if len(stored) and not all(
+        overwrites(label, puts, policies[each]) for each in np.unique(numpy_column(puts, MAPPING))
+    ):
+        wanted = puts.select(identity(label)).take(firsts[numpy_column(stored, AT)])
         found = graph.find(label, wanted, names)
         stored = stored.take(found[AT]).select([name for name in (AT, ALIAS) if name in stored.column_names])
         for name in names:
             stored = stored.append_column(name, found[name])
-    return stored, numbers(stored, AT)
+    return stored, numpy_column(stored, AT)

@@ -12,9 +12,9 @@ from graph_assets.plan.binding import Operation
 from graph_assets.plan.mapping import EndpointRule, MissingEndpoint
 from graph_assets.plan.schema import TEXT, Kind, Label, Scalar, Schema, Type
 from graph_assets.tables import groups, keys
-from graph_assets.tables.batch import OPERATION, Batch, Lookup, failures, numbers
-from graph_assets.tables.elements import ALIAS, AT, ENDS, KEY, arrow_schema, conform, mask, whole
-from graph_assets.tables.ledger import Cause, Stage
+from graph_assets.tables.batch import OPERATION, Batch, Lookup, failures, numpy_column
+from graph_assets.tables.elements import ALIAS, AT, ENDS, KEY, arrow_schema, as_array, conform, mask
+from graph_assets.tables.ledger import Cause, FailureStage
 from graph_assets.targets.base import Change, Graph
 
 CREATES = ("~creates_source", "~creates_target")  # What an endpoint that is to be created was named by, else null.
@@ -36,7 +36,7 @@ def attach(graph: Graph, schema: Schema, batch: Batch, rule: EndpointRule, outco
     table = batch.table
     ends = _find_ends(graph, schema, batch)
     # Deleting an edge by its own key needs no endpoints.
-    needs = (numbers(table, OPERATION) != Operation.DELETE) | batch.label.by_endpoints
+    needs = (numpy_column(table, OPERATION) != Operation.DELETE) | batch.label.by_endpoints
     refused = np.zeros(len(table), bool)
     absent = []
     for side, end in enumerate(ends):
@@ -56,7 +56,7 @@ def attach(graph: Graph, schema: Schema, batch: Batch, rule: EndpointRule, outco
                 refused |= rows
                 bad = batch.table.filter(rows)
                 outcome.failed.append(
-                    failures(bad, Stage.INSERT, cause, end.lookup.column, _reasons(bad, side, end, problem))
+                    failures(bad, FailureStage.INSERT, cause, end.lookup.column, _reasons(bad, side, end, problem))
                 )
         for name, values in zip(ENDS[side], (end.labels, end.keys), strict=True):
             table = table.set_column(table.column_names.index(name), name, values)
@@ -65,7 +65,7 @@ def attach(graph: Graph, schema: Schema, batch: Batch, rule: EndpointRule, outco
             refused |= rows
             early = batch.table.filter(rows)
             reasons = _reasons(early, side, end, "has not arrived")
-            outcome.waiting.append(failures(early, Stage.INSERT, Cause.WAITING, end.lookup.column, reasons))
+            outcome.waiting.append(failures(early, FailureStage.INSERT, Cause.WAITING, end.lookup.column, reasons))
     return replace(batch, table=table).keep(~refused)
 
 
@@ -100,7 +100,7 @@ def created_vertices(schema: Schema, edges: Sequence[pa.Table]) -> Iterator[Chan
 def _find_ends(graph: Graph, schema: Schema, batch: Batch) -> list[_End]:
     count = len(batch.table)
     ends = [
-        _End(lookup, whole(batch.table[label]), whole(batch.table[key]), np.zeros(count, np.int32))
+        _End(lookup, as_array(batch.table[label]), as_array(batch.table[key]), np.zeros(count, np.int32))
         for lookup, (label, key) in zip(batch.ends, ENDS, strict=True)
     ]
     # Ends that ask the same question share it, for each one costs a scan.
@@ -124,7 +124,7 @@ def _answer(graph: Graph, label: Label, by: str, texts: pa.ChunkedArray, asking:
     found = graph.find(label, pa.table({by: texts.drop_null()}), [] if by == KEY else [KEY])
     if not len(found):
         return
-    at = numbers(found, AT) if given is None else given[numbers(found, AT)]
+    at = numpy_column(found, AT) if given is None else given[numpy_column(found, AT)]
     matches = np.bincount(at, minlength=len(texts)).reshape(len(asking), -1)
     if by != KEY:
         answers = groups.lasts(at, len(texts)).reshape(len(asking), -1)
@@ -134,7 +134,7 @@ def _answer(graph: Graph, label: Label, by: str, texts: pa.ChunkedArray, asking:
         if end.labels.null_count:
             end.labels = pa.repeat(label.name, len(hit)) if hit.all() else pc.if_else(hit, label.name, end.labels)
         if by != KEY:
-            end.keys = pc.coalesce(whole(found[KEY]).take(pa.array(answers[index], mask=~hit)), end.keys)
+            end.keys = pc.coalesce(as_array(found[KEY]).take(pa.array(answers[index], mask=~hit)), end.keys)
 
 
 def _assume(schema: Schema, end: _End, missing: np.ndarray, rule: EndpointRule) -> np.ndarray:
@@ -151,7 +151,7 @@ def _assume(schema: Schema, end: _End, missing: np.ndarray, rule: EndpointRule) 
 
 
 def _reasons(edges: pa.Table, side: int, end: _End, problem: str) -> pa.Array:
-    label, key = (whole(edges[name]) for name in ENDS[side])
+    label, key = (as_array(edges[name]) for name in ENDS[side])
     by = {KEY: "", ALIAS: " with the second key"}.get(end.lookup.by, f" with {end.lookup.by}")
     return pc.binary_join_element_wise(
         f"the {_SIDES[side]} ", label.fill_null("vertex"), f"{by} '", key, f"' {problem}", ""

@@ -14,9 +14,9 @@ from graph_assets.loading.resolve.strategies import Row, Uncombinable, combine_r
 from graph_assets.plan.binding import Operation
 from graph_assets.plan.schema import Kind, Label
 from graph_assets.tables import groups, keys
-from graph_assets.tables.batch import MAPPING, OPERATION, PLACE_NAMES, ROW, failures, numbers
-from graph_assets.tables.elements import ALIAS, AT, END_COLUMNS, KEY, arrow_schema, identity, mask, whole
-from graph_assets.tables.ledger import Cause, Stage
+from graph_assets.tables.batch import MAPPING, OPERATION, PLACE_NAMES, ROW, failures, numpy_column
+from graph_assets.tables.elements import ALIAS, AT, END_COLUMNS, KEY, arrow_schema, as_array, identity, mask
+from graph_assets.tables.ledger import Cause, FailureStage
 from graph_assets.targets.base import Graph
 
 _LABEL = "~label"  # The index of a row's label in its family.
@@ -55,7 +55,7 @@ class _Family:
         heads = pa.concat_tables(parts, promote_options="permissive")
         self._order = np.arange(len(heads))
         if sum(bool(len(part)) for part in parts) > 1:
-            self._order = np.lexsort((numbers(heads, MAPPING), numbers(heads, ROW)))
+            self._order = np.lexsort((numpy_column(heads, MAPPING), numpy_column(heads, ROW)))
             heads = heads.take(self._order)
         self._heads = self._with_keys(heads)
         self._keys, self._count = groups.number(self._heads.select(self._identity).columns)
@@ -118,13 +118,13 @@ class _Family:
 
     def _with_keys(self, heads: pa.Table) -> pa.Table:
         """Rows without a key get that of the vertex or the earlier row with their alias, or else the alias."""
-        texts = whole(heads[KEY])
+        texts = as_array(heads[KEY])
         if texts.null_count and ALIAS in self._claimed:
-            aliases = whole(heads[ALIAS])
+            aliases = as_array(heads[ALIAS])
             asking = np.flatnonzero(mask(texts.is_null()) & mask(aliases.is_valid()))
             found = self._find(pa.table({ALIAS: aliases.take(asking)}), [KEY])
-            answers = groups.lasts(asking[numbers(found, AT)], len(heads))
-            known = whole(found[KEY]).take(pa.array(answers, mask=answers < 0))
+            answers = groups.lasts(asking[numpy_column(found, AT)], len(heads))
+            known = as_array(found[KEY]).take(pa.array(answers, mask=answers < 0))
             named = np.flatnonzero(mask(aliases.is_valid()))
             codes, count = groups.number([aliases.take(named)])
             first = np.arange(len(heads))
@@ -144,32 +144,32 @@ class _Family:
         both = [pa.chunked_array([*heads[name].chunks, *stored[name].chunks]) for name in self._shape]
         shapes, _ = groups.number(both)
         stored_shapes = np.full(self._count, NOBODY)
-        stored_shapes[numbers(stored, AT)] = shapes[len(heads) :]
+        stored_shapes[numpy_column(stored, AT)] = shapes[len(heads) :]
         self.claims = [
             self._claim(name)
             for name in self._claimed
             if name in heads.column_names and heads[name].null_count < len(heads)
         ]
-        operations, shapes = numbers(heads, OPERATION), shapes[: len(heads)]
+        operations, shapes = numpy_column(heads, OPERATION), shapes[: len(heads)]
         if len(self._members) == 1:  # A row that deletes an edge by its key need not know the endpoints.
             shapes = np.where(operations == Operation.DELETE, ANY_SHAPE, shapes)
         return admit(self._keys, operations, shapes, stored_shapes, self.claims, applies)
 
     def _claim(self, name: str) -> Claim:
         heads, stored = self._heads, self._stored
-        values = whole(heads[name]).drop_null().unique()
+        values = as_array(heads[name]).drop_null().unique()
         held = np.full(self._count, NOBODY)
-        held[numbers(stored, AT)] = _codes(stored[name], values)
+        held[numpy_column(stored, AT)] = _codes(stored[name], values)
         if name == ALIAS:  # An alias that no row asks for still bars its vertex from taking another.
-            others = mask(stored[name].is_valid()) & (held[numbers(stored, AT)] == NOBODY)
-            held[numbers(stored, AT)[others]] = len(values)
+            others = mask(stored[name].is_valid()) & (held[numpy_column(stored, AT)] == NOBODY)
+            held[numpy_column(stored, AT)[others]] = len(values)
         found = self._find(pa.table({name: values}), [])
-        outsiders = np.bincount(numbers(found, AT), minlength=len(values) + 1)
+        outsiders = np.bincount(numpy_column(found, AT), minlength=len(values) + 1)
         holders = np.full(len(values) + 1, NOBODY)
         holding = np.flatnonzero(held != NOBODY)
         holders[held[holding]] = holding
         holders[outsiders > (holders != NOBODY)] = STRANGER
-        mappings = numbers(heads, MAPPING)
+        mappings = numpy_column(heads, MAPPING)
         binds = np.array([name == ALIAS or name in policy.unique for policy in self._policies])
         clears = np.array([policy.replaces(name) for policy in self._policies])
         return Claim(
@@ -187,11 +187,11 @@ class _Family:
         for verdict in np.unique(verdicts[verdicts > Verdict.SKIP]).tolist():
             rows = self._heads.filter(verdicts == verdict)
             cause, column, reasons = self._explain(verdict, rows)
-            self.refused.append(failures(rows, Stage.INSERT, cause, column, reasons))
+            self.refused.append(failures(rows, FailureStage.INSERT, cause, column, reasons))
 
     def _explain(self, verdict: int, rows: pa.Table) -> tuple[Cause, str | None, pa.Array]:
         def quoting(before: str, column: str, after: str) -> pa.Array:
-            texts = whole(rows[column]) if column == KEY else keys.encode([rows[column]])
+            texts = as_array(rows[column]) if column == KEY else keys.encode([rows[column]])
             return pc.binary_join_element_wise(f"{before} '", texts, f"' {after}", "")
 
         if verdict >= Verdict.CLAIMED:
@@ -208,7 +208,7 @@ class _Family:
             ),
         }[Verdict(verdict)]
         if self._members[0].label.by_endpoints:
-            ends = [whole(rows[name]) for name in END_COLUMNS[1::2]]
+            ends = [as_array(rows[name]) for name in END_COLUMNS[1::2]]
             return (
                 cause,
                 None,
@@ -218,4 +218,4 @@ class _Family:
 
 
 def _codes(column: pa.ChunkedArray, values: pa.Array) -> np.ndarray:
-    return whole(pc.index_in(column, values)).fill_null(NOBODY).to_numpy()
+    return as_array(pc.index_in(column, values)).fill_null(NOBODY).to_numpy()

@@ -10,7 +10,7 @@ from graph_assets.loading.resolve.strategies import RANGES, Items, Row, Uncombin
 from graph_assets.plan.mapping import Strategy
 from graph_assets.plan.schema import Cardinality, Label, Scalar, Type
 from graph_assets.tables import groups
-from graph_assets.tables.elements import ALIAS, lists_of, mask, whole
+from graph_assets.tables.elements import ALIAS, as_array, lists_of, mask
 from graph_assets.tables.ledger import Cause
 
 _SEQUENTIAL = (Strategy.INTERSECTION, Strategy.ELIMINATE)
@@ -33,7 +33,7 @@ def fold(
     used = [rules[index] for index in np.unique(mappings)]
     awkward = np.zeros(len(sizes), bool)
     for name, of in label.types.items():
-        awkward |= _awkward({rule[name] for rule in used}, of, whole(rows[name]), keys, len(sizes))
+        awkward |= _awkward({rule[name] for rule in used}, of, as_array(rows[name]), keys, len(sizes))
     slow = (awkward & (sizes > 1))[keys]
     if not slow.any():
         return _by_columns(label, rows, keys, used[0])
@@ -78,7 +78,7 @@ def _by_columns(label: Label, rows: pa.Table, keys: np.ndarray, rule: Mapping[st
         if strategy is Strategy.REPLACE:
             columns.append(rows[name].take(last))
         else:
-            columns.append(_fold_column(strategy, label.types.get(name), whole(rows[name]), dense, count))
+            columns.append(_fold_column(strategy, label.types.get(name), as_array(rows[name]), dense, count))
     return Folded(pa.table(columns, schema=rows.schema), np.flatnonzero(used), {})
 
 

@@ -52,7 +52,7 @@ def properties_needed(graph: Graph, label: Label, policies: Iterable[Policy]) ->
 
 @dataclass
 class Outcome:
-    # In the order of writing. `Change.blame` holds only PLACE and AT, for the rows' text is not known here.
+    # In the order of writing. `Change.input_rows` holds only PLACE and AT, for the rows' text is not known here.
     changes: list[Change] = field(default_factory=list)
     applied: list[pa.Table] = field(default_factory=list)  # PLACE of the elements that took effect.
     failed: list[pa.Table] = field(default_factory=list)  # FAILURES.

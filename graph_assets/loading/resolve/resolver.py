@@ -15,17 +15,17 @@ from graph_assets.plan.binding import Operation
 from graph_assets.plan.mapping import MissingEndpoint
 from graph_assets.plan.schema import Kind, Label, Schema
 from graph_assets.tables import groups, keys
-from graph_assets.tables.batch import MAPPING, OPERATION, PLACE, PLACE_NAMES, ROW, Batch, numbers
+from graph_assets.tables.batch import MAPPING, OPERATION, PLACE, PLACE_NAMES, ROW, Batch, numpy_column
 from graph_assets.tables.elements import (
     ALIAS,
     AT,
     END_COLUMNS,
     KEY,
     arrow_schema,
+    as_array,
     conform,
     identity,
     mask,
-    whole,
     with_columns,
 )
 from graph_assets.targets.base import Change, Graph
@@ -96,20 +96,20 @@ def _is_blind(batch: Batch, policies: Sequence[Policy]) -> bool:
     return (
         not (label.graph_wide or policy.unique or rows[KEY].null_count)
         and (label.kind is Kind.VERTEX or label.by_endpoints)
-        and bool((numbers(rows, OPERATION) == Operation.UPSERT).all())
+        and bool((numpy_column(rows, OPERATION) == Operation.UPSERT).all())
         and overwrites(label, rows, policy)
     )
 
 
 def _is_new(batch: Batch, policies: Sequence[Policy]) -> bool:
     """Whether each row adds an element, under a generated key."""
-    return not policies[batch.mapping].unique and bool((numbers(batch.table, OPERATION) == Operation.ADD).all())
+    return not policies[batch.mapping].unique and bool((numpy_column(batch.table, OPERATION) == Operation.ADD).all())
 
 
 def _in_order(label: Label, batches: Sequence[Batch]) -> pa.Table:
     fields = [*PLACE, pa.field(OPERATION, pa.int8()), *arrow_schema(label)]
     rows = pa.concat_tables([conform(each.table, fields) for each in batches] or [pa.schema(fields).empty_table()])
-    return rows.take(np.lexsort((numbers(rows, MAPPING), numbers(rows, ROW)))) if len(batches) > 1 else rows
+    return rows.take(np.lexsort((numpy_column(rows, MAPPING), numpy_column(rows, ROW)))) if len(batches) > 1 else rows
 
 
 def _put(label: Label, rows: pa.Table, *, repeats: bool) -> Change:
@@ -118,20 +118,20 @@ def _put(label: Label, rows: pa.Table, *, repeats: bool) -> Change:
     if not repeats:
         places, count = groups.number(rows.select(identity(label)).columns)
         elements = elements if count == len(rows) else elements.take(groups.lasts(places, count))
-    return Change(label, elements, blame=rows.select(PLACE_NAMES).append_column(AT, pa.array(places)))
+    return Change(label, elements, input_rows=rows.select(PLACE_NAMES).append_column(AT, pa.array(places)))
 
 
 def with_generated_keys(batch: Batch) -> Batch:
     """Rows that have no key, or that ask to be added, become ADD rows with keys that no element has."""
     rows = batch.table
-    operations = numbers(rows, OPERATION)
+    operations = numpy_column(rows, OPERATION)
     keyless = mask(rows[KEY].is_null())
     if ALIAS in rows.column_names:
         keyless = keyless & mask(rows[ALIAS].is_null())
     if not (generated := keyless | (operations == Operation.ADD)).any():
         return batch
     columns = {
-        KEY: pc.if_else(generated, keys.generate(len(rows)), whole(rows[KEY])),
+        KEY: pc.if_else(generated, keys.generate(len(rows)), as_array(rows[KEY])),
         OPERATION: np.where(generated & (operations < Operation.UPDATE), np.int8(Operation.ADD), operations),
     }
     return replace(batch, table=with_columns(rows, columns))

@@ -23,9 +23,9 @@ from graph_assets.plan.binding import Operation
 from graph_assets.plan.mapping import Strategy
 from graph_assets.plan.schema import Cardinality, Kind, Label, Scalar, Type
 from graph_assets.tables import keys
-from graph_assets.tables.batch import ELEMENT, OPERATION, numbers
+from graph_assets.tables.batch import ELEMENT, OPERATION, numpy_column
 from graph_assets.tables.comparing import same_values
-from graph_assets.tables.elements import KEY, LINE, SOURCE, TARGET, arrow_schema, mask, whole, with_columns
+from graph_assets.tables.elements import KEY, LINE, SOURCE, TARGET, arrow_schema, as_array, mask, with_columns
 from graph_assets.tables.hashing import hash_rows, joined, numbered, positions
 
 
@@ -61,7 +61,7 @@ def _find_generated_keys(history: History) -> None:
             if len(page)
         ]
         rows = pa.concat_tables(own)
-        adds = np.flatnonzero(numbers(rows, OPERATION) == Operation.ADD)
+        adds = np.flatnonzero(numpy_column(rows, OPERATION) == Operation.ADD)
         values = rows.take(adds).select([KEY, *(LINKS[each] for each in ends), *label.types]).drop_columns(KEY)
         at = np.full(len(rows), -1)
         at[adds] = positions(
@@ -69,8 +69,8 @@ def _find_generated_keys(history: History) -> None:
         )
         known = pa.chunked_array([chunk for _, each in stored for chunk in each.chunks], pa.string())
         rows = with_columns(rows, {KEY: pc.coalesce(known.take(pa.array(at, mask=at < 0)), rows[KEY])})
-        for index in np.unique(numbers(rows, SEGMENT)):
-            history.draft.replace(history.segments[index], rows.filter(numbers(rows, SEGMENT) == index))
+        for index in np.unique(numpy_column(rows, SEGMENT)):
+            history.draft.replace(history.segments[index], rows.filter(numpy_column(rows, SEGMENT) == index))
 
 
 def _keep_residue(revision: Revision, history: History, rows: Rows) -> None:
@@ -88,7 +88,7 @@ def _keep_residue(revision: Revision, history: History, rows: Rows) -> None:
         folded, columns, unexplained = folded.take(pa.array(at, mask=at < 0)), {}, at < 0
         for name, of in label.types.items():
             if strategy := None if name in label.key else _strategy(label, name, policies):
-                old, new = whole(elements[name]), whole(folded[name])
+                old, new = as_array(elements[name]), as_array(folded[name])
                 differs = ~same_values(old, new, unordered=of.cardinality is Cardinality.SET)
                 pairs = zip(old.filter(differs).to_pylist(), new.filter(differs).to_pylist(), strict=True)
                 residues = pa.array([_less(strategy, of, *each) for each in pairs], old.type)
@@ -102,11 +102,13 @@ def _keep_residue(revision: Revision, history: History, rows: Rows) -> None:
 
 def _stands_rejected(history: History, rows: pa.Table) -> np.ndarray:
     draft = history.draft
-    sources = {each.id: each for index in np.unique(numbers(rows, SEGMENT)) if (each := history.sources[index])}
+    sources = {each.id: each for index in np.unique(numpy_column(rows, SEGMENT)) if (each := history.sources[index])}
     moved = [each for id in sources if id in draft.readings for each in draft.readings[id].rejects]
     standing = pa.concat_tables([NO_REJECTS, *map(draft.rejects, sources.values()), *moved])
     ids = pa.array([each.contribution for each in history.segments]).take(rows[SEGMENT])
-    return mask(pc.is_in(reject_keys(ids, numbers(rows, LINE), numbers(rows, ELEMENT)), whole(standing[KEY])))
+    return mask(
+        pc.is_in(reject_keys(ids, numpy_column(rows, LINE), numpy_column(rows, ELEMENT)), as_array(standing[KEY]))
+    )
 
 
 def _strategy(label: Label, name: str, policies: Iterable[Policy]) -> Strategy | None:

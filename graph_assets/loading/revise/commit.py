@@ -24,8 +24,8 @@ from graph_assets.loading.revise.refold import work_out
 from graph_assets.loading.revise.revision import Revision, Write
 from graph_assets.plan.schema import Kind
 from graph_assets.tables import groups
-from graph_assets.tables.batch import numbers
-from graph_assets.tables.elements import KEY, mask, whole, with_columns
+from graph_assets.tables.batch import numpy_column
+from graph_assets.tables.elements import KEY, as_array, mask, with_columns
 from graph_assets.tables.hashing import HashSet, joined
 from graph_assets.tables.ledger import REJECTS, Cause
 from graph_assets.targets.base import Change
@@ -116,12 +116,14 @@ def _commit(context: Context, revision: Revision, *, only_if_full: bool = False)
         ledger.commit()
         revision.written.subtract(contribution_ids(refused).to_pylist())
         revision.written = +revision.written
-        context.tally.add_insert_errors(len(_report(context, revision, refused.filter(fresh))))
+        context.tracker.add_insert_errors(len(_report(context, revision, refused.filter(fresh))))
 
 
 def _changes(ledger: Ledger, write: Write) -> Iterator[Change]:
     elements, size = ledger.spool.table(write.elements), ledger.commit_rows
-    whole_change = Change(write.label, elements, new=write.new, blame=write.blame and ledger.spool.table(write.blame))
+    whole_change = Change(
+        write.label, elements, new=write.new, input_rows=write.input_rows and ledger.spool.table(write.input_rows)
+    )
     for start in range(0, len(elements), size):
         if write.deletes:
             yield Change(write.label, deletes=elements.slice(start, size))
@@ -133,10 +135,10 @@ def _reject_changes(revision: Revision) -> list[Change]:
     """A row that fails as it did before keeps its reject."""
     old, new = (pa.concat_tables([NO_REJECTS, *each]) for each in (revision.cleared, revision.rejects))
     verdicts = [pc.binary_join_element_wise(each[KEY], each["cause"], each["reason"], "\n") for each in (old, new)]
-    gone = old[KEY].filter(pc.invert(pc.is_in(old[KEY], whole(new[KEY]))))
+    gone = old[KEY].filter(pc.invert(pc.is_in(old[KEY], as_array(new[KEY]))))
     return [
         delete_entries(REJECTS, gone),
-        Change(REJECTS, new.filter(pc.invert(pc.is_in(verdicts[1], whole(verdicts[0]))))),
+        Change(REJECTS, new.filter(pc.invert(pc.is_in(verdicts[1], as_array(verdicts[0]))))),
     ]
 
 
@@ -146,15 +148,15 @@ def _with_texts(revision: Revision, rejects: pa.Table) -> tuple[pa.Table, np.nda
     for id, own in groups.split(rejects, contribution_ids(rejects)):
         source, reading = revision.source(id), draft.readings.get(id)
         standing = draft.rejects(source) if source else NO_REJECTS
-        earlier = standing.take(pc.index_in(own["line"], whole(standing["line"])))
-        texts, layouts, read = whole(earlier["text"]), whole(earlier["layout"]), np.zeros(len(own), bool)
+        earlier = standing.take(pc.index_in(own["line"], as_array(standing["line"])))
+        texts, row_formats, read = as_array(earlier["text"]), as_array(earlier["layout"]), np.zeros(len(own), bool)
         for span in reading.texts if reading else ():
             known = draft.ledger.spool.table(span)
-            at = pc.index_in(own["line"], whole(known["line"]))
+            at = pc.index_in(own["line"], as_array(known["line"]))
             known = known.take(at)
-            texts, read = pc.coalesce(whole(known["text"]), texts), read | mask(at.is_valid())
-            layouts = pc.coalesce(whole(known["layout"]).cast(pa.string()), layouts)
-        tables.append(as_first_rejected(with_columns(own, {"text": texts, "layout": layouts}), standing))
+            texts, read = pc.coalesce(as_array(known["text"]), texts), read | mask(at.is_valid())
+            row_formats = pc.coalesce(as_array(known["layout"]).cast(pa.string()), row_formats)
+        tables.append(as_first_rejected(with_columns(own, {"text": texts, "layout": row_formats}), standing))
         fresh.append(read)
     return pa.concat_tables(tables), np.concatenate(fresh)
 
@@ -163,9 +165,9 @@ def _report(context: Context, revision: Revision, rejects: pa.Table) -> pa.Table
     waiting = with_cause(rejects, Cause.WAITING)
     for id, own in groups.split(rejects, contribution_ids(rejects)):
         report, waits = context.report_of(revision.draft.readings[id].source), with_cause(own, Cause.WAITING)
-        failed = np.unique(numbers(own, "line")[~waits])
+        failed = np.unique(numpy_column(own, "line")[~waits])
         report.rejected += len(failed)
-        report.waiting += len(np.setdiff1d(numbers(own, "line")[waits], failed))
+        report.waiting += len(np.setdiff1d(numpy_column(own, "line")[waits], failed))
         describe_rejects(report, own)
     return rejects.filter(~waiting)
 

@@ -20,7 +20,7 @@ from graph_assets.plan.binding import Operation
 from graph_assets.plan.mapping import Strategy
 from graph_assets.plan.schema import Label
 from graph_assets.tables import groups
-from graph_assets.tables.batch import OPERATION, numbers
+from graph_assets.tables.batch import OPERATION, numpy_column
 from graph_assets.tables.elements import LINE, with_columns
 from graph_assets.tables.hashing import HashSet, joined
 
@@ -85,34 +85,34 @@ class _Compactor:
         hashes = {label: identity_hashes(label, rows) for label, rows in bucket.items()}
         for label, rows in bucket.items():
             shared = HashSet(joined([each for other, each in hashes.items() if other != label]))
-            live = np.flatnonzero(~history.ended(label, rows) & ~history.is_base[numbers(rows, SEGMENT)])
+            live = np.flatnonzero(~history.ended(label, rows) & ~history.is_base[numpy_column(rows, SEGMENT)])
             order = live[history.order(rows.take(live), hashes[label][live])]
             order = order[np.argsort(hashes[label][order], kind="stable")]
             rows, own = rows.take(order), hashes[label][order]
             mergeable = self._mergeable(label, rows) & ~shared.has(own)
             rows = self._folded(label, rows, own, mergeable)
-            for home, piece in groups.split(rows, pa.array(self._homes[numbers(rows, SEGMENT)])):
+            for home, piece in groups.split(rows, pa.array(self._homes[numpy_column(rows, SEGMENT)])):
                 like: Segment = history.segments[home]
                 like = replace(like, policy=history.policies[like.id], compacted=self._compacted, first=False)
                 history.draft.manifest.put(history.ledger.stage(like, piece))
 
     def _mergeable(self, label: Label, rows: pa.Table) -> np.ndarray:
-        history, at = self._history, numbers(rows, SEGMENT)
+        history, at = self._history, numpy_column(rows, SEGMENT)
         mergeable = self.chosen[at] & (not history.has_claims)
         for index, own in groups.split(pa.table({"row": np.arange(len(rows))}), rows[SEGMENT]):
             if self.chosen[index] and (source := history.sources[index]):
-                which = numbers(own, "row")
+                which = numpy_column(own, "row")
                 # Taking items out is the one strategy under which it matters how rows are grouped.
                 eliminates = (
                     Strategy.ELIMINATE in history.policies[history.segments[index].id].strategies(label).values()
                 )
-                rejected = np.isin(numbers(rows, LINE)[which], numbers(history.draft.rejects(source), "line"))
+                rejected = np.isin(numpy_column(rows, LINE)[which], numpy_column(history.draft.rejects(source), "line"))
                 mergeable[which] &= ~rejected & (not eliminates)
         return mergeable
 
     def _folded(self, label: Label, rows: pa.Table, hashes: np.ndarray, mergeable: np.ndarray) -> pa.Table:
         """The chosen rows, with each run of updates of one element merged into its last row."""
-        history, at, operations = self._history, numbers(rows, SEGMENT), numbers(rows, OPERATION)
+        history, at, operations = self._history, numpy_column(rows, SEGMENT), numpy_column(rows, OPERATION)
         implied = history.where(each.role is Role.IMPLIED for each in history.segments)[at]
         updates = np.isin(operations, (Operation.UPSERT, Operation.UPDATE)) | implied
         leads = mergeable & (updates | (operations == Operation.CREATE))
@@ -121,11 +121,11 @@ class _Compactor:
         continues &= mergeable & updates
         chosen = self.chosen[at]
         rows, runs = rows.filter(chosen), np.cumsum(~continues[chosen]) - 1
-        indexes, rules = np.unique(numbers(rows, SEGMENT), return_inverse=True)
+        indexes, rules = np.unique(numpy_column(rows, SEGMENT), return_inverse=True)
         strategies = [history.policies[history.segments[each].id].strategies(label) for each in indexes]
         folded = fold(label, rows, runs, rules, strategies)
         if folded.faults or not len(rows):  # A part of a sum may overflow where the whole does not.
             return rows
-        counts = np.bincount(runs, numbers(rows, COUNT)).astype(np.int64)
-        firsts = numbers(rows, OPERATION)[groups.firsts(runs, len(counts))]
+        counts = np.bincount(runs, numpy_column(rows, COUNT)).astype(np.int64)
+        firsts = numpy_column(rows, OPERATION)[groups.firsts(runs, len(counts))]
         return with_columns(folded.elements, {COUNT: counts[folded.keys], OPERATION: firsts[folded.keys]})

@@ -15,8 +15,8 @@ from graph_assets.loading.revise.history import History
 from graph_assets.plan.binding import Operation
 from graph_assets.plan.schema import Kind, Label
 from graph_assets.tables import keys
-from graph_assets.tables.batch import ELEMENT, OPERATION, numbers
-from graph_assets.tables.elements import END_COLUMNS, KEY, LINE, whole, with_columns
+from graph_assets.tables.batch import ELEMENT, OPERATION, numpy_column
+from graph_assets.tables.elements import END_COLUMNS, KEY, LINE, as_array, with_columns
 from graph_assets.tables.hashing import HashSet, distinct, hash_rows, joined, mix, numbered, occurrences, positions
 
 _ORDERING = [SEGMENT, LINE, ELEMENT, TIME, OPERATION]
@@ -64,10 +64,10 @@ def dirty_identities(history: History) -> tuple[np.ndarray, pa.Array | None]:
         dirty.add_rows(label, rows)
     doubted = history.where(each.contribution in draft.suspect_lines for each in history.segments) & ~suspect
     for label, rows in history.read(doubted, [LINE]):
-        found, at = np.zeros(len(rows), bool), numbers(rows, SEGMENT)
+        found, at = np.zeros(len(rows), bool), numpy_column(rows, SEGMENT)
         for index in np.unique(at):
             lines = np.concatenate(draft.suspect_lines[history.segments[index].contribution])
-            found[at == index] = np.isin(numbers(rows, LINE)[at == index], lines)
+            found[at == index] = np.isin(numpy_column(rows, LINE)[at == index], lines)
         dirty.add_rows(label, rows.filter(found))
     chunks = [chunk for each in dirty.leads or () for chunk in each.chunks]
     return distinct(joined(dirty.hashes)), pa.chunked_array(chunks).unique() if chunks else None
@@ -97,8 +97,8 @@ def carry_over(history: History) -> bool:
         index = int(rows[SEGMENT][0].as_py())
         twins, columns = old.take(pa.array(at, mask=at < 0)), {}
         if history.segments[index].generated:  # Any other row gets a new key, for its own may have gone to a twin.
-            own = pc.coalesce(whole(twins[KEY]), keys.generate(len(rows)))
-            columns[KEY] = pc.if_else(numbers(rows, OPERATION) == Operation.ADD, own, whole(rows[KEY]))
+            own = pc.coalesce(as_array(twins[KEY]), keys.generate(len(rows)))
+            columns[KEY] = pc.if_else(numpy_column(rows, OPERATION) == Operation.ADD, own, as_array(rows[KEY]))
         if timed and not ((source := history.sources[index]) and source.stream):
             columns[TIME] = pc.coalesce(twins[TIME], rows[TIME])
         draft.replace(history.segments[index], with_columns(rows, columns))
@@ -112,7 +112,7 @@ def _each_segment(history: History, which: np.ndarray) -> Iterator[tuple[Label, 
 
 def _contents(history: History, label: Label, rows: pa.Table) -> np.ndarray:
     """The hash of each row's mapping and values, a generated key aside."""
-    own = pc.if_else(numbers(rows, OPERATION) == Operation.ADD, None, whole(rows[KEY]))
+    own = pc.if_else(numpy_column(rows, OPERATION) == Operation.ADD, None, as_array(rows[KEY]))
     source = history.sources[rows[SEGMENT][0].as_py()]
     return mix(
         _values(with_columns(rows, {KEY: own})), abs(hash((label.name, source and (source.pipeline, source.mapping))))
@@ -166,7 +166,7 @@ def _signatures(
                 own = hash_rows(rows.select([SEGMENT, LINE, ELEMENT]))
             else:
                 own = _values(rows.drop_columns([*END_COLUMNS, *LINKS.values(), KEY] if label.by_endpoints else []))
-            values.append(mix(own, salts[numbers(rows, SEGMENT)]))
+            values.append(mix(own, salts[numpy_column(rows, SEGMENT)]))
     hashes, turns = joined(identities), np.zeros(sum(map(len, identities)), np.int64)
     if len(distinct(hashes)) < len(hashes):
         order = history.order(pa.concat_tables(heads), hashes, manifest)

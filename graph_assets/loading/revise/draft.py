@@ -17,9 +17,9 @@ from graph_assets.loading.resolve import created_label
 from graph_assets.loading.revise.staging import Reading
 from graph_assets.plan.schema import Label, Schema
 from graph_assets.tables import groups
-from graph_assets.tables.batch import ELEMENT, numbers
+from graph_assets.tables.batch import ELEMENT, numpy_column
 from graph_assets.tables.elements import KEY, LINE, mask, with_columns
-from graph_assets.tables.ledger import REJECTS, REPAIRS, Stage
+from graph_assets.tables.ledger import REJECTS, REPAIRS, FailureStage
 from graph_assets.targets.base import Change
 
 
@@ -99,7 +99,7 @@ class Draft:
         self._remove_repairs(source, lines)
         for segment in self.manifest.segments_of(source, Role.INDEX) if len(lines) else ():
             ids = self.ledger.read_ids([segment])
-            if (gone := np.isin(numbers(ids, LINE), lines)).any():
+            if (gone := np.isin(numpy_column(ids, LINE), lines)).any():
                 self.replace(segment, ids.filter(~gone))
         own = self.manifest.contributions[source.id]
         self.manifest.put(replace(own, rows=max(own.rows - len(lines), 0)))
@@ -108,15 +108,17 @@ class Draft:
         """Take back all that these rows gave, and their rejects."""
         if len(lines):
             rejects = self.rejects(source)
-            self.clear(source, rejects.filter(np.isin(numbers(rejects, "line"), lines)))
-            self._filter(source, lambda rows: np.isin(numbers(rows, LINE), lines))
+            self.clear(source, rejects.filter(np.isin(numpy_column(rejects, "line"), lines)))
+            self._filter(source, lambda rows: np.isin(numpy_column(rows, LINE), lines))
 
     def remove_rejected(self, source: Contribution, rejects: pa.Table) -> None:
         """Give up these rejects. Other elements of their rows stay."""
         if len(rejects):
             self.clear(source, rejects)
-            places = _places(numbers(rejects, "line"), numbers(rejects, "element"))
-            self._filter(source, lambda rows: np.isin(_places(numbers(rows, LINE), numbers(rows, ELEMENT)), places))
+            places = _places(numpy_column(rejects, "line"), numpy_column(rejects, "element"))
+            self._filter(
+                source, lambda rows: np.isin(_places(numpy_column(rows, LINE), numpy_column(rows, ELEMENT)), places)
+            )
 
     def replace(self, segment: Segment, rows: pa.Table) -> None:
         self.manifest.remove(segment)
@@ -129,7 +131,9 @@ class Draft:
             self.changes.append(delete_entries(REJECTS, rejects[KEY]))
             self.cleared_rejects.append(rejects)
             self.cleared.update(rejects[KEY].to_pylist())
-            self.suspect(source, numbers(rejects, "line")[mask(pc.equal(rejects["stage"], Stage.INSERT.value))])
+            self.suspect(
+                source, numpy_column(rejects, "line")[mask(pc.equal(rejects["stage"], FailureStage.INSERT.value))]
+            )
 
     def suspect(self, source: Contribution, lines: np.ndarray) -> None:
         if len(lines):

@@ -110,7 +110,7 @@ def _spoiled(revision: Revision, findings: Sequence[Finding]) -> Iterator[str]:
 
 
 def _maybe_cut(revision: Revision, struct: Struct, findings: Sequence[Finding]) -> Iterator[str]:
-    for finding in findings if struct.input.hides_a_cut else ():
+    for finding in findings if struct.input.hides_truncation else ():
         old, reading = finding.old, finding.new and revision.draft.readings.get(finding.new.id)
         replaced = finding.found is Found.REWRITTEN and old and old.id not in revision.draft.manifest.contributions
         if replaced and old and reading and (reading.source.rows < old.rows or revision.removed[old.id]):

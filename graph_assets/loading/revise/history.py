@@ -21,7 +21,7 @@ from graph_assets.loading.ledger.segments import (
 from graph_assets.loading.revise.draft import Draft
 from graph_assets.plan.binding import Operation
 from graph_assets.plan.schema import Kind, Label
-from graph_assets.tables.batch import ELEMENT, OPERATION, numbers
+from graph_assets.tables.batch import ELEMENT, OPERATION, numpy_column
 from graph_assets.tables.elements import ENDS, KEY, LINE, with_columns
 from graph_assets.tables.hashing import HashSet, distinct, hash_rows, joined, positions
 
@@ -71,7 +71,7 @@ class History:
             names = None if columns is None else [*key_columns(label, self.unique), *columns]
             only = None if leads is None else (leading_column(label), leads)
             for rows in self.ledger.read(segments, label, names, only):
-                yield label, with_columns(rows, {SEGMENT: indexes[numbers(rows, SEGMENT)]})
+                yield label, with_columns(rows, {SEGMENT: indexes[numpy_column(rows, SEGMENT)]})
 
     def gather(self, dirty: np.ndarray | None, leads: pa.Array | None = None) -> Iterator[Rows]:
         """All rows of the identities with these hashes, or of all, in buckets that can be folded apart.
@@ -87,7 +87,7 @@ class History:
         elif wanted is not None:
             hits[:] = 0
             for label, rows in self.read(np.ones(len(hits), bool), (), leads):
-                found = numbers(rows, SEGMENT)[wanted.has(tokens(label, rows)[0])]
+                found = numpy_column(rows, SEGMENT)[wanted.has(tokens(label, rows)[0])]
                 hits += np.bincount(found, minlength=len(hits))
         load = max(hits.sum() / _BUCKET_ROWS, (widths * hits).sum() / _BUCKET_BYTES)
         count = 1 if self.has_claims else int(np.ceil(load))
@@ -113,13 +113,15 @@ class History:
     def order(self, rows: pa.Table, hashes: np.ndarray, manifest: Manifest | None = None) -> np.ndarray:
         """The rows' indexes as they fold: each pipeline's in its own order, and pipelines in that of their writes."""
         places, ranks, streams, pipelines = self._ranks(manifest) if manifest else self._ranks_after
-        at, times = numbers(rows, SEGMENT), numbers(rows, TIME)
-        order = np.lexsort((numbers(rows, ELEMENT), ranks[at], numbers(rows, LINE), times * streams[at], places[at]))
+        at, times = numpy_column(rows, SEGMENT), numpy_column(rows, TIME)
+        order = np.lexsort(
+            (numpy_column(rows, ELEMENT), ranks[at], numpy_column(rows, LINE), times * streams[at], places[at])
+        )
         if len(np.unique(pipelines[at])) <= 1:
             return order
         # A row is as late as the latest one before it in its pipeline, unless a delete has come between them.
         times, elements = (np.unique(each, return_inverse=True)[1] for each in (times, hashes))
-        deleted, deleting = np.zeros(len(rows), np.int64), numbers(rows, OPERATION) == Operation.DELETE
+        deleted, deleting = np.zeros(len(rows), np.int64), numpy_column(rows, OPERATION) == Operation.DELETE
         np.maximum.at(deleted, elements[deleting], times[deleting])
         runs = (elements * (pipelines.max() + 1) + pipelines[at]) * 2 + (times >= deleted[elements])
         by_run = order[np.argsort(runs[order], kind="stable")]
@@ -133,7 +135,7 @@ class History:
         vertices, times = self._deleted_vertices if label.kind is Kind.EDGE else (np.zeros(0), np.zeros(0))
         for end in ENDS if len(vertices) else ():
             at = positions(hash_rows(rows.select([LINKS[name] for name in end])), vertices)
-            ended |= (at >= 0) & (times[at] > numbers(rows, TIME))
+            ended |= (at >= 0) & (times[at] > numpy_column(rows, TIME))
         return ended
 
     @cached_property
@@ -143,12 +145,12 @@ class History:
         hashes, times = [], [np.zeros(0, np.int64)]
         for label in self.draft.defined.of_kind(Kind.VERTEX) if segments else ():
             for rows in self.ledger.read(segments, label, [KEY, OPERATION, TIME]):
-                rows = rows.filter(numbers(rows, OPERATION) == Operation.DELETE)
+                rows = rows.filter(numpy_column(rows, OPERATION) == Operation.DELETE)
                 for name in (label.name, None) if label.graph_wide else (label.name,):
                     hashes.append(
                         hash_rows(pa.table([pa.repeat(pa.scalar(name, pa.string()), len(rows)), rows[KEY]], "ab"))
                     )
-                    times.append(numbers(rows, TIME))
+                    times.append(numpy_column(rows, TIME))
         order = np.argsort(np.concatenate(times), kind="stable")
         return joined(hashes)[order], np.concatenate(times)[order]
 

@@ -14,7 +14,7 @@ from graph_assets.loading.revise.staging import Reading
 from graph_assets.loading.survey.findings import Finding, Found
 from graph_assets.loading.survey.stance import Stance, keeps
 from graph_assets.plan.plan import InputKind
-from graph_assets.tables.batch import numbers
+from graph_assets.tables.batch import numpy_column
 from graph_assets.tables.elements import LINE
 from graph_assets.tables.hashing import HashSet, joined, numbered
 from graph_assets.tables.ledger import Cause
@@ -114,7 +114,7 @@ class Interpreter:
         old = self._ledger.read_ids(self._ledger.manifest.segments_of(finding.old, Role.INDEX))
         new = self._ledger.read_ids([each for each in reading.segments if each.role is Role.INDEX])
         same = "content" if kind is InputKind.LOG else "key"
-        again = numbers(old, LINE)[HashSet(numbers(new, same)).has(numbers(old, same))]
+        again = numpy_column(old, LINE)[HashSet(numpy_column(new, same)).has(numpy_column(old, same))]
         return [again] if kind is InputKind.LOG else [again, finding.stale]
 
     def _move_recognised(self, draft: Draft) -> None:
@@ -125,10 +125,10 @@ class Interpreter:
             readings = [each for each in draft.readings.values() if each.source.mapping == mapping]
             new = self._ledger.read_ids([s for each in readings for s in each.segments if s.role is Role.INDEX])
             ids = [self._ledger.read_ids(draft.manifest.segments_of(each, Role.INDEX)) for each in olds]
-            contents = numbered(joined([numbers(each, "content") for each in ids]))
-            again = HashSet(numbered(numbers(new, "content"))).has(contents)
+            contents = numbered(joined([numpy_column(each, "content") for each in ids]))
+            again = HashSet(numbered(numpy_column(new, "content"))).has(contents)
             for old, own, found in zip(olds, ids, np.split(again, np.cumsum(list(map(len, ids)))), strict=False):
-                draft.remove_rows(old, numbers(own, LINE)[found])
+                draft.remove_rows(old, numpy_column(own, LINE)[found])
                 left = draft.manifest.contributions[old.id]
                 if not left.rows and not left.untracked:
                     draft.remove(left)

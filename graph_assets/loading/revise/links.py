@@ -17,10 +17,10 @@ from graph_assets.loading.revise.draft import Draft
 from graph_assets.plan.mapping import EndpointRule
 from graph_assets.plan.schema import Kind, Label
 from graph_assets.tables import groups
-from graph_assets.tables.batch import ELEMENT, MAPPING, OPERATION, ROW, Batch, numbers
+from graph_assets.tables.batch import ELEMENT, MAPPING, OPERATION, ROW, Batch, numpy_column
 from graph_assets.tables.comparing import same_values
-from graph_assets.tables.elements import END_COLUMNS, LINE, SOURCE_LABEL, mask, whole, with_columns
-from graph_assets.tables.ledger import REJECTS, Cause, Stage
+from graph_assets.tables.elements import END_COLUMNS, LINE, SOURCE_LABEL, as_array, mask, with_columns
+from graph_assets.tables.ledger import REJECTS, Cause, FailureStage
 
 
 def reconnect(context: Context, ledger: Ledger, *, anyway: bool = False, only_waiting: bool = False) -> bool:
@@ -36,9 +36,9 @@ def reconnect(context: Context, ledger: Ledger, *, anyway: bool = False, only_wa
             alike.setdefault((each.label, each.ends, each.end_labels, each.policy.endpoints), []).append(each)
     draft = Draft(ledger)
     if alike:
-        rejects = read_entries(ledger.graph, REJECTS, stage=Stage.INSERT.value)
+        rejects = read_entries(ledger.graph, REJECTS, stage=FailureStage.INSERT.value)
         rejects = rejects.filter(with_cause(rejects, *([Cause.WAITING] if only_waiting else ENDPOINT_CAUSES)))
-        unlinked = {id: numbers(own, "line") for id, own in groups.split(rejects, contribution_ids(rejects))}
+        unlinked = {id: numpy_column(own, "line") for id, own in groups.split(rejects, contribution_ids(rejects))}
     for segments in alike.values():
         first = segments[0]
         if (label := draft.label_of(first)) and not only_waiting and is_indirect(label, first.ends, first.end_labels):
@@ -57,8 +57,8 @@ def _look_up_all(draft: Draft, label: Label, segments: list[Segment]) -> None:
     """Which vertex a property's value names may change with any vertex."""
     for rows in draft.ledger.read(segments, label):
         found = _links(draft, label, segments[0], rows)
-        same = np.logical_and.reduce([same_values(whole(rows[name]), found[name]) for name in LINKS.values()])
-        rows, at = with_columns(rows, found), numbers(rows, SEGMENT)
+        same = np.logical_and.reduce([same_values(as_array(rows[name]), found[name]) for name in LINKS.values()])
+        rows, at = with_columns(rows, found), numpy_column(rows, SEGMENT)
         for index in np.unique(at[~same]):
             draft.replace(segments[index], rows.filter(at == index))
 
@@ -67,12 +67,12 @@ def _look_up_missing(draft: Draft, label: Label, segments: list[Segment], unlink
     for rows in draft.ledger.read(segments, label, [LINE, ELEMENT, OPERATION, *END_COLUMNS]):
         pieces = groups.split(rows, rows[SEGMENT])
         rows = pa.concat_tables(
-            own.filter(np.isin(numbers(own, LINE), unlinked[segments[at].contribution])) for at, own in pieces
+            own.filter(np.isin(numpy_column(own, LINE), unlinked[segments[at].contribution])) for at, own in pieces
         )
         if len(rows):
             rows = rows.filter(mask(_links(draft, label, segments[0], rows)[LINKS[SOURCE_LABEL]].is_valid()))
         for index, own in groups.split(rows, rows[SEGMENT]):
-            draft.suspect(draft.manifest.contributions[segments[index].contribution], numbers(own, LINE))
+            draft.suspect(draft.manifest.contributions[segments[index].contribution], numpy_column(own, LINE))
 
 
 def _links(draft: Draft, label: Label, terms: Segment, rows: pa.Table) -> dict[str, pa.Array]:

@@ -21,7 +21,7 @@ from graph_assets.loading.revise.revision import Revision
 from graph_assets.plan.binding import Operation
 from graph_assets.plan.schema import Kind, Label
 from graph_assets.tables import groups
-from graph_assets.tables.batch import ELEMENT, MAPPING, OPERATION, ROW, Batch, all_failures, numbers
+from graph_assets.tables.batch import ELEMENT, MAPPING, OPERATION, ROW, Batch, all_failures, numpy_column
 from graph_assets.tables.comparing import same_elements, same_values
 from graph_assets.tables.elements import (
     AT,
@@ -29,14 +29,14 @@ from graph_assets.tables.elements import (
     KEY,
     LINE,
     arrow_schema,
+    as_array,
     conform,
     identity,
     mask,
-    whole,
     with_columns,
 )
 from graph_assets.tables.hashing import HashSet, joined, positions
-from graph_assets.tables.ledger import Cause, Stage
+from graph_assets.tables.ledger import Cause, FailureStage
 
 _HEAD = [SEGMENT, LINE, ELEMENT, TIME, OPERATION]
 
@@ -74,7 +74,7 @@ class Bucket:
     def __init__(self, revision: Revision, history: History, rows: Rows) -> None:
         self._revision, self._history, self._rows, self._ledger = revision, history, rows, history.ledger
         self._heads = pa.concat_tables(each.select(_HEAD) for each in rows.values())
-        self._at = at = numbers(self._heads, SEGMENT)
+        self._at = at = numpy_column(self._heads, SEGMENT)
         own = [tokens(*each) for each in rows.items()]
         self._hashes, self._aliases = joined([each[0] for each in own]), joined([each[-1] for each in own])
         ends = np.cumsum([len(each) for each in rows.values()])
@@ -104,7 +104,7 @@ class Bucket:
                 self._let_go(label, gone, everywhere, removals)
         if history.family[0].kind is Kind.VERTEX:
             # Their edges may have gone with them, though they exist again.
-            deleted = (numbers(self._heads, OPERATION) == Operation.DELETE) & ~self._was
+            deleted = (numpy_column(self._heads, OPERATION) == Operation.DELETE) & ~self._was
             for label, rows in self._rows.items():
                 removals.detached(rows[KEY].filter(deleted[self._spans[label]] | history.draft.recovers))
         self._revision.folded.update(
@@ -157,15 +157,20 @@ class Bucket:
         history, revision, draft = self._history, self._revision, self._history.draft
         is_input = history.where(each.role is Role.ROWS for each in history.segments)[self._at]
         failed = all_failures([*outcome.failed, *outcome.waiting])
-        failing = self._order[numbers(failed, ROW)]
+        failing = self._order[numpy_column(failed, ROW)]
         rejects = self._rejects(failed.filter(is_input[failing]), failing[is_input[failing]])
         applied = groups.flags(
-            self._order[np.concatenate([[], *(numbers(e, ROW) for e in outcome.applied)]).astype(int)], len(self._at)
+            self._order[np.concatenate([[], *(numpy_column(e, ROW) for e in outcome.applied)]).astype(int)],
+            len(self._at),
         )
 
         read = history.where(each.contribution in draft.readings for each in history.segments)[self._at] & ~self._was
         passed = (
-            read & is_input & ~applied & ~groups.flags(failing, len(applied)) & (numbers(self._heads, ELEMENT) <= 0)
+            read
+            & is_input
+            & ~applied
+            & ~groups.flags(failing, len(applied))
+            & (numpy_column(self._heads, ELEMENT) <= 0)
         )
         revision.skipped.update(self._by_source(np.flatnonzero(passed & self._standing)))
 
@@ -175,14 +180,14 @@ class Bucket:
         if len(standing):
             rows = np.flatnonzero(is_input)
             ids = pa.array([each.contribution for each in history.segments]).take(self._at[rows])
-            own = reject_keys(ids, numbers(self._heads, LINE)[rows], numbers(self._heads, ELEMENT)[rows])
+            own = reject_keys(ids, numpy_column(self._heads, LINE)[rows], numpy_column(self._heads, ELEMENT)[rows])
             found = pc.index_in(standing[KEY], own)
-            standing, rows = standing.filter(found.is_valid()), rows[whole(found.drop_null()).to_numpy()]
+            standing, rows = standing.filter(found.is_valid()), rows[as_array(found.drop_null()).to_numpy()]
             was_rejected[rows] = True
             kept = np.array([key not in draft.cleared for key in standing[KEY].to_pylist()], bool)
             # A repair that has yet to be applied keeps its place.
             untried = kept & with_cause(standing, Cause.UNTRIED)
-            rejects = rejects.filter(pc.invert(pc.is_in(rejects[KEY], whole(standing[KEY].filter(untried)))))
+            rejects = rejects.filter(pc.invert(pc.is_in(rejects[KEY], as_array(standing[KEY].filter(untried)))))
             revision.cleared.append(standing.filter(kept & ~untried))
             revision.released += int((kept & applied[rows] & with_cause(standing, *ENDPOINT_CAUSES)).sum())
         revision.rejects.append(rejects)
@@ -191,13 +196,13 @@ class Bucket:
     def _rejects(self, failed: pa.Table, rows: np.ndarray) -> pa.Table:
         indexes, which = np.unique(self._at[rows], return_inverse=True)
         sources = [source for index in indexes if (source := self._history.sources[index])]
-        return rejects_at(failed, sources, which, numbers(self._heads, LINE)[rows], self._ledger.now())
+        return rejects_at(failed, sources, which, numpy_column(self._heads, LINE)[rows], self._ledger.now())
 
     def _unreachable(self, was_rejected: np.ndarray) -> HashSet:
         """The stored elements that have no key on a server that cannot find such ones again."""
         if self._ledger.graph.capabilities.finds_generated_keys:
             return HashSet()
-        rows = self._was & ~was_rejected & (numbers(self._heads, OPERATION) == Operation.ADD)
+        rows = self._was & ~was_rejected & (numpy_column(self._heads, OPERATION) == Operation.ADD)
         if len(lost := np.flatnonzero(rows & ~self._tokens(self._standing).has(self._hashes))):
             source = self._history.sources[self._at[lost[0]]]
             raise Undecided(
@@ -219,11 +224,13 @@ class Bucket:
         differs = ~same_elements(label, old, result)
         result, old = result.filter(differs), old.filter(differs)
         if label.kind is Kind.EDGE and not label.by_endpoints:  # No server moves an edge.
-            still = np.logical_and.reduce([same_values(whole(old[each]), whole(result[each])) for each in END_COLUMNS])
+            still = np.logical_and.reduce(
+                [same_values(as_array(old[each]), as_array(result[each])) for each in END_COLUMNS]
+            )
             revision.delete(label, old.select(identity(label)).filter(~still))
         for elements, new in ((fresh, True), (result, False)):
             if len(elements):
-                revision.put(label, elements, new=new, blame=self._blame(label, elements))
+                revision.put(label, elements, new=new, input_rows=self._blame(label, elements))
                 revision.written.update(self._by_source(self._causes(label, elements)))
 
     def _let_go(self, label: Label, gone: pa.Table, everywhere: HashSet, removals: Removals) -> None:
@@ -231,7 +238,7 @@ class Bucket:
         if not len(gone):
             return
         hashes = identity_hashes(label, gone)
-        deleted = self._tokens(self._standing & (numbers(self._heads, OPERATION) == Operation.DELETE))
+        deleted = self._tokens(self._standing & (numpy_column(self._heads, OPERATION) == Operation.DELETE))
         required = {each.name for each in label.properties if each.required or each.name in label.key}
         touched = self._touched(label, gone)
         nulls = {name: pa.nulls(len(gone), gone[name].type) for name in touched if name not in required}
@@ -284,7 +291,9 @@ class Bucket:
             return None
         rows = self._latest(label, elements, self._order)
         named = np.flatnonzero(rows >= 0)
-        failed = with_columns(self._heads.take(rows[named]), {"stage": pa.repeat(Stage.INSERT.value, len(named))})
+        failed = with_columns(
+            self._heads.take(rows[named]), {"stage": pa.repeat(FailureStage.INSERT.value, len(named))}
+        )
         return with_columns(self._rejects(failed, rows[named]), {AT: named})
 
 
@@ -301,4 +310,4 @@ def _choose(first: np.ndarray, one: pa.ChunkedArray | pa.Array, other: pa.Chunke
     """Like `if_else`, for every type."""
     if first.all() or not first.any():
         return one if first.all() else other
-    return pa.concat_arrays([whole(one), whole(other)]).take(np.arange(len(first)) + len(first) * ~first)
+    return pa.concat_arrays([as_array(one), as_array(other)]).take(np.arange(len(first)) + len(first) * ~first)

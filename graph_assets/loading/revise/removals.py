@@ -13,8 +13,8 @@ from graph_assets.loading.revise.history import History, families
 from graph_assets.loading.revise.revision import Revision
 from graph_assets.plan.schema import Kind, Label
 from graph_assets.tables import groups
-from graph_assets.tables.batch import numbers
-from graph_assets.tables.elements import AT, END_COLUMNS, ENDS, KEY, SOURCE, TARGET, identity, mask, whole
+from graph_assets.tables.batch import numpy_column
+from graph_assets.tables.elements import AT, END_COLUMNS, ENDS, KEY, SOURCE, TARGET, as_array, identity, mask
 from graph_assets.tables.hashing import HashSet, hash_rows, joined
 
 
@@ -55,7 +55,7 @@ class Removals:
         deleted = []
         for label, span, marks in self._candidates:
             elements = self._ledger.spool.table(span)
-            keys, kept = whole(elements[KEY]), np.zeros(len(elements), bool)
+            keys, kept = as_array(elements[KEY]), np.zeros(len(elements), bool)
             vertices = _vertex_hashes(pa.repeat(label.name, len(keys)), keys)
             if self._ledger.has_strangers:
                 kept = marks["shared"] | graph.has_unknown_properties(label, elements.select(identity(label)))
@@ -97,13 +97,13 @@ class Removals:
                     yield self._stored(history, label, rows)
 
     def _stored(self, history: History, label: Label, rows: pa.Table) -> _Edges:
-        at, wanted = numbers(rows, SEGMENT), identities(label, rows)
+        at, wanted = numpy_column(rows, SEGMENT), identities(label, rows)
         codes, count = groups.number([identity_hashes(label, rows)])
         owners = groups.lasts(codes, count, history.now[at] & ~history.is_base[at])
         wanted = wanted.take(groups.firsts(codes, count))
         known = np.flatnonzero(np.logical_and.reduce([mask(each.is_valid()) for each in wanted.columns]))
         found = self._ledger.graph.find(label, wanted.take(known), END_COLUMNS)
-        stored = known[numbers(found, AT)]
+        stored = known[numpy_column(found, AT)]
         return _Edges(
             np.array([_vertex_hashes(found[name], found[key]) for name, key in ENDS]),
             [history.segments[at[row]].contribution if row >= 0 else "" for row in owners[stored].tolist()],

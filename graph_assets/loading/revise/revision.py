@@ -15,7 +15,7 @@ from graph_assets.loading.revise.draft import Draft
 from graph_assets.loading.revise.staging import Reading
 from graph_assets.plan.schema import Cardinality, Label
 from graph_assets.tables import keys
-from graph_assets.tables.elements import KEY, mask, whole, with_columns
+from graph_assets.tables.elements import KEY, as_array, mask, with_columns
 from graph_assets.tables.hashing import hash_rows, mix
 from graph_assets.tables.ledger import Cause
 
@@ -26,7 +26,7 @@ class Write:
     elements: Span  # Whole ones to put, or the identities to delete.
     deletes: bool = False
     new: bool = False
-    blame: Span | None = None  # As `Change.blame`, without texts.
+    input_rows: Span | None = None  # As `Change.input_rows`, without texts.
 
 
 @dataclass
@@ -56,11 +56,13 @@ class Revision:
         own = mask(pc.equal(contribution_ids(rejects), reading.source.id)) & ~with_cause(rejects, Cause.WAITING)
         return len(rejects["line"].filter(own).unique())
 
-    def put(self, label: Label, elements: pa.Table, *, new: bool, blame: pa.Table | None = None) -> None:
+    def put(self, label: Label, elements: pa.Table, *, new: bool, input_rows: pa.Table | None = None) -> None:
         if len(elements):
             spool = self.draft.ledger.spool
-            self.writes.append(Write(label, spool.add_table(elements), new=new, blame=blame and spool.add_table(blame)))
-            own = whole(elements[KEY])
+            self.writes.append(
+                Write(label, spool.add_table(elements), new=new, input_rows=input_rows and spool.add_table(input_rows))
+            )
+            own = as_array(elements[KEY])
             self.note(label, with_columns(elements, {KEY: pc.if_else(keys.is_generated(own), None, own)}))
 
     def delete(self, label: Label, identities: pa.Table) -> None:

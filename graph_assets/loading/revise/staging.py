@@ -16,14 +16,14 @@ from graph_assets.loading.ledger.manifest import Contribution, Role, Segment
 from graph_assets.loading.ledger.rejects import rejects_of
 from graph_assets.loading.ledger.spool import Span
 from graph_assets.loading.read.accounting import count_rows, describe_rejects
-from graph_assets.loading.read.limits import Meter, Tally
+from graph_assets.loading.read.limits import LimitTracker, Meter
 from graph_assets.loading.read.reader import Reader, advanced
 from graph_assets.loading.read.segmenting import parts_of
 from graph_assets.loading.survey.findings import Finding, Found, Pass
 from graph_assets.loading.survey.probing import closing_chunks
 from graph_assets.plan.mapping import Mapping
 from graph_assets.plan.plan import Limits
-from graph_assets.tables.batch import MAPPING, ROW, all_failures, numbers
+from graph_assets.tables.batch import MAPPING, ROW, all_failures, numpy_column
 from graph_assets.tables.chunk import Chunk
 from graph_assets.tables.elements import KEY, mask
 from graph_assets.tables.hashing import HashSet
@@ -55,7 +55,7 @@ class Stager:
 
     def read(self, one: Pass, chunks: Iterator[Chunk] | None = None) -> None:
         """By default, all rows from the pass's start. Raises LimitReached, and keeps what was read until then."""
-        meter = Meter(self._context.tally, (self._reader.step.struct.id, one.split.name))
+        meter = Meter(self._context.tracker, (self._reader.step.struct.id, one.split.name))
         complete, self.complete = self.complete, False
         if meter.over:
             return
@@ -86,14 +86,14 @@ class Stager:
     def parse(self, mapping: Mapping, reading: Reading, rows: pa.Table) -> None:
         """Add rows that come from the ledger, as `line`, `text` and `layout`. No limit applies to them."""
         self.readings[reading.source.id] = reading
-        meter, size = Meter(Tally(Limits()), ("", "")), self._reader.chunk_rows
+        meter, size = Meter(LimitTracker(Limits()), ("", "")), self._reader.chunk_rows
 
         def chunks() -> Iterator[Chunk]:
-            for layout in rows["layout"].unique().to_pylist():
-                own = rows.filter(pc.equal(rows["layout"], layout))
+            for row_format in rows["layout"].unique().to_pylist():
+                own = rows.filter(pc.equal(rows["layout"], row_format))
                 for some in (own.slice(start, size) for start in range(0, len(own), size)):
-                    parsed = self._reader.source.parse(some["text"].to_pylist(), layout)
-                    yield replace(parsed, lines=numbers(some, "line"), ids=None)
+                    parsed = self._reader.source.parse(some["text"].to_pylist(), row_format)
+                    yield replace(parsed, lines=numpy_column(some, "line"), ids=None)
 
         with self._reader.mapped(reading.source.split, chunks(), [mapping], self._schema) as parts:
             for mapped in parts:
@@ -107,8 +107,8 @@ class Stager:
             by_id[terms.contribution].segments.append(ledger.stage(terms, rows))
         failed, reports = all_failures(mapped.failed), list(map(self._context.report_of, sources))
         texts = {"line": chunk.lines, "text": chunk.texts(np.arange(len(chunk)))}
-        layouts = pa.DictionaryArray.from_arrays(np.zeros(len(chunk), np.int8), [chunk.layout])
-        span, time = ledger.spool.add_table(pa.table({**texts, "layout": layouts})), ledger.now()
+        row_formats = pa.DictionaryArray.from_arrays(np.zeros(len(chunk), np.int8), [chunk.row_format])
+        span, time = ledger.spool.add_table(pa.table({**texts, "layout": row_formats})), ledger.now()
         for index, (reading, report) in enumerate(zip(readings, reports, strict=True)):
             reading.texts.append(span)
             reading.rejects.append(rejects_of(failed.filter(pc.equal(failed[MAPPING], index)), sources, chunk, time))
@@ -121,12 +121,12 @@ class Stager:
     def _news(self, chunks: Iterator[Chunk], source: Contribution) -> Iterator[Chunk]:
         """A table's rows from the first one that is not known as it is, numbered on from the last known line."""
         ids = self._ledger.read_ids(self._ledger.manifest.segments_of(source, Role.INDEX))
-        known, line = HashSet(numbers(ids, "content")), source.last_line + 1
+        known, line = HashSet(numpy_column(ids, "content")), source.last_line + 1
         with closing_chunks(chunks):
             for chunk in chunks:
                 assert chunk.ids is not None
                 if known:
-                    news = np.flatnonzero(~known.has(numbers(chunk.ids, "content")))
+                    news = np.flatnonzero(~known.has(numpy_column(chunk.ids, "content")))
                     if not len(news):
                         continue
                     chunk, known = chunk.slice(int(news[0]), len(chunk)), HashSet()
@@ -161,8 +161,8 @@ class Stager:
                     line = int(chunk.lines[row])
                     reading.repairs.append(waiting.pop(0) | {KEY: f"{reading.source.id}:{line}", "line": line})
                     excused[index, row], replaced[index, row] = True, reading.repairs[-1]["text"] is not None
-        batches = [each.keep(~replaced[each.mapping, numbers(each.table, ROW)]) for each in mapped.batches]
-        failed = [each.filter(~excused[numbers(each, MAPPING), numbers(each, ROW)]) for each in mapped.failed]
+        batches = [each.keep(~replaced[each.mapping, numpy_column(each.table, ROW)]) for each in mapped.batches]
+        failed = [each.filter(~excused[numpy_column(each, MAPPING), numpy_column(each, ROW)]) for each in mapped.failed]
         return replace(mapped, batches=batches, failed=failed)
 
     def _stand_in(self, mapping: Mapping, reading: Reading) -> None:

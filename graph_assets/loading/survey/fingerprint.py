@@ -16,9 +16,15 @@ _FOR_MESSAGES = ("place", "warnings")  # Fields of these names only say where so
 
 
 def fingerprint(struct: Struct, mapping: mappings.Mapping) -> str:
-    input = _described(struct.input, (*struct.input.access, "partitioning"))
+    input = _described(struct.input, (*struct.input.access_fields, "partitioning"))
     own = _described(replace(mapping, pandera_schema=None), ("name", "endpoint_labels"))
-    described = [input, _described(struct.spelling), _described(struct.record), own, _checks(mapping.pandera_schema)]
+    described = [
+        input,
+        _described(struct.value_format),
+        _described(struct.record),
+        own,
+        _checks(mapping.pandera_schema),
+    ]
     return digest(json.dumps(described, sort_keys=True))[:16]
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from graph_assets.loading.survey.findings import Found
 from graph_assets.sources.base import Source, Split
-from graph_assets.tables.batch import numbers
+from graph_assets.tables.batch import numpy_column
 from graph_assets.tables.chunk import Chunk, Position
 from graph_assets.tables.elements import LINE
 from graph_assets.tables.hashing import HashSet, joined
@@ -34,7 +34,7 @@ class Patch:
     standing: HashSet  # The versions that are in the table, unchanged.
 
     def stale_lines(self, ids: pa.Table) -> np.ndarray:
-        return numbers(ids, LINE)[~self.standing.has(numbers(ids, "version"))]
+        return numpy_column(ids, LINE)[~self.standing.has(numpy_column(ids, "version"))]
 
 
 @contextmanager
@@ -71,7 +71,7 @@ class Prober:
 
     def patch(self, split: Split, ids: pa.Table) -> Patch | None:
         """`ids` has the ROW_IDS of the rows that were read. None unless the source can list its keys."""
-        key = split.name, int(numbers(ids, "content").sum())
+        key = split.name, int(numpy_column(ids, "content").sum())
         if key not in self._patches:
             index = self._source.index(split)
             self._patches[key] = None if index is None else self._patch(split, index, ids)
@@ -88,17 +88,17 @@ class Prober:
         return Probe(Found.SAME, position)
 
     def _patch(self, split: Split, index: Iterator[Chunk], ids: pa.Table) -> Patch:
-        known, listed = HashSet(numbers(ids, "version")), []
+        known, listed = HashSet(numpy_column(ids, "version")), []
         start, has_news = None, False
         for chunk in index:
             assert chunk.ids is not None
-            listed.append(numbers(chunk.ids, "version"))
+            listed.append(numpy_column(chunk.ids, "version"))
             if not has_news:
                 news = np.flatnonzero(~known.has(listed[-1]))
                 has_news, before = bool(len(news)), int(news[0]) if len(news) else len(chunk)
                 start = chunk.position(before) if before else start
         versions = joined(listed)
-        edited = self._edited_in_place(split, start, known, HashSet(numbers(ids, "content")))
+        edited = self._edited_in_place(split, start, known, HashSet(numpy_column(ids, "content")))
         return Patch(start, has_news or bool(edited), HashSet(versions[~edited.has(versions)]))
 
     def _edited_in_place(self, split: Split, start: Position | None, known: HashSet, contents: HashSet) -> HashSet:
@@ -107,8 +107,8 @@ class Prober:
         with closing_chunks(self._source.read(split, start, 1000)) as chunks:
             for chunk in chunks:
                 assert chunk.ids is not None
-                versions = numbers(chunk.ids, "version")
+                versions = numpy_column(chunk.ids, "version")
                 if not (seen := known.has(versions)).any():
                     break
-                edited.add(versions[seen & ~contents.has(numbers(chunk.ids, "content"))])
+                edited.add(versions[seen & ~contents.has(numpy_column(chunk.ids, "content"))])
         return edited

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
-from graph_assets.plan.inputs.text import Layout
+from graph_assets.plan.inputs.text import TextLayout
 
 
 class Unsupported(NamedTuple):
@@ -54,7 +54,7 @@ class Input(ABC):
 
     source: ClassVar[str]  # "module:class" of the Source that reads it, under graph_assets.sources.
     # The fields that say where the rows are, or how to fetch them. Editing any other field maps the loaded rows again.
-    access: ClassVar[tuple[str, ...]] = ()
+    access_fields: ClassVar[tuple[str, ...]] = ()
     # The keys of pipeline.yaml that apply to it: reading options such as "encoding", and "sensor" and "shards".
     # A sensor watches the offsets of a stream (`Source.backlog`), and otherwise each `Split.version`.
     accepts: ClassVar[tuple[str, ...]] = ()
@@ -103,7 +103,7 @@ class Input(ABC):
         return "sensor" in self.accepts and not self.is_stream
 
     @property
-    def text_layout(self) -> Layout | None:
+    def text_layout(self) -> TextLayout | None:
         """How its files or messages are cut into rows. None where rows come typed, as from a database."""
         return None
 
@@ -118,7 +118,7 @@ class Input(ABC):
         return None
 
     @property
-    def hides_a_cut(self) -> bool:
+    def hides_truncation(self) -> bool:
         """Whether a truncated split can pass for a complete one."""
         return False
 

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
 from graph_assets.plan.inputs import Input, Unsupported
-from graph_assets.plan.inputs.text import Format, Layout
+from graph_assets.plan.inputs.text import Format, TextLayout
 
 DATE_PLACEHOLDER = re.compile(r"\{([^{}]*%[^{}]*)\}")  # Such as {%Y-%m-%d}.
 WILDCARD = re.compile(r"[*?]|\[.+\]")
@@ -48,7 +48,7 @@ class Compression(StrEnum):
     ZIP = "zip"
 
     @property
-    def hides_a_cut(self) -> bool:
+    def hides_truncation(self) -> bool:
         """Whether the format has no end marker, so that the first part of a file can pass for a whole one."""
         return self in (Compression.Z, Compression.LZ4_BLOCK, Compression.SNAPPY_FRAMED, Compression.SNAPPY_RAW)
 
@@ -56,7 +56,7 @@ class Compression(StrEnum):
 @dataclass(frozen=True, kw_only=True)
 class FileInput(Input):
     source = "files:FileSource"
-    access = (
+    access_fields = (
         "paths",
         "base",
         "extensions",
@@ -79,7 +79,7 @@ class FileInput(Input):
     # {%Y-%m-%d} stands for the time partition being loaded, or for any when there is none.
     paths: tuple[str, ...]
     base: str | None = None  # Files in or near this folder are known by relative names, so that it can move.
-    layout: Layout = field(default_factory=Layout)
+    layout: TextLayout = field(default_factory=TextLayout)
     encoding: str = "utf-8"  # A Python codec.
     compression: Compression = Compression.NONE
     extensions: tuple[str, ...] | None = None  # Last suffixes, without the dot. None: any.
@@ -117,7 +117,7 @@ class FileInput(Input):
         return not all(map(_is_one_file, self.paths))
 
     @property
-    def text_layout(self) -> Layout:
+    def text_layout(self) -> TextLayout:
         return self.layout
 
     @property
@@ -125,8 +125,8 @@ class FileInput(Input):
         return self.layout.names if self.layout.format is Format.DELIMITED else None
 
     @property
-    def hides_a_cut(self) -> bool:
-        return self.compression.hides_a_cut
+    def hides_truncation(self) -> bool:
+        return self.compression.hides_truncation
 
     @property
     def charset(self) -> str:

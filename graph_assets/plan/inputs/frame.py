@@ -8,7 +8,7 @@ from graph_assets.plan.inputs import Input
 @dataclass(frozen=True, kw_only=True)
 class FrameInput(Input):
     source = "frame:FrameSource"
-    access = ("asset",)
+    access_fields = ("asset",)
 
     asset: tuple[str, ...]  # The parts of its key. The DataFrame itself comes in `Scope.frame`.
 

@@ -17,7 +17,7 @@ class Neo4jInput(Input):
     """The nodes of one label, or the relationships of one type, with a column for each property."""
 
     source = "graphs.neo4j:Neo4jSource"
-    access = ("address", "label")
+    access_fields = ("address", "label")
 
     address: Address  # As for a Neo4j target.
     elements: Kind
@@ -51,7 +51,7 @@ class GremlinInput(Input):
     """Vertices or edges of a Gremlin server. Each label is a split."""
 
     source = "graphs.gremlin:GremlinSource"
-    access = ("address", "labels", "page_size", "parallel")
+    access_fields = ("address", "labels", "page_size", "parallel")
 
     address: Address  # As for a Gremlin target.
     elements: Kind
@@ -87,7 +87,7 @@ class GraphInput(Input):
     """Whole elements of any graph that can be a target. Each label is a split."""
 
     source = "graphs.stored:StoredSource"
-    access = ("address", "labels")
+    access_fields = ("address", "labels")
     accepts = ("graph",)
     brings_schema = True
 

@@ -7,13 +7,13 @@ from typing import Any, Literal, Self
 
 from graph_assets.plan.changes import MESSAGE_COLUMNS
 from graph_assets.plan.inputs import Input, Unsupported
-from graph_assets.plan.inputs.text import Format, Layout
+from graph_assets.plan.inputs.text import Format, TextLayout
 
 
 @dataclass(frozen=True, kw_only=True)
 class KafkaInput(Input):
     source = "kafka.source:KafkaSource"
-    access = ("servers", "topic", "group", "start", "continuous", "settings", "limit", "registry")
+    access_fields = ("servers", "topic", "group", "start", "continuous", "settings", "limit", "registry")
     accepts = (
         *("brokers", "topic", "group", "registry", "settings", "start"),
         *("format", "separator", "header", "comment"),
@@ -24,7 +24,7 @@ class KafkaInput(Input):
     servers: str
     topic: str
     group: str | None = None
-    layout: Layout = field(default_factory=Layout)
+    layout: TextLayout = field(default_factory=TextLayout)
     start: Literal["oldest", "newest"] | int | datetime = "oldest"  # Of a partition that has no stored offset.
     continuous: bool = False  # The command line keeps loading as messages arrive.
     settings: Mapping[str, str] = field(default_factory=dict, repr=False)  # librdkafka's own, for SASL and TLS.
@@ -40,7 +40,7 @@ class KafkaInput(Input):
         return self.topic
 
     @property
-    def text_layout(self) -> Layout:
+    def text_layout(self) -> TextLayout:
         return self.layout
 
     @property

@@ -11,7 +11,7 @@ from graph_assets.plan.inputs import Input, Unsupported
 class SqlInput(Input):
     source = "sql.source:SqlSource"
     # A changed address or query is noticed all the same, through `Split.origin`.
-    access = (
+    access_fields = (
         "urls",
         "database",
         "username",

@@ -24,7 +24,7 @@ class Random:
 @dataclass(frozen=True, kw_only=True)
 class StreamInput(Input):
     source = "stream:StreamSource"
-    access = ("rows", "slices")
+    access_fields = ("rows", "slices")
     is_stream = True
 
     columns: tuple[str | Random, ...]  # Their cells are text, and they are named "0", "1", ...

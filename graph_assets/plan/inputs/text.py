@@ -41,7 +41,7 @@ class Ragged(StrEnum):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout:
+class TextLayout:
     format: Format = Format.DELIMITED
     delimiter: str = ","  # Any length.
     aligned: bool = False  # In a file, any run of spaces and tabs stands for the `delimiter`, which is a space.

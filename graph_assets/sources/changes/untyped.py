@@ -8,14 +8,14 @@ import pyarrow as pa
 
 from graph_assets.errors import Undecided
 from graph_assets.plan.changes import Changes
-from graph_assets.plan.inputs.text import Format, Layout
+from graph_assets.plan.inputs.text import Format, TextLayout
 from graph_assets.plan.schema import Scalar, Type
 from graph_assets.sources.changes import exact_json
 from graph_assets.sources.changes.connect import Converter, date_text, decimal_text, time_text
 from graph_assets.sources.text import parse_records
 from graph_assets.tables import groups
 from graph_assets.tables.chunk import MIXED, Json
-from graph_assets.tables.elements import whole
+from graph_assets.tables.elements import as_array
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d+)?|NaN", re.ASCII)
 _BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{4}|[A-Za-z0-9+/]{3}=|[A-Za-z0-9+/]{2}==)")
@@ -36,8 +36,10 @@ def converted(cells: pa.Array, convert: Converter) -> pa.Array:
     """A column of JSON's cells, with each of its distinct values converted once."""
     numbers, count = groups.number(cells.flatten() if cells.type == MIXED else [cells])
     values = map(_value, cells.take(groups.firsts(numbers, count)).to_pylist())
-    rows = parse_records([exact_json.dumps({"": convert(each)}) for each in values], Layout(format=Format.JSON)).cells
-    return whole(rows[0]).take(numbers) if rows.num_columns else cells
+    rows = parse_records(
+        [exact_json.dumps({"": convert(each)}) for each in values], TextLayout(format=Format.JSON)
+    ).cells
+    return as_array(rows[0]).take(numbers) if rows.num_columns else cells
 
 
 def _value(cell: Any) -> Any:

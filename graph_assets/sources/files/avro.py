@@ -10,7 +10,7 @@ import orjson
 import pyarrow as pa
 
 from graph_assets.errors import import_driver
-from graph_assets.sources.files.header import Unreadable
+from graph_assets.sources.files.errors import Unreadable
 
 _Column = tuple[pa.DataType, Callable[[Any], Any]]  # A type, and what makes a value fit it.
 

@@ -15,10 +15,10 @@ from graph_assets.plan.inputs.text import Format
 from graph_assets.sources.files.avro import Avro
 from graph_assets.sources.files.compression import pieces
 from graph_assets.sources.files.diagnosis import not_readable_as
-from graph_assets.sources.files.header import Unreadable
+from graph_assets.sources.files.errors import Unreadable
+from graph_assets.sources.files.filesystems import File, GuardedReader
 from graph_assets.sources.files.lakes.table import DataFile, View
 from graph_assets.sources.files.parquet import BATCH_ROWS, Parquet, too_large
-from graph_assets.sources.files.stores import File, Snapshot
 from graph_assets.sources.text.limits import MAX_CHUNK_BYTES, MAX_RECORD_BYTES
 from graph_assets.sources.typed import arrow_rows
 from graph_assets.sources.typed.rechunking import rechunk
@@ -63,13 +63,13 @@ def columnar_chunks(
     Such a file cannot be appended to, so one with another checksum is new input. That of a lake table's data file
     covers its `view` too.
     """
-    mark = view.mark if view else ""
-    stamp = file.entry.stamp and file.entry.stamp + mark
+    fingerprint = view.fingerprint if view else ""
+    stamp = file.entry.stamp and file.entry.stamp + fingerprint
     unchanged = bool(position and stamp and position.get("stamp") == stamp)
     if not file.size or (position and unchanged and position.get("end")):
         return
-    with _opened(file, input, view) as (table, content, snapshot):
-        crc = position["crc"] if position and unchanged else _checksum(content, mark)
+    with _opened(file, input, view) as (table, content, guard):
+        crc = position["crc"] if position and unchanged else _checksum(content, fingerprint)
         restarted = bool(position) and [(position or {}).get(key) for key in ("size", "crc")] != [file.size, crc]
         first = max(input.skip, position["rows"] if position and not restarted else 0)
         stop = table.rows if input.limit is None else min(table.rows, input.skip + input.limit)
@@ -90,7 +90,7 @@ def columnar_chunks(
 
         at, batches = first, _between(table.batches(first), first, stop) if first < stop else ()
         for cells in rechunk(batches, rows, MAX_CHUNK_BYTES, check_sizes):
-            snapshot.check()
+            guard.check()
             yield chunk(cells, at)
             at += len(cells)
 
@@ -103,22 +103,22 @@ def _between(batches: Iterator[tuple[int, pa.RecordBatch]], first: int, stop: in
             return
 
 
-def _checksum(content: IO[bytes], mark: str) -> int:
+def _checksum(content: IO[bytes], fingerprint: str) -> int:
     content.seek(0)
-    crc = zlib.crc32(mark.encode())
+    crc = zlib.crc32(fingerprint.encode())
     for piece in pieces(content):
         crc = zlib.crc32(piece, crc)
     return crc
 
 
 @contextmanager
-def _opened(file: File, input: FileInput, view: View | None = None) -> Iterator[tuple[_Rows, IO[bytes], Snapshot]]:
-    with file.opened() as (content, snapshot):
+def _opened(file: File, input: FileInput, view: View | None = None) -> Iterator[tuple[_Rows, IO[bytes], GuardedReader]]:
+    with file.opened() as (content, guard):
         start, format = content.read(512), Format.PARQUET if view else input.layout.format
         try:
             table: _Rows = DataFile(Parquet(content), view) if view else _READERS[format](content)
             if repeated := [name for name, count in Counter(table.schema.names).items() if count > 1]:
                 raise Unreadable(f"it has two columns named {repeated[0]!r}")
-            yield table, content, snapshot
+            yield table, content, guard
         except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
             raise not_readable_as(format, start, error) from error

@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from graph_assets.plan.inputs.files import Compression
 from graph_assets.sources.files.diagnosis import not_readable_as
-from graph_assets.sources.files.header import Unreadable
+from graph_assets.sources.files.errors import Unreadable
 
 PIECE_BYTES = 1 << 20
 MAX_BLOCK_BYTES = 512 << 20  # Of formats whose blocks can only be unpacked whole.

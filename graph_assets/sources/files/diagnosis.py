@@ -5,7 +5,7 @@ import re
 
 from graph_assets.plan.inputs.files import Compression, FileInput
 from graph_assets.plan.inputs.text import Format
-from graph_assets.sources.files.header import Unreadable
+from graph_assets.sources.files.errors import Unreadable
 
 _SAMPLE_BYTES = 4096
 _SIGNATURES: list[tuple[bytes, Compression | Format | str]] = [

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_assets.plan.inputs.text import Header, Layout
+from graph_assets.plan.inputs.text import Header, TextLayout
+from graph_assets.sources.files.errors import Unreadable
 from graph_assets.sources.files.titles import NUMBER, Row, header_below, title_above_header, title_among_rows
 from graph_assets.sources.text import Parsed
 from graph_assets.sources.text.limits import MAX_COLUMNS
@@ -17,26 +18,22 @@ from graph_assets.tables.elements import mask
 SAMPLE_ROWS = 20
 
 
-class Unreadable(Exception):
-    """What is wrong with a file, and how to mend it. The source adds the file's name."""
-
-
 @dataclass(frozen=True)
-class Heading:
+class ParsedHeader:
     names: tuple[str, ...] = ()  # "" for a column that is to be empty. No names: the file has no rows.
     taken: int = 0  # The leading rows that are not data.
     written: tuple[str, ...] = ()  # The cells of the file's header line, if it has one.
 
 
-def takes_own_names(layout: Layout, shared: Sequence[str] | None) -> bool:
+def takes_own_names(layout: TextLayout, shared: Sequence[str] | None) -> bool:
     return layout.header is Header.EACH or (layout.header is Header.SHARED and not shared)
 
 
-def heading_of(rows: Sequence[Row], layout: Layout, shared: Sequence[str] | None, skip: int = 0) -> Heading:
+def parse_header(rows: Sequence[Row], layout: TextLayout, shared: Sequence[str] | None, skip: int = 0) -> ParsedHeader:
     """`shared` is the header of all the input's files, if it is known yet. The first `skip` rows are not loaded."""
     first = next((index for index, row in enumerate(rows) if row.filled), None)
     if first is None:
-        return Heading() if takes_own_names(layout, shared) else Heading(tuple(shared or ("0",)))
+        return ParsedHeader() if takes_own_names(layout, shared) else ParsedHeader(tuple(shared or ("0",)))
     if takes_own_names(layout, shared):
         heading = _own(rows, first, layout)
     elif layout.header is Header.SHARED:
@@ -46,7 +43,7 @@ def heading_of(rows: Sequence[Row], layout: Layout, shared: Sequence[str] | None
         if taken and layout.title_rows is None and not skip:
             _check_dropped(rows[first], [row for row in rows[taken:] if row.filled])
         width = len(next((row for row in rows[taken:] if row.filled), rows[first]).cells)
-        heading = Heading(tuple(shared or map(str, range(width))), taken)
+        heading = ParsedHeader(tuple(shared or map(str, range(width))), taken)
     if heading.taken:
         heading = replace(heading, written=tuple(rows[heading.taken - 1].cells))
     elif layout.title_rows is None and (title := title_among_rows([row for row in rows[skip:] if row.filled])):
@@ -56,7 +53,7 @@ def heading_of(rows: Sequence[Row], layout: Layout, shared: Sequence[str] | None
     return _with_spare_cells(heading, rows)
 
 
-def _own(rows: Sequence[Row], first: int, layout: Layout) -> Heading:
+def _own(rows: Sequence[Row], first: int, layout: TextLayout) -> ParsedHeader:
     header, below = rows[first], [row for row in rows[first + 1 :] if row.filled]
     if real := header_below(header, below, padded=layout.title_rows != 0):
         raise Unreadable(title_above_header(header, real))
@@ -69,7 +66,7 @@ def _own(rows: Sequence[Row], first: int, layout: Layout) -> Heading:
             raise Unreadable(f"its header names two columns {name!r}. Rename one, or give the header in the mapping")
         names.append(name and name + " " * seen[name])  # Whether a typed header may repeat itself is for its dialect.
         seen[name] += 1
-    return Heading(tuple(names), first + 1)
+    return ParsedHeader(tuple(names), first + 1)
 
 
 def _check_dropped(top: Row, below: Sequence[Row]) -> None:
@@ -114,7 +111,7 @@ def comment_warning(line: int) -> str:
     )
 
 
-def _shared(rows: Sequence[Row], first: int, layout: Layout, shared: tuple[str, ...]) -> Heading:
+def _shared(rows: Sequence[Row], first: int, layout: TextLayout, shared: tuple[str, ...]) -> ParsedHeader:
     """A file may repeat the shared header in any order and letter case, or start with data."""
     named = [name.strip() for name in shared if name]
     fold = str.casefold if len(set(map(str.casefold, named))) == len(named) else str  # Case tells id from ID.
@@ -123,11 +120,11 @@ def _shared(rows: Sequence[Row], first: int, layout: Layout, shared: tuple[str, 
     cells = [fold(cell) or spelled.get(f"column_{at}", "") for at, cell in enumerate(top.cells, 1)]
     found = [cell for cell in cells if cell]
     if sorted(found) == sorted(spelled):
-        return Heading(tuple(spelled.get(cell, "") for cell in cells), first + 1)
+        return ParsedHeader(tuple(spelled.get(cell, "") for cell in cells), first + 1)
     common = len(spelled.keys() & found)
     if not layout.names and common > 1 and common in (len(found), len(spelled)):  # Columns were added or removed.
         own = _own(rows, first, layout)
-        return Heading(tuple(spelled.get(fold(name), name) for name in own.names), own.taken)
+        return ParsedHeader(tuple(spelled.get(fold(name), name) for name in own.names), own.taken)
     for row in rows[first:] if len(spelled) > 1 else ():
         if sorted(fold(cell) for cell in row.cells if cell) == sorted(spelled):
             raise Unreadable(title_above_header(top, row))
@@ -145,14 +142,14 @@ def _shared(rows: Sequence[Row], first: int, layout: Layout, shared: tuple[str, 
             f"line {top.above + 1} ({_listed(top.cells)}) looks like a header, but the mapping's is {_listed(named)}."
             f" If it is data, set title_rows: 0. To leave it out, set title_rows: {top.above + 1} in pipeline.yaml"
         )
-    return Heading(shared)
+    return ParsedHeader(shared)
 
 
 def _listed(names: Sequence[str]) -> str:
     return ", ".join(filter(None, names))[:500]
 
 
-def _with_spare_cells(heading: Heading, rows: Sequence[Row]) -> Heading:
+def _with_spare_cells(heading: ParsedHeader, rows: Sequence[Row]) -> ParsedHeader:
     """Where every row ends with a spare delimiter, so does the header."""
     data, width = [row for row in rows[heading.taken :] if row.filled], len(heading.names)
     if heading.names[-1] and data and all(len(row.cells) > width and not row.cells[-1] for row in data):

@@ -12,8 +12,8 @@ from pathlib import PurePosixPath
 from graph_assets.errors import LoadError
 from graph_assets.plan.inputs import window_name
 from graph_assets.plan.inputs.files import DATE_PLACEHOLDER, WILDCARD, Compression, FileInput
-from graph_assets.sources.files.header import Unreadable
-from graph_assets.sources.files.stores import Entry, File, Store, archive
+from graph_assets.sources.files.errors import Unreadable
+from graph_assets.sources.files.filesystems import DirEntry, File, FileSystem, archive
 
 _DIGITS = {"Y": 4, "G": 4, "j": 3, "u": 1, "w": 1} | dict.fromkeys("ymdHIMSUVW", 2)
 # What operating systems, office programs and Hadoop leave beside the data.
@@ -26,8 +26,8 @@ _HIDDEN_FOLDER = re.compile(r"\..*|_[^=]*")
 _MAX_DEPTH = 32  # Links can make a tree endless.
 
 
-def is_pattern(store: Store, path: str) -> bool:
-    return bool(DATE_PLACEHOLDER.search(path) or (store.has_folders and WILDCARD.search(path)))
+def is_pattern(fs: FileSystem, path: str) -> bool:
+    return bool(DATE_PLACEHOLDER.search(path) or (fs.has_folders and WILDCARD.search(path)))
 
 
 def fixed_folder(pattern: str) -> str:
@@ -39,20 +39,22 @@ def is_dated(path: str) -> bool:
     return bool(DATE_PLACEHOLDER.search(path))
 
 
-def has_extension(entry: Entry, input: FileInput) -> bool:
+def has_extension(entry: DirEntry, input: FileInput) -> bool:
     return input.extensions is None or PurePosixPath(entry.name).suffix[1:] in input.extensions
 
 
-def files_at(store: Store, path: str, input: FileInput, windows: Sequence[tuple[datetime, datetime]]) -> Iterator[File]:
+def files_at(
+    fs: FileSystem, path: str, input: FileInput, windows: Sequence[tuple[datetime, datetime]]
+) -> Iterator[File]:
     """The files that one of the input's paths stands for, in name order. Empty ones are included."""
-    if is_dated(path) and not (windows or store.has_folders):
-        raise LoadError(f"{store.prefix}{path}: a web server's files cannot be listed. Load them by time partitions")
+    if is_dated(path) and not (windows or fs.has_folders):
+        raise LoadError(f"{fs.prefix}{path}: a web server's files cannot be listed. Load them by time partitions")
     for pattern in _dated(path, windows):
-        with store.reaching(pattern):
-            entries = [each for match in _matches(store, pattern) for each in _files_in(store, match, input)]
+        with fs.explaining_errors(pattern):
+            entries = [each for match in _matches(fs, pattern) for each in _files_in(fs, match, input)]
         for entry in entries:
             if has_extension(entry, input):
-                file = File(store, entry, file_name(store, entry.path, input.base))
+                file = File(fs, entry, file_name(fs, entry.path, input.base))
                 yield from _members(file) if input.compression is Compression.ZIP and entry.size else [file]
 
 
@@ -98,53 +100,53 @@ def _any_value(directive: re.Match[str]) -> str:
     return "%" if letter == "%" else "[0-9]" * _DIGITS.get(letter, 0) or "*"
 
 
-def _matches(store: Store, pattern: str) -> list[Entry]:
+def _matches(fs: FileSystem, pattern: str) -> list[DirEntry]:
     """A name that exists is meant literally, brackets and all. `**` stands for any depth of folders."""
-    if entry := store.entry(pattern):
+    if entry := fs.entry(pattern):
         return [entry]
     parent, name = posixpath.split(pattern.rstrip("/"))
-    if not (WILDCARD.search(pattern) and name and store.has_folders):
+    if not (WILDCARD.search(pattern) and name and fs.has_folders):
         return []
-    folders = [each for each in _matches(store, parent) if each.is_folder]
+    folders = [each for each in _matches(fs, parent) if each.is_folder]
     if name == "**":
-        return [each for folder in folders for each in _tree(store, folder)]
+        return [each for folder in folders for each in _tree(fs, folder)]
     if not WILDCARD.search(name):
-        return [entry for folder in folders if (entry := store.entry(posixpath.join(folder.path, name)))]
-    children = (child for folder in folders for child in _children(store, folder))
+        return [entry for folder in folders if (entry := fs.entry(posixpath.join(folder.path, name)))]
+    children = (child for folder in folders for child in _children(fs, folder))
     children = (each for each in children if name.startswith((".", "_")) or not _is_hidden(each))
     return [each for each in children if each.name == name or fnmatch.fnmatchcase(each.name, name)]
 
 
-def _tree(store: Store, folder: Entry, depth: int = 0) -> Iterator[Entry]:
+def _tree(fs: FileSystem, folder: DirEntry, depth: int = 0) -> Iterator[DirEntry]:
     yield folder
-    for child in _children(store, folder, depth):
+    for child in _children(fs, folder, depth):
         if child.is_folder and not _is_hidden(child):
-            yield from _tree(store, child, depth + 1)
+            yield from _tree(fs, child, depth + 1)
 
 
-def _files_in(store: Store, entry: Entry, input: FileInput, depth: int = 0) -> Iterator[Entry]:
+def _files_in(fs: FileSystem, entry: DirEntry, input: FileInput, depth: int = 0) -> Iterator[DirEntry]:
     if not entry.is_folder:
         yield entry
         return
-    for child in _children(store, entry, depth):
+    for child in _children(fs, entry, depth):
         if not child.is_folder or _is_entered(child, input):
-            yield from _files_in(store, child, input, depth + 1)
+            yield from _files_in(fs, child, input, depth + 1)
 
 
-def _is_hidden(entry: Entry) -> bool:
+def _is_hidden(entry: DirEntry) -> bool:
     return entry.is_folder and bool(_HIDDEN_FOLDER.fullmatch(entry.name))
 
 
-def _is_entered(folder: Entry, input: FileInput) -> bool:
+def _is_entered(folder: DirEntry, input: FileInput) -> bool:
     included = re.fullmatch(input.include_folders, folder.name) if input.include_folders else not _is_hidden(folder)
     excluded = input.exclude_folders and re.fullmatch(input.exclude_folders, folder.name)
     return bool(input.recursive and included and not excluded)
 
 
-def _children(store: Store, folder: Entry, depth: int = 0) -> list[Entry]:
+def _children(fs: FileSystem, folder: DirEntry, depth: int = 0) -> list[DirEntry]:
     if depth > _MAX_DEPTH:
-        raise LoadError(f"{store.prefix}{folder.path}: folders are nested over {_MAX_DEPTH} deep. Does a link loop?")
-    children = (each for each in store.children(folder.path) if not _CLUTTER.fullmatch(each.name))
+        raise LoadError(f"{fs.prefix}{folder.path}: folders are nested over {_MAX_DEPTH} deep. Does a link loop?")
+    children = (each for each in fs.children(folder.path) if not _CLUTTER.fullmatch(each.name))
     return sorted(children, key=lambda each: each.name)
 
 
@@ -158,11 +160,11 @@ def _members(file: File) -> list[File]:
     return [replace(file, name=f"{file.name}/{name}", member=members[name]) for name in wanted]
 
 
-def file_name(store: Store, path: str, base: str | None) -> str:
+def file_name(fs: FileSystem, path: str, base: str | None) -> str:
     """Relative for a file that probably moves with the project: one under `base`, or under the folder above it."""
     path = posixpath.normpath(path)
-    if base and not store.prefix:
+    if base and not fs.prefix:
         root = PurePosixPath(base)
         if PurePosixPath(path).is_relative_to(root.parent if len(root.parts) > 2 else root):
             path = posixpath.relpath(path, base)
-    return store.prefix + os.fsencode(path).decode(errors="backslashreplace")
+    return fs.prefix + os.fsencode(path).decode(errors="backslashreplace")

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from graph_assets.environment import expand
 from graph_assets.errors import ConfigError, LoadError, Problem, did_you_mean
-from graph_assets.sources.files.stores import LocalStore, Store
+from graph_assets.sources.files.filesystems import FileSystem, LocalFileSystem
 
 _SCHEMES = {  # With what reads them, under remote/.
     **dict.fromkeys(("s3", "s3a"), "objects:S3"),
@@ -28,21 +28,21 @@ class Locations:
 
     def __init__(self, connection: Mapping[str, str]) -> None:
         self._connection = connection
-        self._stores: dict[tuple[str, str], Store] = {("file", ""): LocalStore()}
+        self._file_systems: dict[tuple[str, str], FileSystem] = {("file", ""): LocalFileSystem()}
 
-    def find(self, url: str) -> tuple[Store, str]:
+    def find(self, url: str) -> tuple[FileSystem, str]:
         """The store, and the path within it."""
         found = _URL.fullmatch(expand(url)) if _URL.match(url) else None
         scheme, authority, path = (found[1].lower(), found[2], found[3]) if found else ("file", "", url)
-        if (scheme, authority) not in self._stores:
-            self._stores[scheme, authority] = self._store(scheme, authority)
-        store = self._stores[scheme, authority]
-        if secret := store.secret_in(path):
+        if (scheme, authority) not in self._file_systems:
+            self._file_systems[scheme, authority] = self._file_system(scheme, authority)
+        fs = self._file_systems[scheme, authority]
+        if secret := fs.secret_in(path):
             fix = "Move it to `query` under connection."
-            raise ConfigError(Problem(store.prefix, f"a path may not hold a secret such as {secret!r}", fix))
-        return store, path or "/"
+            raise ConfigError(Problem(fs.prefix, f"a path may not hold a secret such as {secret!r}", fix))
+        return fs, path or "/"
 
-    def _store(self, scheme: str, authority: str) -> Store:
+    def _file_system(self, scheme: str, authority: str) -> FileSystem:
         user, _, host = authority.rpartition("@")
         place = f"{scheme}://{host.partition('?')[0]}"
         if scheme not in _SCHEMES:
@@ -56,19 +56,19 @@ class Locations:
             raise ConfigError(*(Problem(place, f"{key!r} {message}", fix) for key, fix in fixes.items()))
         settings = {key: expand(value) for key, value in self._connection.items()}
         try:
-            return kind.store(host, {"username": user, **settings} if user else settings)
+            return kind.create(host, {"username": user, **settings} if user else settings)
         except ValueError as error:
             raise ConfigError(Problem(place, f"the address is not valid: {error}")) from error
 
     @staticmethod
-    def hint(store: Store, path: str) -> str:
+    def hint(fs: FileSystem, path: str) -> str:
         """The name of a similar file beside a missing one."""
         folder, name = posixpath.split(path.rstrip("/"))
-        with suppress(LoadError), store.reaching(folder):
-            if close := difflib.get_close_matches(name, [each.name for each in store.children(folder)], 1, 0.7):
+        with suppress(LoadError), fs.explaining_errors(folder):
+            if close := difflib.get_close_matches(name, [each.name for each in fs.children(folder)], 1, 0.7):
                 return f"Did you mean {close[0]!r}?"
         return ""
 
     def close(self) -> None:
-        for store in self._stores.values():
-            store.close()
+        for fs in self._file_systems.values():
+            fs.close()

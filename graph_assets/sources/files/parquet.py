@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
-from graph_assets.sources.files.header import Unreadable
+from graph_assets.sources.files.errors import Unreadable
 from graph_assets.sources.text.limits import MAX_CHUNK_BYTES, MAX_RECORD_BYTES
 
 BATCH_ROWS = 1 << 14

@@ -7,15 +7,15 @@ import numpy as np
 import orjson
 
 from graph_assets.errors import did_you_mean
-from graph_assets.plan.inputs.text import Layout
-from graph_assets.sources.files.header import Unreadable
+from graph_assets.plan.inputs.text import TextLayout
+from graph_assets.sources.files.errors import Unreadable
 from graph_assets.sources.text.json_syntax import CLOSE, COLON, OPEN, punctuation
 from graph_assets.sources.text.limits import MAX_RECORD_BYTES
 
 _KEYS_IN_A_MESSAGE = 50
 
 
-def reshaped(pieces: Iterator[bytes], layout: Layout) -> Iterator[bytes]:
+def reshaped(pieces: Iterator[bytes], layout: TextLayout) -> Iterator[bytes]:
     names = layout.records.split(".") if layout.records else []
     for depth, name in enumerate(names, 1):
         pieces = _member(pieces, name, b"[" if depth == len(names) else b"{")

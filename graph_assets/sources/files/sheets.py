@@ -16,23 +16,23 @@ import pyarrow.compute as pc
 
 from graph_assets.errors import LoadError
 from graph_assets.plan.inputs.files import FileInput
-from graph_assets.plan.inputs.text import Format, Layout, Ragged
+from graph_assets.plan.inputs.text import Format, Ragged, TextLayout
 from graph_assets.sources.files.diagnosis import not_readable_as
+from graph_assets.sources.files.errors import Unreadable
+from graph_assets.sources.files.filesystems import File, GuardedReader
 from graph_assets.sources.files.header import (
     SAMPLE_ROWS,
-    Unreadable,
     comment_warning,
-    heading_of,
+    parse_header,
     without_repeated_headers,
 )
-from graph_assets.sources.files.stores import File, Snapshot
 from graph_assets.sources.files.titles import Row
 from graph_assets.sources.files.workbooks import check_formulas, chosen_sheet, open_workbook, other_tables
 from graph_assets.sources.text import Parsed, parse_records
 from graph_assets.sources.text.limits import MAX_CHUNK_BYTES, MAX_RECORD_BYTES
 from graph_assets.sources.text.records import matches
 from graph_assets.tables.chunk import MIXED, Chunk, Json, Position, blanked
-from graph_assets.tables.elements import whole
+from graph_assets.tables.elements import as_array
 
 _CHUNK_ROWS = 100_000  # openpyxl is slow, so smaller chunks keep the progress moving.
 _MOMENT = r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{6})?$"
@@ -71,14 +71,14 @@ def sheet_chunks(
     if not file.size or (position and stamp and position.get("stamp") == stamp and position.get("end")):
         return
     done, crc = (position["rows"], position.get("crc")) if position else (0, 0)
-    with _opened(file, input, shared()) as (sheet, snapshot):
+    with _opened(file, input, shared()) as (sheet, guard):
         lines = _lines(sheet, input.layout)
         found = (0, 0)
         for count, line in enumerate(itertools.islice(lines, done), 1):
             found = (count, line.crc)
         if found == (done, crc):
             for chunk in _chunks(sheet, lines, input, found, stamp, rows):
-                snapshot.check()
+                guard.check()
                 if len(chunk) or (position and chunk.position(0) != position):
                     yield replace(chunk, warnings=tuple(f"{file.name}: {each}" for each in chunk.warnings))
             return
@@ -86,17 +86,17 @@ def sheet_chunks(
     yield from (replace(chunk, restarted=not index) for index, chunk in enumerate(afresh))
 
 
-def parse_sheet_rows(texts: Sequence[bytes], layout: str) -> Parsed:
-    """`layout` names the sheet's `columns`, and those where the rows have `times`."""
-    known = orjson.loads(layout or "{}")
-    parsed = parse_records(texts, Layout(format=Format.JSON))
+def parse_sheet_rows(texts: Sequence[bytes], row_format: str) -> Parsed:
+    """`row_format` names the sheet's `columns`, and those where the rows have `times`."""
+    known = orjson.loads(row_format or "{}")
+    parsed = parse_records(texts, TextLayout(format=Format.JSON))
     cells, faults = parsed.cells, dict(parsed.faults)
     names = known.get("columns", cells.column_names)
     for name in set(cells.column_names) - set(names):
         rows = np.flatnonzero(cells[name].is_valid().to_numpy()).tolist()
         faults |= dict.fromkeys(rows, "it has a value in a column that the header does not name")
     present = set(cells.column_names)
-    columns = {name: whole(cells[name]) if name in present else pa.nulls(len(texts), pa.string()) for name in names}
+    columns = {name: as_array(cells[name]) if name in present else pa.nulls(len(texts), pa.string()) for name in names}
     columns |= {name: _with_times(columns[name]) for name in known.get("times", ())}
     return Parsed(blanked(pa.table(columns), faults) if columns else cells, faults, parsed.skipped)
 
@@ -135,8 +135,8 @@ def _chunks(
 
 def _chunk(sheet: _Sheet, lines: list[_Line], done: int, crc: int, stamp: str, *, end: bool) -> Chunk:
     names, times = [name for name in sheet.names if name], {name for line in lines for name in line.times}
-    layout = orjson.dumps({"columns": names, "times": [name for name in names if name in times]}).decode()
-    parsed = parse_sheet_rows([line.text for line in lines], layout)
+    row_format = orjson.dumps({"columns": names, "times": [name for name in names if name in times]}).decode()
+    parsed = parse_sheet_rows([line.text for line in lines], row_format)
     numbers = np.array([line.number for line in lines], np.int64)
     parsed = without_repeated_headers(parsed, sheet.written, numbers)
 
@@ -149,14 +149,14 @@ def _chunk(sheet: _Sheet, lines: list[_Line], done: int, crc: int, stamp: str, *
         numbers,
         lambda rows: pa.array([lines[row].text for row in rows.tolist()], pa.binary()),
         position,
-        layout,
+        row_format,
         parsed.faults,
         parsed.skipped,
         share=min(lines[-1].number / sheet.height, 1.0) if lines and sheet.height else None,
     )
 
 
-def _lines(sheet: _Sheet, layout: Layout) -> Iterator[_Line]:
+def _lines(sheet: _Sheet, layout: TextLayout) -> Iterator[_Line]:
     crc, keeps_surplus = 0, layout.ragged in (Ragged.PAD, Ragged.REJECT)
     for number, values in sheet.rows:
         cells = {}
@@ -183,7 +183,7 @@ def _value(cell: Any) -> Any:
     return "" if value is None else value
 
 
-def _rows(sheet: Any, layout: Layout, comments: list[int]) -> Iterator[tuple[int, list[Any]]]:
+def _rows(sheet: Any, layout: TextLayout, comments: list[int]) -> Iterator[tuple[int, list[Any]]]:
     first = (layout.title_rows or 0) + 1
     for number, cells in enumerate(sheet.iter_rows(min_row=first), first):
         values = [_value(cell) for cell in cells]
@@ -197,7 +197,7 @@ def _rows(sheet: Any, layout: Layout, comments: list[int]) -> Iterator[tuple[int
             comments.append(number)
 
 
-def _is_comment(values: list[Any], layout: Layout) -> bool:
+def _is_comment(values: list[Any], layout: TextLayout) -> bool:
     if not layout.skipped_line:
         return False
     line = pa.array([layout.delimiter.join(map(str, values))], pa.string())
@@ -213,7 +213,7 @@ def _sheet(book: Any, input: FileInput, shared: Sequence[str] | None, archive: z
     rows = _rows(sheet, layout, comments)
     top = list(itertools.islice(rows, SAMPLE_ROWS))
     sample = [Row([str(each).strip() for each in row], at - 1) for at, row in top]
-    heading = heading_of(sample, layout, shared, input.skip)
+    heading = parse_header(sample, layout, shared, input.skip)
     if others := ", ".join(other_tables(book, sheet) if layout.sheet is None else ()):
         fix = "Set sheet in pipeline.yaml to choose"
         data = sample[heading.taken :]
@@ -229,12 +229,12 @@ def _sheet(book: Any, input: FileInput, shared: Sequence[str] | None, archive: z
 
 
 @contextmanager
-def _opened(file: File, input: FileInput, shared: Sequence[str] | None) -> Iterator[tuple[_Sheet, Snapshot]]:
-    with file.opened() as (content, snapshot):
+def _opened(file: File, input: FileInput, shared: Sequence[str] | None) -> Iterator[tuple[_Sheet, GuardedReader]]:
+    with file.opened() as (content, guard):
         start = content.read(512)
         try:
             with zipfile.ZipFile(content) as archive, closing(open_workbook(content, archive)) as book:
-                yield _sheet(book, input, shared, archive), snapshot
+                yield _sheet(book, input, shared, archive), guard
         except (Unreadable, LoadError):
             raise
         except Exception as error:  # openpyxl lets through whatever a damaged part causes.

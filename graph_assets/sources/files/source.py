@@ -16,7 +16,8 @@ from graph_assets.plan.inputs.text import Format, Header, Ragged
 from graph_assets.plan.mapping import Columns
 from graph_assets.sources.base import Scope, Source, Split
 from graph_assets.sources.files.diagnosis import undecodable
-from graph_assets.sources.files.header import Unreadable
+from graph_assets.sources.files.errors import Unreadable
+from graph_assets.sources.files.filesystems import File, FileSystem
 from graph_assets.sources.files.lakes import refuse_data_files, table_of
 from graph_assets.sources.files.listing import (
     file_name,
@@ -28,7 +29,6 @@ from graph_assets.sources.files.listing import (
     window_of,
 )
 from graph_assets.sources.files.locations import Locations
-from graph_assets.sources.files.stores import File, Store
 from graph_assets.sources.files.text import WHOLE, Bookmark, TextFile, can_seek
 from graph_assets.sources.files.totals import without_totals
 from graph_assets.sources.text import Parsed, parse_records
@@ -36,7 +36,7 @@ from graph_assets.sources.text.quoting import Malformed, grammar_of
 from graph_assets.tables.chunk import Chunk, Position
 
 if TYPE_CHECKING:
-    from graph_assets.sources.files.lakes.table import Table
+    from graph_assets.sources.files.lakes.table import LakeTable
 
 _PART = re.compile(r"(.+)#bytes=(\d+)-(\d+)", re.DOTALL)
 _TEXT_FORMATS = (Format.DELIMITED, Format.JSON)
@@ -68,26 +68,26 @@ class FileSource(Source):
         return problems
 
     def _problem_with(self, url: str) -> Problem | None:
-        store, path = self._locations.find(url)
-        if is_pattern(store, path):
+        fs, path = self._locations.find(url)
+        if is_pattern(fs, path):
             return None
-        with store.reaching(path):
-            entry = store.entry(path)
-        if not entry and file_name(store, path, self._input.base) in self._scope.known:
+        with fs.explaining_errors(path):
+            entry = fs.entry(path)
+        if not entry and file_name(fs, path, self._input.base) in self._scope.known:
             return None
         if not entry:
-            return Problem(store.prefix + path, "there is no such file or folder", self._locations.hint(store, path))
+            return Problem(fs.prefix + path, "there is no such file or folder", self._locations.hint(fs, path))
         if not entry.is_folder and not has_extension(entry, self._input):
             allowed = ", ".join(self._input.extensions or ())
-            return Problem(store.prefix + path, f"the file filter allows only the extensions {allowed}")
+            return Problem(fs.prefix + path, f"the file filter allows only the extensions {allowed}")
         return None
 
     def missing_folders(self) -> list[str]:
         missing = []
-        for store, path in () if self._table else map(self._locations.find, self._input.paths):
-            if store.has_empty_folders and is_pattern(store, path) and (folder := fixed_folder(path)):
-                with store.reaching(folder):
-                    missing += [] if store.entry(folder) else [file_name(store, folder, self._input.base)]
+        for fs, path in () if self._table else map(self._locations.find, self._input.paths):
+            if fs.has_empty_folders and is_pattern(fs, path) and (folder := fixed_folder(path)):
+                with fs.explaining_errors(folder):
+                    missing += [] if fs.entry(folder) else [file_name(fs, folder, self._input.base)]
         return missing
 
     def splits(self) -> list[Split]:
@@ -150,12 +150,12 @@ class FileSource(Source):
                 view = self._table.views[file.name] if self._table else None
                 yield from columnar_chunks(file, self._input, position, rows, view)
 
-    def parse(self, texts: Sequence[bytes], layout: str) -> Chunk:
+    def parse(self, texts: Sequence[bytes], row_format: str) -> Chunk:
         try:
-            parsed = self._parse(texts, layout)
+            parsed = self._parse(texts, row_format)
         except (orjson.JSONDecodeError, KeyError, TypeError, pa.ArrowInvalid) as error:
             raise LoadError(f"{self._input.name}: the header of its rejected rows is damaged: {error}") from error
-        return Chunk.of_texts(texts, layout, parsed.cells, parsed.faults, parsed.skipped)
+        return Chunk.of_texts(texts, row_format, parsed.cells, parsed.faults, parsed.skipped)
 
     def content(self, position: Position) -> str | None:
         checks = {name: value for name, value in position.items() if name != "stamp"}
@@ -167,22 +167,24 @@ class FileSource(Source):
     def close(self) -> None:
         self._locations.close()
 
-    def _parse(self, texts: Sequence[bytes], layout: str) -> Parsed:
+    def _parse(self, texts: Sequence[bytes], row_format: str) -> Parsed:
         if self._format is Format.XLSX:
             from graph_assets.sources.files.sheets import parse_sheet_rows
 
-            return parse_sheet_rows(texts, layout)
+            return parse_sheet_rows(texts, row_format)
         if self._format not in _TEXT_FORMATS:
             from graph_assets.sources.typed.arrow_rows import parse_rows, schema_in
 
-            return parse_rows(texts, schema_in(layout) if layout else self._schema() or pa.schema([]))
+            return parse_rows(texts, schema_in(row_format) if row_format else self._schema() or pa.schema([]))
         names = None
         if self._format is Format.DELIMITED:
-            names = orjson.loads(layout) if layout else self._shared_names or self._first_names(self._in_scope())
+            names = (
+                orjson.loads(row_format) if row_format else self._shared_names or self._first_names(self._in_scope())
+            )
         return parse_records(texts, self._input.layout, names, undecodable(self._input.encoding))
 
     @functools.cached_property
-    def _table(self) -> "Table | None":
+    def _table(self) -> "LakeTable | None":
         """It stays at one version for as long as this source lives."""
         return table_of(self._input, self._locations, self._scope.version)
 
@@ -197,19 +199,19 @@ class FileSource(Source):
             return {file.name: file for file in self._table.files}
         places = map(self._locations.find, self._input.paths)
         files: dict[str, File] = {}
-        for number, (store, path) in enumerate(places):
-            for file in self._listed(store, path):
+        for number, (fs, path) in enumerate(places):
+            for file in self._listed(fs, path):
                 window = window_of(file.entry.path, path, self._input)
                 order = "\1".join([window, f"{number:04}", *file.name.split("/")])
                 files.setdefault(file.name, replace(file, order=order, window=window))
         return files
 
-    def _listed(self, store: Store, path: str) -> list[File]:
-        files = list(files_at(store, path, self._input, self._scope.windows))
+    def _listed(self, fs: FileSystem, path: str) -> list[File]:
+        files = list(files_at(fs, path, self._input, self._scope.windows))
         paths = [each.entry.path for each in files]
         named_alone = paths == [path] and len(self._input.paths) == 1  # It is then meant as it is.
-        if self._format is Format.PARQUET and store.has_folders and not named_alone:
-            refuse_data_files(store, paths)
+        if self._format is Format.PARQUET and fs.has_folders and not named_alone:
+            refuse_data_files(fs, paths)
         return files
 
     def _locate(self, name: str) -> tuple[File, range]:

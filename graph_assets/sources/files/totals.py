@@ -8,10 +8,10 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.value_format import ValueFormat
 from graph_assets.sources.text import Parsed
 from graph_assets.tables.chunk import Chunk
-from graph_assets.tables.elements import whole
+from graph_assets.tables.elements import as_array
 from graph_assets.transform.values import as_text
 
 _WORDS = ("total", "totals", "grand total", "sum", "合计", "总计")
@@ -69,4 +69,4 @@ def _numbers(cells: pa.Table) -> Iterator[tuple[_Reading, pa.Array]]:
 
 
 def _texts(column: pa.ChunkedArray) -> pa.Array:
-    return as_text(whole(column), Spelling())
+    return as_text(as_array(column), ValueFormat())

@@ -9,9 +9,10 @@ from typing import IO, Any
 import openpyxl
 
 from graph_assets.errors import did_you_mean
-from graph_assets.plan.inputs.text import Layout
+from graph_assets.plan.inputs.text import TextLayout
 from graph_assets.sources.files.compression import pieces
-from graph_assets.sources.files.header import SAMPLE_ROWS, Unreadable
+from graph_assets.sources.files.errors import Unreadable
+from graph_assets.sources.files.header import SAMPLE_ROWS
 from graph_assets.sources.text.limits import MAX_RECORD_BYTES
 
 MAX_WORKBOOK_BYTES = 1 << 30
@@ -44,7 +45,7 @@ def _check_rows(xml: IO[bytes]) -> None:
             raise Unreadable(f"one of its rows is larger than the limit of {MAX_RECORD_BYTES >> 20} MiB")
 
 
-def chosen_sheet(book: Any, layout: Layout) -> Any:
+def chosen_sheet(book: Any, layout: TextLayout) -> Any:
     sheets = {sheet.title: sheet for sheet in book.worksheets}
     if layout.sheet is None:
         return next((each for each in sheets.values() if each.sheet_state == "visible"), book.worksheets[0])

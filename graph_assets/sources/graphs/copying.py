@@ -8,13 +8,13 @@ from graph_assets.plan.inputs.graphs import GraphInput, Selection
 from graph_assets.plan.mapping import Columns, EndpointRule, Mapping, MissingEndpoint
 from graph_assets.plan.plan import Address, InputKind, SchemaScript, Struct
 from graph_assets.plan.schema import TEXT, Kind, Label, Scalar, Schema, Type
-from graph_assets.plan.spelling import ListSpelling, Spelling
+from graph_assets.plan.value_format import ListFormat, ValueFormat
 from graph_assets.sources.graphs.servers import graph_at
 from graph_assets.sources.graphs.stored import LABEL, selected
 from graph_assets.tables.elements import ALIAS, ENDS, KEY
 from graph_assets.transform.labels import Misfit, merge
 
-_UNCHANGED = Spelling(lists=ListSpelling(ignored=()), trim_text=False)
+_UNCHANGED = ValueFormat(lists=ListFormat(ignored=()), trim_text=False)
 
 
 def copy_of(

@@ -19,8 +19,8 @@ from graph_assets.plan.schema import Kind
 from graph_assets.sources.base import Scope, Source, Split
 from graph_assets.sources.graphs.servers import server_at
 from graph_assets.sources.typed import resume
+from graph_assets.sources.typed.columns import ANYTHING, STRING, ColumnSpec, table_of
 from graph_assets.sources.typed.driver_rows import parse
-from graph_assets.sources.typed.forms import ANYTHING, STRING, Form, table_of
 from graph_assets.tables.chunk import Chunk, Position
 from graph_assets.targets.gremlin import GremlinTarget
 
@@ -50,13 +50,13 @@ class GremlinSource(Source):
         return [Split(label, count) for label, count in counts.items() if wanted is None or label in wanted]
 
     def columns(self) -> Columns | None:
-        return {name: None if form is ANYTHING else form.type for name, form in self._forms.items()}
+        return {name: None if spec is ANYTHING else spec.type for name, spec in self._specs.items()}
 
     def read(self, split: Split, position: Position | None, rows: int) -> Iterator[Chunk]:
         return resume.read(lambda _: self._tables(split.name), position, rows, self._input)
 
-    def parse(self, texts: Sequence[bytes], layout: str) -> Chunk:
-        return parse(texts, layout)
+    def parse(self, texts: Sequence[bytes], row_format: str) -> Chunk:
+        return parse(texts, row_format)
 
     def close(self) -> None:
         if "_reader" in vars(self):
@@ -67,10 +67,10 @@ class GremlinSource(Source):
         import_driver("gremlin_python", "gremlin")
         from graph_assets.sources.graphs.traversals import Reader
 
-        return Reader(server_at(self._input.address, GremlinTarget).endpoint, self._input)
+        return Reader(server_at(self._input.address, GremlinTarget).server, self._input)
 
     @cached_property
-    def _forms(self) -> dict[str, Form]:
+    def _specs(self) -> dict[str, ColumnSpec]:
         input = self._input
         own = [GremlinColumn.ID, GremlinColumn.LABEL, *(_ENDS if input.elements is Kind.EDGE else ())]
         own += [GremlinColumn.JSON] if input.json else []
@@ -90,4 +90,4 @@ class GremlinSource(Source):
 
     def _page(self, ids: list[object]) -> pa.Table:
         rows = self._reader.rows(ids)
-        return table_of(([row.get(name) for row in rows] for name in self._forms), self._forms)
+        return table_of(([row.get(name) for row in rows] for name in self._specs), self._specs)

@@ -13,8 +13,8 @@ from graph_assets.plan.schema import Kind, Scalar, Type
 from graph_assets.sources.base import Scope, Source, Split
 from graph_assets.sources.graphs.servers import server_at
 from graph_assets.sources.typed import resume
+from graph_assets.sources.typed.columns import STRING, ColumnSpec, Unfit, batches, spec_of
 from graph_assets.sources.typed.driver_rows import parse
-from graph_assets.sources.typed.forms import STRING, Form, Unfit, batches, form_of
 from graph_assets.tables.chunk import Chunk, Position
 from graph_assets.targets.neo4j import Neo4jTarget
 from graph_assets.targets.neo4j.dialect import quoted
@@ -48,21 +48,21 @@ class Neo4jSource(Source):
     def columns(self) -> Columns | None:
         ids = dict.fromkeys(self._input.ids, Type(Scalar.INT64))
         return (
-            {**ids, **{name: form.type for name, form in self._properties.items()}} if self._properties else ids or None
+            {**ids, **{name: spec.type for name, spec in self._properties.items()}} if self._properties else ids or None
         )
 
     def read(self, split: Split, position: Position | None, rows: int) -> Iterator[Chunk]:
         return resume.read(lambda _: self._tables(), position, rows, self._input)
 
-    def parse(self, texts: Sequence[bytes], layout: str) -> Chunk:
-        return parse(texts, layout)
+    def parse(self, texts: Sequence[bytes], row_format: str) -> Chunk:
+        return parse(texts, row_format)
 
     @cached_property
     def _target(self) -> Neo4jTarget:
         return server_at(self._input.address, Neo4jTarget)
 
     @cached_property
-    def _properties(self) -> dict[str, Form]:
+    def _properties(self) -> dict[str, ColumnSpec]:
         """Every property that any element has."""
         nodes = self._input.elements is Kind.VERTEX
         with self._run("CALL db.labels()" if nodes else "CALL db.relationshipTypes()") as result:
@@ -74,7 +74,7 @@ class Neo4jSource(Source):
                 f"{self._target.name} has no {self._input.label!r}. {did_you_mean(self._input.label, alike)}"
             )
         with self._run(f"{self._match} {_SURVEY}") as result:
-            return {name: _form(samples) for name, *samples in result.values()}
+            return {name: _spec(samples) for name, *samples in result.values()}
 
     @property
     def _match(self) -> str:
@@ -86,15 +86,15 @@ class Neo4jSource(Source):
         ids, names = self._input.ids, list(self._properties)
         # An element with no properties is a row too.
         columns = [*(_IDS[each] for each in ids), *(f"n.{quoted(each)}" for each in names)] or ["null"]
-        points = {name: form for name, form in self._properties.items() if form.type == Type(Scalar.POINT)}
-        forms = {name: points.get(name) for name in [*ids, *names] or ["~"]}
+        points = {name: spec for name, spec in self._properties.items() if spec.type == Type(Scalar.POINT)}
+        specs = {name: points.get(name) for name in [*ids, *names] or ["~"]}
         with self._run(f"{self._match} RETURN [{', '.join(columns)}]") as result:
 
             def fetch(count: int) -> list[list[Any]]:
                 rows = [record[0] for record in result.fetch(count)]
                 return [row if _PLAIN.issuperset(map(type, row)) else _native(row) for row in rows]
 
-            yield from batches(fetch, forms)
+            yield from batches(fetch, specs)
 
     @contextmanager
     def _run(self, query: str) -> Iterator[Any]:
@@ -103,13 +103,13 @@ class Neo4jSource(Source):
             yield session.run(query)
 
 
-def _form(samples: list[Any]) -> Form:
+def _spec(samples: list[Any]) -> ColumnSpec:
     values = [_native(each, rounded=True) for each in samples if each is not None]
     if all(isinstance(each, dict) for each in values):
-        return Form.of(Scalar.POINT)
+        return ColumnSpec.of(Scalar.POINT)
     if any(isinstance(each, _Foreign) for each in values):
         return replace(STRING, type=None)
-    return form_of(values)
+    return spec_of(values)
 
 
 class _Foreign(str):

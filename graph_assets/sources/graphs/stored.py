@@ -12,19 +12,19 @@ from graph_assets.errors import ConfigError, LoadError, Problem, did_you_mean
 from graph_assets.plan.inputs.graphs import GraphInput, Selection
 from graph_assets.plan.mapping import Columns
 from graph_assets.plan.schema import Label, Schema
-from graph_assets.plan.spelling import Spelling, TimeSpelling
+from graph_assets.plan.value_format import TimeFormat, ValueFormat
 from graph_assets.sources.base import Scope, Source, Split
 from graph_assets.sources.graphs.servers import graph_at
 from graph_assets.sources.typed import resume
+from graph_assets.sources.typed.columns import ANYTHING, UNFIT, column_of
 from graph_assets.sources.typed.driver_rows import parse
-from graph_assets.sources.typed.forms import ANYTHING, UNFIT, column_of
 from graph_assets.tables.chunk import Chunk, Position
-from graph_assets.tables.elements import arrow_schema, arrow_type, conform, mask, whole
+from graph_assets.tables.elements import arrow_schema, arrow_type, as_array, conform, mask
 from graph_assets.targets.base import Target
 from graph_assets.transform.values import convert
 
 LABEL = "~label "  # With a label's name after it: an empty column that says whose elements the rows are.
-_QUERY_SPELLING = Spelling(TimeSpelling(("yyyy-MM-dd[ HH:mm:ss[.SSSSSS]]",)), trim_text=False)
+_QUERY_FORMAT = ValueFormat(TimeFormat(("yyyy-MM-dd[ HH:mm:ss[.SSSSSS]]",)), trim_text=False)
 
 
 def selected(input: GraphInput, schema: Schema) -> list[Label]:
@@ -80,8 +80,8 @@ class StoredSource(Source):
     def read(self, split: Split, position: Position | None, rows: int) -> Iterator[Chunk]:
         return resume.read(lambda _: self._tables(self._labels[split.name]), position, rows, self._input)
 
-    def parse(self, texts: Sequence[bytes], layout: str) -> Chunk:
-        return parse(texts, layout)
+    def parse(self, texts: Sequence[bytes], row_format: str) -> Chunk:
+        return parse(texts, row_format)
 
     @cached_property
     def _target(self) -> Target:
@@ -103,7 +103,7 @@ class StoredSource(Source):
         with self._target.open(create=False) as graph:
             for table in graph.scan(stored):
                 for name, value in query:
-                    table = table.filter(_holds(whole(table[name]), value))
+                    table = table.filter(_holds(as_array(table[name]), value))
                 empty = pa.nulls(len(table), pa.string())
                 table = conform(table, arrow_schema(label))
                 yield table.append_column(LABEL + label.name, empty).append_column(UNFIT, empty)
@@ -111,7 +111,7 @@ class StoredSource(Source):
 
 def _wanted(label: Label, name: str, value: Any) -> pa.Scalar:
     of = label.types[name].element
-    values, faults = convert(column_of([value], ANYTHING)[0], of, _QUERY_SPELLING)
+    values, faults = convert(column_of([value], ANYTHING)[0], of, _QUERY_FORMAT)
     if faults or values.null_count:
         raise LoadError(f"the query on {name!r} of {label} cannot match: {faults.get(0, 'it has no value')}")
     return values[0] if pa.types.is_integer(values.type) else values.cast(arrow_type(of))[0]

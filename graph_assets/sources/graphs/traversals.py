@@ -18,11 +18,11 @@ from gremlin_python.structure.io.graphbinaryV1 import DataType, GraphBinaryReade
 
 from graph_assets.plan.inputs.graphs import GremlinColumn, GremlinInput
 from graph_assets.plan.schema import Kind
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.value_format import ValueFormat
 from graph_assets.targets.gremlin.connection import Connection
 from graph_assets.targets.gremlin.janusgraph import CustomType
 from graph_assets.targets.gremlin.names import MARKER_LABEL, OURS, by_own_names
-from graph_assets.targets.remote import Endpoint, Refused, Temporary
+from graph_assets.targets.remote import Refused, ServerUrl, Temporary
 from graph_assets.transform.values import as_text
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -38,12 +38,12 @@ _JAVA_CLASSES: dict[type, str] = {
 
 
 def _decoder(code: str, make: Callable[[Any], Any]) -> type:
-    layout = struct.Struct(code)
+    binary = struct.Struct(code)
 
     class Decoder:
         @staticmethod
         def objectify(buffer: Any, _reader: Any, nullable: bool = True) -> Any:
-            return None if nullable and buffer.read(1) == b"\x01" else make(*layout.unpack(buffer.read(layout.size)))
+            return None if nullable and buffer.read(1) == b"\x01" else make(*binary.unpack(buffer.read(binary.size)))
 
     return Decoder
 
@@ -62,9 +62,9 @@ _DECODERS = {
 class Reader:
     """Safe for several threads."""
 
-    def __init__(self, endpoint: Endpoint, input: GremlinInput) -> None:
-        self.name = endpoint.name
-        self._endpoint, self._input = endpoint, input
+    def __init__(self, server: ServerUrl, input: GremlinInput) -> None:
+        self.name = server.name
+        self._server, self._input = server, input
         self._idle: SimpleQueue[Connection] = SimpleQueue()
 
     def labels(self) -> dict[str, int]:
@@ -113,16 +113,16 @@ class Reader:
                     build(connection.g.V if self._input.elements is Kind.VERTEX else connection.g.E)
                 )
             except (Refused, Temporary) as fault:
-                raise self._endpoint.error(str(fault)) from None
+                raise self._server.error(str(fault)) from None
             except (ValueError, KeyError) as error:  # A type of the server's own, such as JanusGraph's Geoshape.
-                raise self._endpoint.error(f"the answer holds a type that the driver cannot read: {error}") from None
+                raise self._server.error(f"the answer holds a type that the driver cannot read: {error}") from None
 
     @contextmanager
     def _connection(self) -> Iterator[Connection]:
         try:
             connection = self._idle.get_nowait()
         except Empty:
-            connection = Connection(self._endpoint, GraphBinaryReader(_DECODERS))
+            connection = Connection(self._server, GraphBinaryReader(_DECODERS))
         try:
             yield connection
         finally:
@@ -156,7 +156,7 @@ def _text(value: Any) -> str:
     value = _cell(value)
     if isinstance(value, float):
         plain = value == 0 or 1e-3 <= abs(value) < 1e7  # Where Java prints as Python does.
-        return repr(value) if plain else as_text(pa.array([value]), Spelling())[0].as_py()
+        return repr(value) if plain else as_text(pa.array([value]), ValueFormat())[0].as_py()
     if isinstance(value, bool | list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     return format(value, "f") if isinstance(value, Decimal) else str(value)

@@ -107,7 +107,7 @@ class KafkaSource(Source):
         if asdict(place) != stored:
             yield replace(self._chunk([], place), warnings=warnings, share=1.0)
 
-    def parse(self, texts: Sequence[bytes], layout: str) -> Chunk:
+    def parse(self, texts: Sequence[bytes], row_format: str) -> Chunk:
         return self._parsed(list(texts), np.arange(1, len(texts) + 1), lambda _: {})
 
     def rewind(self, split: Split, position: Position) -> Position | None:

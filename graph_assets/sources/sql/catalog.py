@@ -13,17 +13,17 @@ from graph_assets.errors import LoadError, did_you_mean
 from graph_assets.plan.inputs.sql import SqlInput
 from graph_assets.sources.sql.database import Database, Result
 from graph_assets.sources.sql.statements import Clause, Relation, column, verbatim
-from graph_assets.sources.typed.forms import STRING, Form, form_of
+from graph_assets.sources.typed.columns import STRING, ColumnSpec, spec_of
 from graph_assets.tables.ledger import digest
 
 _SAMPLE_ROWS = 1000
 
 
-def named_forms(result: Result, input: SqlInput) -> dict[str, Form | None]:
+def named_forms(result: Result, input: SqlInput) -> dict[str, ColumnSpec | None]:
     names = [str(index) for index in range(len(result.names))] if input.numbered else result.names
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise LoadError(f"{input.name}: several columns are named {repeated[0]!r}. Tell them apart with AS.")
-    return dict(zip(names, result.forms, strict=True))
+    return dict(zip(names, result.specs, strict=True))
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,11 @@ class Entry:
         return Relation(table, select=select, where=self.input.where)
 
     @cached_property
-    def columns(self) -> dict[str, Form]:
+    def columns(self) -> dict[str, ColumnSpec]:
         """Those that the mappings see."""
         return self._describe(self.relation, self.input)
 
-    def column(self, name: str) -> tuple[Clause, Form, int]:
+    def column(self, name: str) -> tuple[Clause, ColumnSpec, int]:
         """A column that a setting names, in any letter case: its expression, form and place."""
         names = list(self._own_columns)
         alike = [each for each in names if each == name] or [each for each in names if each.lower() == name.lower()]
@@ -80,12 +80,12 @@ class Entry:
             return self.key
         if self._stored and self.database.vendor.row_id and self._sorts_by(row_id := self.database.vendor.row_id):
             return [sa.literal_column(row_id)]
-        simple = {name: form for name, form in self._own_columns.items() if not pa.types.is_nested(form.arrow)}
+        simple = {name: spec for name, spec in self._own_columns.items() if not pa.types.is_nested(spec.arrow)}
         # Which text sorts is known only by trying: JSON and large objects do not.
         everything = [column(name) for name in simple]
         if self._sorts_by(*everything):
             return everything
-        return [column(name) for name, form in simple.items() if form.arrow not in (STRING.arrow, pa.binary())]
+        return [column(name) for name, spec in simple.items() if spec.arrow not in (STRING.arrow, pa.binary())]
 
     def has_rows(self, *conditions: Clause) -> bool:
         with self.database.run(self.relation.of(sa.literal_column("1").label("one")).where(*conditions).limit(1)) as r:
@@ -98,17 +98,17 @@ class Entry:
         return False
 
     @cached_property
-    def _own_columns(self) -> dict[str, Form]:
+    def _own_columns(self) -> dict[str, ColumnSpec]:
         if not (self.relation.select or self.input.numbered):
             return self.columns
         return self._describe(replace(self.relation, select=()), replace(self.input, numbered=False))
 
-    def _describe(self, relation: Relation, input: SqlInput) -> dict[str, Form]:
+    def _describe(self, relation: Relation, input: SqlInput) -> dict[str, ColumnSpec]:
         statement = relation.rows(sa.false()) if self.database.vendor.bills_queries else relation.rows()
         with self.database.run(statement if relation.table is None else statement.limit(_SAMPLE_ROWS)) as result:
-            forms = named_forms(result, input)
-            sample = [] if all(forms.values()) else result.fetch(_SAMPLE_ROWS)
-        return {name: form or form_of([row[at] for row in sample]) for at, (name, form) in enumerate(forms.items())}
+            specs = named_forms(result, input)
+            sample = [] if all(specs.values()) else result.fetch(_SAMPLE_ROWS)
+        return {name: spec or spec_of([row[at] for row in sample]) for at, (name, spec) in enumerate(specs.items())}
 
     @cached_property
     def _found(self) -> tuple[str | None, str]:

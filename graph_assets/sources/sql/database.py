@@ -15,7 +15,7 @@ from graph_assets.redaction import redact, secrets_in
 from graph_assets.sources.sql import properties
 from graph_assets.sources.sql.urls import is_jdbc, parse_jdbc, vendor_of
 from graph_assets.sources.sql.vendors import VENDORS, Vendor
-from graph_assets.sources.typed.forms import Form
+from graph_assets.sources.typed.columns import ColumnSpec
 
 _EXAMPLE = "Write it like jdbc:postgresql://host:5432/shop or postgresql://user@host:5432/shop."
 _ESCAPE = 'In a URL, write the "@" of a password as %40, or give the password as a setting of its own.'
@@ -44,7 +44,7 @@ class Server:
 @dataclass(frozen=True)
 class Result:
     names: list[str]
-    forms: list[Form | None]
+    specs: list[ColumnSpec | None]
     fetch: Callable[[int], Sequence[Sequence[Any]]]
 
 
@@ -157,12 +157,12 @@ class Database:
                 """SQLAlchemy closes the cursor of an empty result before it returns."""
                 if cursor.description is None:
                     raise LoadError(f"{self._input.name}: this statement gives no rows")
-                described[:] = cursor, [each[0] for each in cursor.description], self.vendor.forms(cursor)
+                described[:] = cursor, [each[0] for each in cursor.description], self.vendor.specs(cursor)
 
             result = connection.execute(statement, execution_options={"stream_results": True})
-            cursor, names, forms = described
+            cursor, names, specs = described
             try:
-                yield Result(names, forms, result.fetchmany)
+                yield Result(names, specs, result.fetchmany)
             finally:
                 self.vendor.abandon(cursor)
                 with suppress(sa.exc.SQLAlchemyError, self.dialect.loaded_dbapi.Error):

@@ -24,9 +24,9 @@ from graph_assets.sources.sql.database import Database, Server, servers_of
 from graph_assets.sources.sql.statements import EXTRA, Clause, TimeColumn, bound, labelled, python_value
 from graph_assets.sources.sql.vendors import Sqlite
 from graph_assets.sources.typed import resume
+from graph_assets.sources.typed.columns import UNFIT, batches
 from graph_assets.sources.typed.digests import row_hashes
 from graph_assets.sources.typed.driver_rows import parse
-from graph_assets.sources.typed.forms import UNFIT, batches
 from graph_assets.sources.typed.resume import CURSOR, ROW_KEY
 from graph_assets.tables.chunk import Chunk, Position
 
@@ -79,9 +79,9 @@ class SqlSource(Source):
     def columns(self) -> Columns | None:
         if not self._entries:
             return None
-        forms = self._entries[0].columns
-        days = {name: exact_type_of(form.arrow) for name, form in forms.items() if form.arrow in _DAYS}
-        return NestedColumns({name: form.type for name, form in forms.items()}, days)
+        specs = self._entries[0].columns
+        days = {name: exact_type_of(spec.arrow) for name, spec in specs.items() if spec.arrow in _DAYS}
+        return NestedColumns({name: spec.type for name, spec in specs.items()}, days)
 
     def read(self, split: Split, position: Position | None, rows: int) -> Iterator[Chunk]:
         return resume.read(partial(self._tables, self._parts[split.name]), position, rows, self._input)
@@ -90,8 +90,8 @@ class SqlSource(Source):
         part = self._parts[split.name]
         return resume.index(self._index(part), self._input) if self._row_key(part) else None
 
-    def parse(self, texts: Sequence[bytes], layout: str) -> Chunk:
-        return parse(texts, layout)
+    def parse(self, texts: Sequence[bytes], row_format: str) -> Chunk:
+        return parse(texts, row_format)
 
     @cached_property
     def _entries(self) -> list[Entry]:
@@ -114,9 +114,9 @@ class SqlSource(Source):
             return
         if not (name := self._input.time_column):
             raise ConfigError(*self.problems())
-        key, form, _ = part.entry.column(name)
-        if (times := TimeColumn.of(key, form, part.entry.database.dialect.name)) is None:
-            raise LoadError(f"{part.name}: the time column {name!r} holds {form.type}, not dates or times")
+        key, spec, _ = part.entry.column(name)
+        if (times := TimeColumn.of(key, spec, part.entry.database.dialect.name)) is None:
+            raise LoadError(f"{part.name}: the time column {name!r} holds {spec.type}, not dates or times")
         if not self._scope.windows and part.entry.has_rows(times.missing):
             yield part.narrowed(f"{name} is null", "", times.missing)
         for window in self._scope.windows or self._windows(part.entry, times):
@@ -140,8 +140,8 @@ class SqlSource(Source):
         if not (name and width):
             yield part
             return
-        key, form, _ = part.entry.column(name)
-        signed = pa.types.is_signed_integer(form.arrow)
+        key, spec, _ = part.entry.column(name)
+        signed = pa.types.is_signed_integer(spec.arrow)
         sizes = self._range_sizes(part, name, width)
         if None in sizes:
             yield part.narrowed(f"{name} is null", "", key.is_(None), size=sizes[None])
@@ -157,9 +157,9 @@ class SqlSource(Source):
         if self._scope.splits is not None:  # A shard has been told its ranges, and need not count the table again.
             starts = [int(each) for split in self._scope.splits for each in _RANGE_START.findall(split)]
             return dict.fromkeys([None, *starts])
-        key, form, _ = part.entry.column(name)
-        if part.entry.has_rows(key.is_not(None)) and not (form.type and form.type.scalar in _WHOLE):
-            raise LoadError(f"{part.name}: the split column {name!r} holds {form.type}, not whole numbers")
+        key, spec, _ = part.entry.column(name)
+        if part.entry.has_rows(key.is_not(None)) and not (spec.type and spec.type.scalar in _WHOLE):
+            raise LoadError(f"{part.name}: the split column {name!r} holds {spec.type}, not whole numbers")
         typeless = isinstance(part.entry.database.vendor, Sqlite)  # Any column may hold anything.
         if typeless and part.entry.has_rows(sa.func.typeof(key).not_in(["integer", "null"])):
             raise LoadError(f"{part.name}: the split column {name!r} holds values that are not whole numbers")

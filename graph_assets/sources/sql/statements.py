@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 import sqlalchemy as sa
 
-from graph_assets.sources.typed.forms import Form
+from graph_assets.sources.typed.columns import ColumnSpec
 from graph_assets.tables.chunk import MIXED, Json
 
 Clause = sa.ColumnElement[Any]
@@ -90,11 +90,11 @@ class TimeColumn:
     type: pa.DataType
 
     @classmethod
-    def of(cls, key: Clause, form: Form, dialect: str) -> "TimeColumn | None":
+    def of(cls, key: Clause, spec: ColumnSpec, dialect: str) -> "TimeColumn | None":
         """None if it holds no times."""
-        if form.arrow == pa.string() and dialect == "sqlite":  # It keeps times as text, in several spellings.
-            return cls(sa.func.julianday(key), form.arrow)
-        return cls(key, form.arrow) if pa.types.is_timestamp(form.arrow) or pa.types.is_date(form.arrow) else None
+        if spec.arrow == pa.string() and dialect == "sqlite":  # It keeps times as text, in several spellings.
+            return cls(sa.func.julianday(key), spec.arrow)
+        return cls(key, spec.arrow) if pa.types.is_timestamp(spec.arrow) or pa.types.is_date(spec.arrow) else None
 
     @property
     def missing(self) -> Clause:

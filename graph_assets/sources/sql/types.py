@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 
 from graph_assets.errors import LoadError
 from graph_assets.plan.schema import Scalar
-from graph_assets.sources.typed.forms import ANYTHING, DATE, NUMBER, STRING, TIME, Form, decimal
+from graph_assets.sources.typed.columns import ANYTHING, DATE, NUMBER, STRING, TIME, ColumnSpec, decimal
 
-_BOOLEAN, _BLOB = Form.of(Scalar.BOOLEAN), Form.of(Scalar.BLOB)
-_INT32, _INT64, _UINT64 = Form.of(Scalar.INT32), Form.of(Scalar.INT64), Form.of(Scalar.UINT64)
-_FLOAT, _DOUBLE = Form.of(Scalar.FLOAT), Form.of(Scalar.DOUBLE)
-_DATETIME, _INSTANT = Form.of(Scalar.DATETIME), Form.of(Scalar.INSTANT)
+_BOOLEAN, _BLOB = ColumnSpec.of(Scalar.BOOLEAN), ColumnSpec.of(Scalar.BLOB)
+_INT32, _INT64, _UINT64 = ColumnSpec.of(Scalar.INT32), ColumnSpec.of(Scalar.INT64), ColumnSpec.of(Scalar.UINT64)
+_FLOAT, _DOUBLE = ColumnSpec.of(Scalar.FLOAT), ColumnSpec.of(Scalar.DOUBLE)
+_DATETIME, _INSTANT = ColumnSpec.of(Scalar.DATETIME), ColumnSpec.of(Scalar.INSTANT)
 
 POSTGRES_NATIVE = {
     "bool": _BOOLEAN,
@@ -29,29 +29,29 @@ POSTGRES_NATIVE = {
 _POSTGRES = POSTGRES_NATIVE | {"date": DATE, "time": TIME, "timestamp": _DATETIME, "timestamptz": _INSTANT}
 
 
-def postgres(column: Any, registry: Any) -> Form:
+def postgres(column: Any, registry: Any) -> ColumnSpec:
     known = registry.get(column.type_code)
     if known is None:
         return STRING
     listed = column.type_code == known.array_oid
     if known.name == "numeric":
         return NUMBER.listed if listed else decimal(column.precision, column.scale)
-    form = _POSTGRES.get(known.name, STRING)
-    if form is TIME and listed:
-        form = STRING
-    return form.listed if listed else form
+    spec = _POSTGRES.get(known.name, STRING)
+    if spec is TIME and listed:
+        spec = STRING
+    return spec.listed if listed else spec
 
 
 # By the protocol's type codes.
 _TINY, _BIT, _TIMESTAMP, _NEW_DECIMAL, _JSON = 1, 16, 7, 246, 245
 _MYSQL = {_TINY: _INT32, 2: _INT32, 9: _INT32, 13: _INT32, 3: _INT32, 8: _INT64, 4: _FLOAT, 5: _DOUBLE, 11: TIME}
-_MYSQL_UNSIGNED = {3: Form.of(Scalar.UINT32), 8: _UINT64}
+_MYSQL_UNSIGNED = {3: ColumnSpec.of(Scalar.UINT32), 8: _UINT64}
 _MYSQL_DATES = {10: DATE, 12: _DATETIME, _TIMESTAMP: _INSTANT}
 MYSQL_AS_TEXT = (0, _NEW_DECIMAL, 11, *_MYSQL_DATES)
 _UNSIGNED, _BINARY = 32, 63
 
 
-def mysql(field: Any, *, booleans: bool, zero_is_null: bool, zone: str | None) -> Form:
+def mysql(field: Any, *, booleans: bool, zero_is_null: bool, zone: str | None) -> ColumnSpec:
     """`booleans`: a TINYINT(1) is one, as in JDBC. `zone` is the session's, if it is known."""
     code, unsigned = field.type_code, bool(field.flags & _UNSIGNED)
     if code in (0, _NEW_DECIMAL):
@@ -97,7 +97,7 @@ _ORACLE = {
 }
 
 
-def oracle(name: str, precision: int | None, scale: int | None) -> Form | None:
+def oracle(name: str, precision: int | None, scale: int | None) -> ColumnSpec | None:
     if name != "DB_TYPE_NUMBER":
         return _ORACLE.get(name)
     return _INT64 if precision and precision <= 18 and scale == 0 else decimal(precision or None, scale)
@@ -117,6 +117,6 @@ _BIGQUERY = {
 }
 
 
-def bigquery(field: Any) -> Form:
-    form = _BIGQUERY.get(field.field_type)
-    return ANYTHING if form is None else form.listed if field.mode == "REPEATED" else form
+def bigquery(field: Any) -> ColumnSpec:
+    spec = _BIGQUERY.get(field.field_type)
+    return ANYTHING if spec is None else spec.listed if field.mode == "REPEATED" else spec

@@ -15,7 +15,7 @@ from sqlalchemy import URL
 from graph_assets.sources.sql import tls, types
 from graph_assets.sources.sql.properties import flag
 from graph_assets.sources.sql.urls import Location
-from graph_assets.sources.typed.forms import Form
+from graph_assets.sources.typed.columns import ColumnSpec
 
 _SESSION_KINDS = {  # libpq's names for the values of JDBC's targetServerType.
     **dict.fromkeys(("primary", "master"), "read-write"),
@@ -62,7 +62,7 @@ class Vendor:
     def prepare(self, connection: Any) -> None:
         """Set up the driver's own connection."""
 
-    def forms(self, cursor: Any) -> list[Form | None]:
+    def specs(self, cursor: Any) -> list[ColumnSpec | None]:
         return [None] * len(cursor.description)
 
     def abandon(self, cursor: Any) -> None:
@@ -112,7 +112,7 @@ class Postgres(Vendor):
             if each.name not in types.POSTGRES_NATIVE:
                 connection.adapters.register_loader(each.oid, TextLoader)
 
-    def forms(self, cursor: Any) -> list[Form | None]:
+    def specs(self, cursor: Any) -> list[ColumnSpec | None]:
         return [types.postgres(each, cursor.adapters.types) for each in cursor.description]
 
 
@@ -149,7 +149,7 @@ class MySql(Vendor):
         # Of the system's zone the server tells only an abbreviation, and CST is both Chicago and Shanghai.
         self._zone = _zone(name) if name != "SYSTEM" else UTC if system == "UTC" else None
 
-    def forms(self, cursor: Any) -> list[Form | None]:
+    def specs(self, cursor: Any) -> list[ColumnSpec | None]:
         booleans = flag(self.jdbc, "tinyint1isbit", default=bool(self.scheme))
         zero_is_null = self.jdbc.get("zerodatetimebehavior", "").lower().replace("_", "") == "converttonull"
         zone = (str(self._zone).removeprefix("UTC") or "UTC") if self._zone else None  # As Arrow names it.
@@ -204,7 +204,7 @@ class Oracle(Vendor):
         }.get(column.type_code)
         return fetched_as and cursor.var(fetched_as, arraysize=cursor.arraysize)
 
-    def forms(self, cursor: Any) -> list[Form | None]:
+    def specs(self, cursor: Any) -> list[ColumnSpec | None]:
         return [types.oracle(each[1].name, each[4], each[5]) for each in cursor.description]
 
 
@@ -226,7 +226,7 @@ class BigQuery(Vendor):
     driver, module, bills_queries = "bigquery", "sqlalchemy_bigquery", True
     properties: ClassVar = {"oauthpvtkeypath": "credentials_path", "location": "location"}
 
-    def forms(self, cursor: Any) -> list[Form | None]:
+    def specs(self, cursor: Any) -> list[ColumnSpec | None]:
         # Its description does not tell an array from one value, but the schema behind it does.
         return [types.bigquery(each) for each in cursor._query_rows.schema]
 

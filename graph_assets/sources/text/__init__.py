@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from graph_assets.plan.inputs.text import Format, Layout
+from graph_assets.plan.inputs.text import Format, TextLayout
 from graph_assets.sources.text import record_ends
 from graph_assets.sources.text.delimited import parse_delimited
 from graph_assets.sources.text.json_cells import parse_json
@@ -21,7 +21,10 @@ _NOT_UTF8 = "it is not valid utf-8"
 
 
 def parse_records(
-    texts: Sequence[bytes] | pa.Array, layout: Layout, names: Sequence[str] | None = None, undecodable: str = _NOT_UTF8
+    texts: Sequence[bytes] | pa.Array,
+    layout: TextLayout,
+    names: Sequence[str] | None = None,
+    undecodable: str = _NOT_UTF8,
 ) -> Parsed:
     """One row for each UTF-8 text. Blank and null texts, and those that match `skipped_line`, are skipped rows.
 
@@ -43,7 +46,7 @@ def parse_records(
 
 
 def parse_block(
-    records: Records, layout: Layout, names: Sequence[str], undecodable: str, faults: dict[int, str] | None = None
+    records: Records, layout: TextLayout, names: Sequence[str], undecodable: str, faults: dict[int, str] | None = None
 ) -> Parsed:
     """One row for each record. `undecodable` is the fault of those that are not UTF-8."""
     faults = dict.fromkeys(records.undecodable().tolist(), undecodable) | (faults or {})
@@ -54,7 +57,7 @@ def parse_block(
     return parse_delimited(records, layout, names, faults)
 
 
-def _numbered(records: Records, layout: Layout, skipped: dict[int, str]) -> list[str]:
+def _numbered(records: Records, layout: TextLayout, skipped: dict[int, str]) -> list[str]:
     for row in range(len(records)):
         try:
             if row not in skipped:

@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from graph_assets.plan.inputs.text import Layout, Ragged
+from graph_assets.plan.inputs.text import Ragged, TextLayout
 from graph_assets.sources.text.limits import MAX_COLUMNS, check_table_size
 from graph_assets.sources.text.quoting import Grammar, Malformed, grammar_of
 from graph_assets.sources.text.records import BOM, Parsed, Records, content, escaped, matches, placement, scatter
-from graph_assets.tables.elements import whole
+from graph_assets.tables.elements import as_array
 from graph_assets.transform.values.cells import is_trimmed
 
 EMPTY_ROW = "the row is empty"
@@ -33,7 +33,7 @@ class _Part:
     spilled: np.ndarray  # Which rows have text beyond the last column.
 
 
-def parse_delimited(records: Records, layout: Layout, header: Sequence[str], faults: dict[int, str]) -> Parsed:
+def parse_delimited(records: Records, layout: TextLayout, header: Sequence[str], faults: dict[int, str]) -> Parsed:
     """Rows already in `faults` are not read. A column without a name in `header` may hold only empty cells.
 
     Where a space follows each of the header's separators, as in "a, b, c", unquoted cells are trimmed.
@@ -77,7 +77,7 @@ def parse_delimited(records: Records, layout: Layout, header: Sequence[str], fau
     return Parsed(cells, faults, dict.fromkeys(empty.tolist(), EMPTY_ROW))
 
 
-def other_separator(text: str, layout: Layout) -> str | None:
+def other_separator(text: str, layout: TextLayout) -> str | None:
     """The usual separator, other than the layout's, that a line holds most often."""
     likeliest = max((each for each in SEPARATORS if each not in layout.delimiter), key=text.count, default=None)
     return likeliest if likeliest and likeliest in text else None
@@ -106,7 +106,7 @@ def _read_regular(
     table, other_widths = _read_csv(chosen, grammar, width)
     rows = np.delete(rows, other_widths)
     unread[rows] = False
-    columns = [whole(column) for column in table.columns]
+    columns = [as_array(column) for column in table.columns]
     if grammar.trims:
         columns = [each if is_trimmed(each) else pc.ascii_trim(each, grammar.blanks.decode()) for each in columns]
     spilled = np.zeros(len(rows), bool)
@@ -185,7 +185,7 @@ def _misfits(part: _Part, ragged: Ragged, names: list[str], *, spare: bool) -> n
     return misfits
 
 
-def _width_fault(text: bytes, width: int, expected: int, layout: Layout) -> str:
+def _width_fault(text: bytes, width: int, expected: int, layout: TextLayout) -> str:
     if width == expected:
         return "it has a value in a column that the header does not name"
     fault = f"it has {width} cell{'s' * (width != 1)} for {expected} column{'s' * (expected != 1)}"

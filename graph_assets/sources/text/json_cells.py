@@ -25,7 +25,7 @@ from graph_assets.sources.text.json_syntax import (
 from graph_assets.sources.text.limits import check_table_size
 from graph_assets.sources.text.records import Parsed, Records, content, matches, offsets_of, placement, scatter, spans
 from graph_assets.tables.chunk import MIXED, Json
-from graph_assets.tables.elements import whole
+from graph_assets.tables.elements import as_array
 
 PIECE_BYTES = 1 << 20
 _SPARE_COLUMNS = 100  # Up to so many, even unused keys get a column: one may be what a misspelt name meant.
@@ -122,7 +122,7 @@ def _unescaped(strings: pa.Array) -> pa.Array:
         pyarrow.json.ReadOptions(use_threads=False, block_size=len(lines) + 1),
         pyarrow.json.ParseOptions(explicit_schema=pa.schema([("v", pa.string())])),
     )
-    return whole(table["v"])
+    return as_array(table["v"])
 
 
 def column_of(values: list[Values], count: int) -> pa.Array:

@@ -3,7 +3,7 @@
 import functools
 import re
 
-from graph_assets.plan.inputs.text import Format, Layout
+from graph_assets.plan.inputs.text import Format, TextLayout
 from graph_assets.sources.text.limits import MAX_COLUMNS
 from graph_assets.sources.text.record_ends import STAND_INS
 from graph_assets.sources.text.records import escaped
@@ -25,7 +25,7 @@ class TooManyCells(Malformed):
 class Grammar:
     """A quote opens a cell only at its start, blanks aside. Anywhere else it is data, as in `3" bore`."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: TextLayout) -> None:
         self.delimiter = layout.delimiter.encode()
         self.quote = (layout.quote or "").encode()
         self.blanks = bytes(blank for blank in b" \t" if blank not in self.delimiter[:1])
@@ -101,7 +101,7 @@ def _unescaped(escape: re.Match[bytes]) -> bytes:
         raise Malformed(f"{escape[0].decode()} is half of a character") from None
 
 
-def record_pattern(layout: Layout | None) -> re.Pattern[bytes]:
+def record_pattern(layout: TextLayout | None) -> re.Pattern[bytes]:
     """Finds the records in text that a user has edited. Rows of any input but delimited text are JSON there.
 
     Unlike the splitter it takes malformed records too, for `Source.parse` to say what is wrong with them.

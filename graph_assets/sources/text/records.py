@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graph_assets.tables.chunk import blanked
-from graph_assets.tables.elements import mask, whole
+from graph_assets.tables.elements import as_array, mask
 
 BOM = b"\xef\xbb\xbf"
 
@@ -135,7 +135,7 @@ def matches(texts: pa.Array, pattern: str) -> np.ndarray:
 
 def scatter(parts: Sequence[pa.Array], order: pa.Array | None) -> pa.Array:
     """One column from its parts, in an order made by `placement`."""
-    column = whole(pa.chunked_array(parts))
+    column = as_array(pa.chunked_array(parts))
     return column if order is None else column.take(order)
 
 

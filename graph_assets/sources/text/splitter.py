@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_assets.plan.inputs.text import Format, Layout
+from graph_assets.plan.inputs.text import Format, TextLayout
 from graph_assets.sources.text.limits import MAX_RECORD_BYTES
 from graph_assets.sources.text.quoting import Grammar, grammar_of
 from graph_assets.sources.text.records import Records, between, escaped, matches
@@ -31,7 +31,7 @@ class Cut:
     comments: tuple[int, ...] = ()  # The `lines` of records that match `skipped_line`, but have the table's width.
 
 
-def cut_lines(data: bytes, layout: Layout, *, final: bool, width: int = 0) -> Cut:
+def cut_lines(data: bytes, layout: TextLayout, *, final: bool, width: int = 0) -> Cut:
     """`data` starts at a record. A `final` block ends with a line break, and all of it is cut.
 
     A comment with `width` cells may be a row of data. It stays a record, so that it can be counted.
@@ -82,12 +82,12 @@ def count_lines(data: bytes) -> int:
     return sum(int(np.count_nonzero(octets[at : at + _SCAN_BYTES] == end)) for at in range(0, len(data), _SCAN_BYTES))
 
 
-def ignorable(lines: Records, layout: Layout) -> np.ndarray:
+def ignorable(lines: Records, layout: TextLayout) -> np.ndarray:
     """Which lines are blank or match `skipped_line`."""
     return _blank(lines, layout) | _comments(lines, layout)
 
 
-def _blank(lines: Records, layout: Layout) -> np.ndarray:
+def _blank(lines: Records, layout: TextLayout) -> np.ndarray:
     blank = np.zeros(len(lines), bool)
     blanks = b" \t" if layout.format is not Format.DELIMITED else grammar_of(layout).blanks
     rows = lines.starting_with(blanks + b"\r\n\x1a")  # Old DOS programs end a file with Ctrl-Z.
@@ -95,7 +95,7 @@ def _blank(lines: Records, layout: Layout) -> np.ndarray:
     return blank
 
 
-def _comments(lines: Records, layout: Layout) -> np.ndarray:
+def _comments(lines: Records, layout: TextLayout) -> np.ndarray:
     comments = np.zeros(len(lines), bool)
     if pattern := layout.skipped_line:
         rows = np.arange(len(lines))

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.value_format import ValueFormat
 from graph_assets.sources.text import Parsed
 from graph_assets.sources.text.json_syntax import json_objects
 from graph_assets.tables.chunk import Chunk, Position, blanked
-from graph_assets.tables.elements import whole
+from graph_assets.tables.elements import as_array
 from graph_assets.transform.values import as_text
 
 _types = pa.types
@@ -36,7 +36,7 @@ def chunk_of(cells: pa.Table, before: int, reached: Callable[[int], Position], *
 
 
 def json_lines(rows: pa.Table) -> pa.Array:
-    columns = [_cast(whole(column), _spelled(column.type, numbers=True)) for column in rows.columns]
+    columns = [_cast(as_array(column), _spelled(column.type, numbers=True)) for column in rows.columns]
     objects = pa.table(columns, rows.column_names).to_pylist()
     lines = (
         json.dumps(each, ensure_ascii=False, default=lambda raw: base64.b64encode(raw).decode()) for each in objects
@@ -48,8 +48,8 @@ def _row_format(schema: pa.Schema) -> str:
     return json.dumps({"schema": base64.b64encode(schema.remove_metadata().serialize()).decode()})
 
 
-def schema_in(layout: str) -> pa.Schema:
-    return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(json.loads(layout)["schema"])))
+def schema_in(row_format: str) -> pa.Schema:
+    return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(json.loads(row_format)["schema"])))
 
 
 def parse_rows(texts: Sequence[bytes], schema: pa.Schema) -> Parsed:
@@ -100,7 +100,7 @@ def _cast(column: pa.Array, to: pa.DataType) -> pa.Array:
     if column.type == to:
         return column
     if _types.is_union(column.type):
-        return as_text(column, Spelling())
+        return as_text(column, ValueFormat())
     if _types.is_map(to) and _types.is_map(column.type) and not column.offset:
         keys, items = _cast(column.keys, to.key_type), _cast(column.items, to.item_type)
         return pa.MapArray.from_arrays(column.offsets, keys, items, to, mask=column.is_null())

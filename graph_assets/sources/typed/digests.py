@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.value_format import ValueFormat
 from graph_assets.tables.chunk import MIXED
-from graph_assets.tables.elements import whole
+from graph_assets.tables.elements import as_array
 from graph_assets.transform.values import as_text
 
 _BETWEEN, _NULL = b"\x1f", b"\x15"
@@ -17,7 +17,7 @@ def row_hashes(table: pa.Table) -> np.ndarray:
 
     if not len(table):
         return np.empty(0, np.uint64)
-    texts = _joined([whole(each) for each in table.columns])
+    texts = _joined([as_array(each) for each in table.columns])
     return hash_array(texts.to_numpy(zero_copy_only=False), categorize=False)
 
 
@@ -32,7 +32,7 @@ def canonical(cells: pa.Array) -> pa.Array:
         texts = pc.binary_join(pa.ListArray.from_arrays(cells.offsets, canonical(cells.values)), b",")
         texts = pc.if_else(cells.is_valid(), texts, None)
     elif pa.types.is_floating(of):
-        texts = as_text(cells, Spelling())
+        texts = as_text(cells, ValueFormat())
     elif pa.types.is_timestamp(of):
         texts = cells.cast(pa.int64()).cast(pa.string())
     else:

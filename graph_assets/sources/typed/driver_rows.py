@@ -16,37 +16,37 @@ import pyarrow.compute as pc
 
 from graph_assets.plan.schema import Scalar
 from graph_assets.sources.text.json_syntax import json_objects
-from graph_assets.sources.typed.forms import ANYTHING, UNFIT, Form, column_of, table_of
+from graph_assets.sources.typed.columns import ANYTHING, UNFIT, ColumnSpec, column_of, table_of
 from graph_assets.tables.chunk import MIXED, Chunk, Json, Position, blanked
-from graph_assets.tables.elements import mask, whole
+from graph_assets.tables.elements import as_array, mask
 
-_NAMED = {"any": MIXED, "instant": Form.of(Scalar.INSTANT).arrow, "point": Form.of(Scalar.POINT).arrow}
+_NAMED = {"any": MIXED, "instant": ColumnSpec.of(Scalar.INSTANT).arrow, "point": ColumnSpec.of(Scalar.POINT).arrow}
 _DECIMAL = re.compile(r"decimal(128|256)\((\d+), (\d+)\)")
 _LIST = "list of "
 
 
 def chunk_of(table: pa.Table, lines: np.ndarray, position: Callable[[int], Position], **more: Any) -> Chunk:
     """The chunk of a table that has the column UNFIT."""
-    cells, unfit = table.drop_columns([UNFIT]), whole(table[UNFIT])
+    cells, unfit = table.drop_columns([UNFIT]), as_array(table[UNFIT])
     faults = {}
     if unfit.null_count < len(unfit):
         rows = np.flatnonzero(mask(unfit.is_valid())).tolist()
         faults = {row: _fault(json.loads(unfit[row].as_py()), cells.schema) for row in rows}
         cells = blanked(cells, faults)
-    layout = json.dumps({each.name: _type_name(each.type) for each in cells.schema}, ensure_ascii=False)
-    return Chunk(cells, lines, lambda rows: _texts(table.take(rows)), position, layout, faults, **more)
+    row_format = json.dumps({each.name: _type_name(each.type) for each in cells.schema}, ensure_ascii=False)
+    return Chunk(cells, lines, lambda rows: _texts(table.take(rows)), position, row_format, faults, **more)
 
 
-def parse(texts: Sequence[bytes], layout: str) -> Chunk:
+def parse(texts: Sequence[bytes], row_format: str) -> Chunk:
     """See `Source.parse`."""
     broken: dict[int, str] = {}
     rows = json_objects(texts, broken, parse_float=Decimal)
-    forms = {name: _form(word) for name, word in json.loads(layout or "{}").items()}
-    forms |= {name: ANYTHING for row in rows for name in row if name not in forms and name != UNFIT}
-    forms = forms or {"~": ANYTHING}
-    table = table_of(([_revived(row.get(name), form.arrow) for row in rows] for name, form in forms.items()), forms)
+    specs = {name: _spec(word) for name, word in json.loads(row_format or "{}").items()}
+    specs |= {name: ANYTHING for row in rows for name in row if name not in specs and name != UNFIT}
+    specs = specs or {"~": ANYTHING}
+    table = table_of(([_revived(row.get(name), spec.arrow) for row in rows] for name, spec in specs.items()), specs)
     chunk = chunk_of(table, np.arange(1, len(texts) + 1), lambda _: {})
-    return Chunk.of_texts(texts, layout, chunk.cells, {**chunk.faults, **broken})
+    return Chunk.of_texts(texts, row_format, chunk.cells, {**chunk.faults, **broken})
 
 
 def cell_as_json(cell: pa.Scalar) -> list[str]:
@@ -55,8 +55,8 @@ def cell_as_json(cell: pa.Scalar) -> list[str]:
 
 
 def cell_from_json(spelled: Sequence[str]) -> pa.Array:
-    form = _form(spelled[0])
-    return column_of([_revived(json.loads(spelled[1], parse_float=Decimal), form.arrow)], form)[0]
+    spec = _spec(spelled[0])
+    return column_of([_revived(json.loads(spelled[1], parse_float=Decimal), spec.arrow)], spec)[0]
 
 
 def _fault(unfit: dict[str, str], schema: pa.Schema) -> str:
@@ -70,17 +70,17 @@ def _type_name(of: pa.DataType) -> str:
     return next((name for name, each in _NAMED.items() if each == of), str(of))
 
 
-def _form(name: str) -> Form:
+def _spec(name: str) -> ColumnSpec:
     if name.startswith(_LIST):
-        return _form(name.removeprefix(_LIST)).listed
+        return _spec(name.removeprefix(_LIST)).listed
     if match := _DECIMAL.fullmatch(name):
-        return Form(getattr(pa, f"decimal{match[1]}")(int(match[2]), int(match[3])), None)
-    return Form(_NAMED[name] if name in _NAMED else pa.type_for_alias(name), None)
+        return ColumnSpec(getattr(pa, f"decimal{match[1]}")(int(match[2]), int(match[3])), None)
+    return ColumnSpec(_NAMED[name] if name in _NAMED else pa.type_for_alias(name), None)
 
 
 def _texts(table: pa.Table) -> pa.Array:
     names = [name for name in table.column_names if name != UNFIT]
-    columns = [_printable(whole(table[name])) for name in names]
+    columns = [_printable(as_array(table[name])) for name in names]
     cells = zip(*([_json(each, column.type) for each in column.to_pylist()] for column in columns), strict=True)
     texts = []
     for row, unfit in zip(cells, table[UNFIT].to_pylist(), strict=True):

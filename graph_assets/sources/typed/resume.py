@@ -18,12 +18,12 @@ import pyarrow.compute as pc
 from graph_assets.errors import LoadError
 from graph_assets.plan.inputs import Input
 from graph_assets.sources.typed import driver_rows
+from graph_assets.sources.typed.columns import UNFIT
 from graph_assets.sources.typed.digests import canonical, row_hashes
-from graph_assets.sources.typed.forms import UNFIT
 from graph_assets.sources.typed.rechunking import rechunk
-from graph_assets.tables.batch import numbers
+from graph_assets.tables.batch import numpy_column
 from graph_assets.tables.chunk import ROW_IDS, Chunk, Position
-from graph_assets.tables.elements import mask, whole
+from graph_assets.tables.elements import as_array, mask
 from graph_assets.tables.hashing import mix
 
 CURSOR = "~cursor"  # The cursor's values, in tables that have one.
@@ -80,7 +80,7 @@ def _without_remembered(tables: Iterator[pa.Table], position: Position) -> Itera
         rows, unread = np.arange(len(table)), np.ones(len(table), bool)
         if position["cursor"]:
             boundary = canonical(driver_rows.cell_from_json(position["cursor"]))[0]
-            rows = rows[mask(pc.equal(canonical(whole(table[CURSOR])), boundary))]
+            rows = rows[mask(pc.equal(canonical(as_array(table[CURSOR])), boundary))]
         for row, digest in zip(rows, _cell_hashes(table.take(rows)).tolist(), strict=True):
             unread[row] = remembered[digest] <= 0
             remembered[digest] -= 1
@@ -120,7 +120,7 @@ def _chunk(table: pa.Table, hashes: np.ndarray, line: int, checksum: int) -> Chu
 
     ids = [hashes] * 3
     if keyed:
-        keys = numbers(table, ROW_KEY)
+        keys = numpy_column(table, ROW_KEY)
         ids = [keys, mix(keys, row_hashes(table.select([CURSOR]))), mix(keys, hashes)]
     cells = table.select([name for name in table.column_names if name not in (CURSOR, ROW_KEY)])
     lines = np.arange(line + 1, line + len(table) + 1)

@@ -13,12 +13,12 @@ from graph_assets.plan.schema import TEXT, Cardinality, Kind, Label, Property, S
 from graph_assets.tables import groups
 from graph_assets.tables.elements import ENDS, SOURCE_LABEL, TARGET_LABEL
 from graph_assets.targets.cypher.dialect import Dialect
-from graph_assets.targets.cypher.layout import ID, LEDGER, Layout
+from graph_assets.targets.cypher.storage import ID, LEDGER, LabelStorage
 
 SCHEMA_NODE = f"(n:`{LEDGER}` {{{ID}: 'schema'}})"
 EMPTY_LIST = Type(Scalar.TEXT, Cardinality.SET)  # Stands for a list whose items' type cannot be told.
 
-Ends = Sequence[Layout | None]  # Of the source and the target. None is a label that the graph lacks.
+Ends = Sequence[LabelStorage | None]  # Of the source and the target. None is a label that the graph lacks.
 
 
 @dataclass
@@ -36,8 +36,8 @@ class Catalog:
         for label in (each for each in self.schema.labels if str(each) in self.foreign and not each.inferred):
             self.schema = self.schema.with_label(replace(label, inferred=True))
 
-    def layout(self, label: Label) -> Layout:
-        return Layout(self.dialect, label, self.foreign.get(str(label), ()), str(label) in self.unkeyed)
+    def storage(self, label: Label) -> LabelStorage:
+        return LabelStorage(self.dialect, label, self.foreign.get(str(label), ()), str(label) in self.unkeyed)
 
     def unknown(self, labels: Sequence[str], types: Sequence[str]) -> list[Label]:
         """Those of the server's labels and relationship types that the schema lacks."""
@@ -89,7 +89,7 @@ class Catalog:
         for label in (each for each in schema.labels if each.key and str(each) in self.unkeyed):
             parts = [f"n.{self.dialect.quoted(name)}" for name in label.key]
             for key, count in ask(
-                f"MATCH {self.layout(label).every()} WHERE {' AND '.join(f'{each} IS NOT NULL' for each in parts)}"
+                f"MATCH {self.storage(label).every()} WHERE {' AND '.join(f'{each} IS NOT NULL' for each in parts)}"
                 f" WITH [{', '.join(parts)}] AS key, count(*) AS nodes WHERE nodes > 1 RETURN key, nodes LIMIT 1"
             ):
                 message = f"{', '.join(label.key)} cannot be its key: {count} nodes have {', '.join(map(repr, key))}"
@@ -104,7 +104,7 @@ class Catalog:
         numbers, count = groups.number([table[SOURCE_LABEL], table[TARGET_LABEL]])
         for rows in (np.flatnonzero(numbers == number) for number in range(count)):
             labels = (self.schema.label(Kind.VERTEX, table[name][rows[0]].as_py()) for name, _ in ENDS)
-            yield rows, [self.layout(label) if label else None for label in labels]
+            yield rows, [self.storage(label) if label else None for label in labels]
 
 
 def clashing_labels(schema: Schema) -> list[Problem]:

@@ -18,7 +18,7 @@ import pyarrow as pa
 
 from graph_assets.plan.schema import Cardinality, Kind, Label, Schema
 from graph_assets.tables import groups
-from graph_assets.tables.batch import numbers
+from graph_assets.tables.batch import numpy_column
 from graph_assets.tables.elements import (
     ALIAS,
     AT,
@@ -91,7 +91,7 @@ class EmbeddedGraph(Graph):
             self._stored, self._opening, self._saved = Catalog.read(self._db), self._database.openings, None
         return self._stored
 
-    def turn(self) -> AbstractContextManager[None]:
+    def lock(self) -> AbstractContextManager[None]:
         """It lasts until the graph is closed."""
         if not self._database.is_writing:
             self._database.start_writing()
@@ -184,7 +184,9 @@ class EmbeddedGraph(Graph):
         counts, vertices = np.zeros(len(keys), np.int64), [pa.repeat(label.name, len(keys)), keys]
         for edges in self.schema().of_kind(Kind.EDGE):
             for end in ENDS:
-                counts += np.bincount(numbers(self.find(edges, pa.table(vertices, names=end)), AT), minlength=len(keys))
+                counts += np.bincount(
+                    numpy_column(self.find(edges, pa.table(vertices, names=end)), AT), minlength=len(keys)
+                )
         return counts
 
     def scan_columns(self, label: Label, columns: Sequence[str], where: Mapping[str, str]) -> Iterator[pa.Table]:
@@ -275,7 +277,7 @@ class EmbeddedGraph(Graph):
         if table.dirty:
             compact(self._db, table)
         names = identity(table.label)
-        stored = groups.flags(numbers(self._find(table.label, puts.select(names), ()), AT), len(puts))
+        stored = groups.flags(numpy_column(self._find(table.label, puts.select(names), ()), AT), len(puts))
         others = [name for name in puts.column_names if name in properties or (name in OWN_TYPES and name not in names)]
         if stored.any() and others:
             settings = ", ".join(f"{column} = given.{column}" for column in map(table.column, others))
@@ -357,7 +359,7 @@ class EmbeddedGraph(Graph):
     @contextmanager
     def _change(self) -> Iterator[None]:
         """A transaction that changes what readers see."""
-        with self.turn(), self._database.in_use(), self._transaction():
+        with self.lock(), self._database.in_use(), self._transaction():
             if (cache := self._database.folder / CACHE).exists():
                 shutil.rmtree(cache)
             yield

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
-from graph_assets.tables.batch import numbers
-from graph_assets.tables.elements import mask, whole
+from graph_assets.tables.batch import numpy_column
+from graph_assets.tables.elements import as_array, mask
 from graph_assets.targets.embedded.catalog import Table
 
 _SPARSENESS = 3  # At least this many slots for each key.
@@ -24,7 +24,7 @@ class KeyIndex:
 
     def __init__(self, keys: pa.Array | pa.ChunkedArray, hashes: np.ndarray) -> None:
         """`keys` are distinct, and there is at least one."""
-        self._keys = whole(keys)
+        self._keys = as_array(keys)
         self._slots = np.full(1 << (_SPARSENESS * len(keys)).bit_length(), -1, np.int32)
         rows, at = np.arange(len(keys), dtype=np.int32), self._wrapped(hashes.view(np.int64))
         while len(rows):
@@ -39,10 +39,10 @@ class KeyIndex:
 
     def has(self, keys: pa.Array | pa.ChunkedArray, hashes: pa.Table) -> np.ndarray:
         """Hashes only say where to look: it is the texts that are compared."""
-        at = self._wrapped(numbers(hashes, "h").view(np.int64))
+        at = self._wrapped(numpy_column(hashes, "h").view(np.int64))
         found, taken = self._probe(keys, at)
         rows = np.flatnonzero(taken & ~found)
-        keys, at = whole(keys.take(rows)), at[rows]
+        keys, at = as_array(keys.take(rows)), at[rows]
         while len(rows):
             at = self._wrapped(at + 1)
             same, taken = self._probe(keys, at)
@@ -84,7 +84,7 @@ class DigestIndex:
         return self._sorted.take(self._sorted.searchsorted(digests), mode="clip") == digests
 
     def _digests(self, hashes: pa.Table) -> np.ndarray:
-        fixed = whole(hashes["digest"]).cast(pa.binary(16))
+        fixed = as_array(hashes["digest"]).cast(pa.binary(16))
         return np.frombuffer(fixed.buffers()[1], self._DIGEST, len(fixed), fixed.offset * 16)
 
 
@@ -111,5 +111,5 @@ class Indexes:
         [(count, size)] = connection.sql(f"SELECT count(*), sum(strlen(key) + {_BYTES_PER_KEY}) {rows}").fetchall()
         if count and used + size <= _TEXT_BYTES:
             stored = connection.sql(f"SELECT key, {KeyIndex.HASHES} {rows}").to_arrow_table()
-            return KeyIndex(stored["key"], numbers(stored, "h"))
+            return KeyIndex(stored["key"], numpy_column(stored, "h"))
         return DigestIndex(connection, table) if count and used + 16 * count <= _DIGEST_BYTES else None

@@ -12,4 +12,4 @@ class EzooTarget(StoreTarget):
     def connect(self) -> Store:
         from graph_assets.targets.ezoo.store import EzooStore
 
-        return EzooStore(self.endpoint)
+        return EzooStore(self.server)

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from graph_assets.errors import ConfigError, Problem, import_driver
-from graph_assets.targets.remote import Endpoint, Temporary
+from graph_assets.targets.remote import ServerUrl, Temporary
 
 logging.getLogger("thrift").addHandler(logging.NullHandler())  # It logs what it then raises.
 
@@ -34,12 +34,12 @@ def generated(module: str) -> ModuleType:
 class Client:
     """Raises Temporary, or the endpoint's error."""
 
-    def __init__(self, endpoint: Endpoint) -> None:
-        self.graph = endpoint.path or "ezoo"
+    def __init__(self, server: ServerUrl) -> None:
+        self.graph = server.path or "ezoo"
         self.types = generated("ezoocommon.ttypes")
-        self._endpoint = endpoint
-        self._timeout = endpoint.number("timeout", 600.0, least=1)
-        self._hosts = list(endpoint.hosts)
+        self._server = server
+        self._timeout = server.number("timeout", 600.0, least=1)
+        self._hosts = list(server.hosts)
         self._transport: Any = None
         self._services: dict[str, Any] = {}
         self._lock = threading.RLock()
@@ -56,17 +56,17 @@ class Client:
                     self._connect()
                 reply = getattr(self._services[service], method)(*arguments)
             except (TTransportException, OSError, EOFError) as error:
-                raise self._moving_on(str(error)) from None
+                raise self._failing_over(str(error)) from None
             except self.types.ezoo_exception as error:
-                raise self._endpoint.error(f"{method}: {error.msg} (code {error.code})") from None
+                raise self._server.error(f"{method}: {error.msg} (code {error.code})") from None
             except TException as error:
                 self.close()
-                raise self._endpoint.error(f"{method}: {error}") from None
+                raise self._server.error(f"{method}: {error}") from None
             except BaseException:
                 self.close()  # Half a reply may be left in the stream.
                 raise
             if reply.status == _NOT_THE_LEADER:
-                raise self._moving_on(reply.message)
+                raise self._failing_over(reply.message)
             return reply
 
     def call(self, method: str, *arguments: Any, service: str = "data") -> Any:
@@ -75,7 +75,7 @@ class Client:
 
     def checked(self, reply: Any, what: str) -> Any:
         if reply.status:
-            raise self._endpoint.error(f"{what}: {reply.message} (status {reply.status})")
+            raise self._server.error(f"{what}: {reply.message} (status {reply.status})")
         return reply
 
     def close(self) -> None:
@@ -83,7 +83,7 @@ class Client:
             self._transport.close()
         self._transport = None
 
-    def _moving_on(self, reason: str) -> Temporary:
+    def _failing_over(self, reason: str) -> Temporary:
         self.close()
         self._hosts.append(self._hosts.pop(0))
         return Temporary(reason)
@@ -98,8 +98,8 @@ class Client:
         for service in _SERVICES:
             name = f"ezooapi_{service}"
             self._services[service] = generated(f"{name}.{name}").Client(TMultiplexedProtocol(protocol, name))
-        if self._endpoint.user:
-            self.checked(self._services["auth"].auth(self._endpoint.user, self._endpoint.password), "logging in")
+        if self._server.user:
+            self.checked(self._services["auth"].auth(self._server.user, self._server.password), "logging in")
 
     def _open(self) -> Any:
         """A socket to the first host that answers."""
@@ -122,10 +122,10 @@ class Client:
         from thrift.transport.TSocket import TSocket
         from thrift.transport.TSSLSocket import TSSLSocket
 
-        host, options = host.strip("[]"), self._endpoint.options
-        if not self._endpoint.scheme.endswith("+tls"):
+        host, options = host.strip("[]"), self._server.options
+        if not self._server.scheme.endswith("+tls"):
             return TSocket(host, port, socket_keepalive=True)
-        context = self._endpoint.tls()
+        context = self._server.tls()
         try:
             if "certificate" in options:
                 context.load_cert_chain(options["certificate"], options.get("key"))

@@ -16,7 +16,7 @@ from graph_assets.tables.ledger import Cause
 from graph_assets.targets.base import Capabilities, Change
 from graph_assets.targets.ezoo.catalog import Props, ServerType, misfits, to_columns, to_props
 from graph_assets.targets.ezoo.client import Client
-from graph_assets.targets.remote import Endpoint, Refusals, Refused, Sender, Store
+from graph_assets.targets.remote import Refusals, Refused, Sender, ServerUrl, Store
 
 _DISCARD_FAILING_ROWS = 1
 _OUTGOING = 1
@@ -27,11 +27,11 @@ class EzooStore(Store):
     capabilities = Capabilities(chunk_rows=20_000, refuses=True, keeps_dangling=False, finds_generated_keys=False)
     lookup_rows = 1_000
 
-    def __init__(self, endpoint: Endpoint) -> None:
-        self.sender = Sender(endpoint, concurrency=1)
-        self.batch_rows = endpoint.number("batch", 1_000, least=1)
-        self.resends = endpoint.options.get("resend") == "true"
-        self._client = Client(endpoint)
+    def __init__(self, server: ServerUrl) -> None:
+        self.sender = Sender(server, concurrency=1)
+        self.batch_rows = server.number("batch", 1_000, least=1)
+        self.resends = server.options.get("resend") == "true"
+        self._client = Client(server)
         self._types: dict[tuple[Kind, str], ServerType] = {}
 
     def schema(self) -> Schema:
@@ -54,9 +54,9 @@ class EzooStore(Store):
                 self._empty(label)
 
     def problems(self, schema: Schema) -> list[Problem]:
-        told = self.schema()
+        reported = self.schema()
         # A type that we only know from the server may be as odd as it likes.
-        changed = [label for label in schema.labels if label != told.label(label.kind, label.name)]
+        changed = [label for label in schema.labels if label != reported.label(label.kind, label.name)]
         return [problem for label in changed for problem in misfits(label, self._types)]
 
     def warnings(self, schema: Schema) -> list[str]:

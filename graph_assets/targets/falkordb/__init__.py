@@ -20,7 +20,7 @@ class FalkorDBTarget(StoreTarget, CypherTarget):
 
     def __init__(self, address: Address) -> None:
         super().__init__(address)
-        if not self.endpoint.path:
+        if not self.server.path:
             raise ConfigError(Problem("target", "the URL names no graph", "Write it as falkordb://host:6379/graph."))
 
     def connect(self) -> Store:
@@ -35,10 +35,10 @@ class FalkorDBTarget(StoreTarget, CypherTarget):
             with closing(self._connect()) as connection:
                 yield connection.ask(text, parameters)
         except Temporary as fault:
-            raise self.endpoint.error(str(fault)) from None
+            raise self.server.error(str(fault)) from None
 
     def _connect(self) -> "Connection":
         import_driver("redis", "falkordb")
         from graph_assets.targets.falkordb.connection import Connection
 
-        return Connection(self.endpoint)
+        return Connection(self.server)

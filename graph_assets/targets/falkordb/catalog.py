@@ -31,26 +31,26 @@ class Catalog(shared.Catalog):
 def read(connection: Connection) -> Catalog:
     stored = connection.read(f"MATCH {SCHEMA_NODE} RETURN n.json")
     catalog = formats.from_json(Catalog, stored[0][0]) if stored else Catalog()
-    formats.check_version(catalog.version, connection.endpoint.name)
+    formats.check_version(catalog.version, connection.server.name)
     strange = catalog.unknown(connection.names("db.labels"), connection.names("db.relationshipTypes"))
     strange += [Label(Kind.VERTEX, each.name) for each in catalog.schema.labels if str(each) in catalog.unkeyed]
     # The server goes on listing a label whose elements are gone.
     for label in (each for each in strange if "`" not in each.name and count(connection, catalog, each)):
         unique = _unique_properties(connection, label)
         if unique or str(label) not in catalog.unkeyed:
-            _tell(connection, catalog, label, unique)
+            _infer_label(connection, catalog, label, unique)
     return catalog
 
 
 def count(connection: Connection, catalog: Catalog, label: Label) -> int:
-    return sum(each for [each] in connection.read(f"MATCH {catalog.layout(label).every()} RETURN count(n)"))
+    return sum(each for [each] in connection.read(f"MATCH {catalog.storage(label).every()} RETURN count(n)"))
 
 
 def define(connection: Connection, old: Catalog, schema: Schema) -> Catalog:
     for label in old.schema.labels:
-        layout, new = old.layout(label), schema.label(label.kind, label.name)
-        if clauses := layout.relabelling(new) if new else "DELETE n":
-            connection.write(f"MATCH {layout.every()} {clauses}")
+        storage, new = old.storage(label), schema.label(label.kind, label.name)
+        if clauses := storage.relabelling(new) if new else "DELETE n":
+            connection.write(f"MATCH {storage.every()} {clauses}")
     catalog = old.with_schema(schema)
     before, wanted, present = _indexes(old), _indexes(catalog), _stored_indexes(connection)
     for index in [each for each in before if each in present and before[each] != wanted.get(each)]:
@@ -68,9 +68,9 @@ def define(connection: Connection, old: Catalog, schema: Schema) -> Catalog:
 def _indexes(catalog: Catalog) -> dict[Index, str]:
     """Each with its options."""
     wanted: dict[Index, str] = {}
-    for layout in map(catalog.layout, catalog.schema.labels):
-        label = layout.label
-        names = [] if label.by_endpoints else [*layout.key_names, *[DIGEST] * needs_digests(layout)]
+    for storage in map(catalog.storage, catalog.schema.labels):
+        label = storage.label
+        names = [] if label.by_endpoints else [*storage.key_names, *[DIGEST] * needs_digests(storage)]
         names += [ALIAS] * (label.kind is Kind.VERTEX and label.graph_wide)
         wanted |= {(label.kind, label.name, name, "RANGE"): "" for name in names}
     for index in catalog.schema.indexes:
@@ -79,13 +79,13 @@ def _indexes(catalog: Catalog) -> dict[Index, str]:
             size = indexed.types.get(name, TEXT).dimensions
             method = "VECTOR" if size else "FULLTEXT" if index.method == "search" else "RANGE"
             options = f"OPTIONS {{dimension: {size}, similarityFunction: 'cosine'}}" if size else ""
-            wanted[index.kind, index.label, catalog.layout(indexed).field(name).strip("`"), method] = options
+            wanted[index.kind, index.label, catalog.storage(indexed).field(name).strip("`"), method] = options
     return wanted
 
 
 def _subject(index: Index) -> str:
     kind, label, name, method = index
-    pattern = Catalog().layout(Label(kind, label)).every()
+    pattern = Catalog().storage(Label(kind, label)).every()
     return f"{method.removeprefix('RANGE')} INDEX FOR {pattern} ON (n.{FALKORDB.quoted(name)})"
 
 
@@ -110,11 +110,11 @@ def _unique_properties(connection: Connection, label: Label) -> list[list[str]]:
     return sorted(each for [each] in connection.read(query, name=label.name)) if label.kind is Kind.VERTEX else []
 
 
-def _tell(connection: Connection, catalog: Catalog, label: Label, unique: list[list[str]]) -> None:
+def _infer_label(connection: Connection, catalog: Catalog, label: Label, unique: list[list[str]]) -> None:
     """Add a label that somebody else wrote. This reads all its elements."""
-    layout, seen = catalog.layout(label), defaultdict[str, set[Type | None]](set)
+    storage, seen = catalog.storage(label), defaultdict[str, set[Type | None]](set)
     for name, kind, item in connection.read(
-        f"MATCH {layout.every()} WITH properties(n) AS values"
+        f"MATCH {storage.every()} WITH properties(n) AS values"
         " UNWIND keys(values) AS name WITH name, values[name] AS value"
         " UNWIND CASE WHEN typeOf(value) = 'List' AND value <> [] THEN value ELSE [null] END AS item"
         " RETURN DISTINCT name, typeOf(value), typeOf(item)"
@@ -123,12 +123,14 @@ def _tell(connection: Connection, catalog: Catalog, label: Label, unique: list[l
             continue
         if kind == "Vectorf32":
             field = f"n.{FALKORDB.quoted(name)}"
-            [[one]] = connection.read(f"MATCH {layout.every()} WHERE typeOf({field}) = '{kind}' RETURN {field} LIMIT 1")
+            [[one]] = connection.read(
+                f"MATCH {storage.every()} WHERE typeOf({field}) = '{kind}' RETURN {field} LIMIT 1"
+            )
             seen[name].add(Type(Scalar.FLOAT, Cardinality.LIST, dimensions=len(one)))
         elif kind == "List":
             items = Type(_SCALARS.get(item, Scalar.TEXT), Cardinality.LIST)
             seen[name].add(shared.EMPTY_LIST if item == "Null" else items)
         else:
             seen[name].add(Type(_SCALARS[kind]) if kind in _SCALARS else None)
-    ends = f"MATCH {layout.every('a', 'b')} RETURN DISTINCT labels(a), labels(b)"
+    ends = f"MATCH {storage.every('a', 'b')} RETURN DISTINCT labels(a), labels(b)"
     catalog.adopt(label, seen, unique, connection.read(ends) if label.kind is Kind.EDGE else ())

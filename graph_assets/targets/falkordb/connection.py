@@ -14,7 +14,7 @@ from redis.retry import Retry
 from graph_assets.errors import ConfigError, Problem
 from graph_assets.tables.answer import Answer
 from graph_assets.targets.falkordb.protocol import Decoder, literal, name, plain_literal
-from graph_assets.targets.remote import Endpoint, Refused, Sender, Temporary
+from graph_assets.targets.remote import Refused, Sender, ServerUrl, Temporary
 
 _log = logging.getLogger(__name__)
 _ABSENT = "Invalid graph operation on empty key"
@@ -25,22 +25,22 @@ _ROW_FAULTS = ("constraint violation", "Query's mem consumption exceeded")
 class Connection:
     """Making one reaches the server and logs in, with no retry."""
 
-    def __init__(self, endpoint: Endpoint) -> None:
-        self.endpoint = endpoint
-        self.sender = Sender(endpoint, concurrency=2)  # Writes take turns, but the next is prepared meanwhile.
-        self._graph, timeout = endpoint.path, endpoint.number("timeout", 300.0, least=0.001)
+    def __init__(self, server: ServerUrl) -> None:
+        self.server = server
+        self.sender = Sender(server, concurrency=2)  # Writes take turns, but the next is prepared meanwhile.
+        self._graph, timeout = server.path, server.number("timeout", 300.0, least=0.001)
         tls: dict[str, Any] = {}
-        if (ca_file := endpoint.options.get("ca_file")) or endpoint.scheme.endswith("+tls"):
-            endpoint.tls()  # It names a file that cannot be read.
+        if (ca_file := server.options.get("ca_file")) or server.scheme.endswith("+tls"):
+            server.tls()  # It names a file that cannot be read.
             tls = {"ssl": True, "ssl_ca_certs": ca_file and str(Path(ca_file).expanduser()), "ssl_check_hostname": True}
         self._client = redis.Redis(
-            endpoint.host.strip("[]"),
-            endpoint.port,
-            username=endpoint.user or None,
-            password=endpoint.password or None,
+            server.host.strip("[]"),
+            server.port,
+            username=server.user or None,
+            password=server.password or None,
             protocol=2,
             retry=Retry(NoBackoff(), 0),
-            socket_connect_timeout=endpoint.number("connection_timeout", 10.0, least=0.001),
+            socket_connect_timeout=server.number("connection_timeout", 10.0, least=0.001),
             socket_timeout=timeout,
             **tls,
         )
@@ -50,7 +50,7 @@ class Connection:
                 self._settings = dict(self._client.execute_command("GRAPH.CONFIG", "GET", "*"))
             except redis.ResponseError as error:
                 if "unknown command" in str(error):
-                    raise endpoint.error("this is a Redis server without the FalkorDB module") from None
+                    raise server.error("this is a Redis server without the FalkorDB module") from None
         # A server's default may be as short as a second.
         self._options = ("--compact", "TIMEOUT", int(min(timeout * 1000, self._settings.get(b"TIMEOUT_MAX") or 1e18)))
 
@@ -92,10 +92,10 @@ class Connection:
                 reply = self._client.execute_command("GRAPH.RO_QUERY", self._graph, query, *self._options)
             except redis.ResponseError as error:
                 if _ABSENT in str(error):
-                    raise self.endpoint.error("there is no such graph") from None
+                    raise self.server.error("there is no such graph") from None
                 if type(error) is not redis.ResponseError or any(each in str(error) for each in _BUSY):
                     raise
-                raise ConfigError(Problem("query", self.endpoint.redact(str(error)))) from None
+                raise ConfigError(Problem("query", self.server.redact(str(error)))) from None
         header, rows = reply[:2] if len(reply) > 1 else ([], [])
         if rows and len(rows) == self._settings.get(b"RESULTSET_SIZE"):
             _log.warning("the server gives at most %d rows (RESULTSET_SIZE), so there may be more", len(rows))
@@ -120,7 +120,7 @@ class Connection:
         try:
             yield
         except redis.AuthenticationError:
-            raise self.endpoint.error("the login was refused; check the user and the password") from None
+            raise self.server.error("the login was refused; check the user and the password") from None
         except (redis.ConnectionError, redis.TimeoutError) as error:
             raise Temporary(f"the connection failed: {error}") from None
         except redis.RedisError as error:
@@ -128,4 +128,4 @@ class Connection:
                 raise Temporary(str(error), overloaded=True) from None
             if any(each in str(error) for each in _ROW_FAULTS):
                 raise Refused(str(error)) from None
-            raise self.endpoint.error(str(error)) from None
+            raise self.server.error(str(error)) from None

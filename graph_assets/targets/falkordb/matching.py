@@ -17,7 +17,7 @@ from graph_assets.tables.elements import ENDS, KEY, mask
 from graph_assets.tables.ledger import digest
 from graph_assets.targets.cypher.catalog import Catalog, Ends
 from graph_assets.targets.cypher.dialect import mapped
-from graph_assets.targets.cypher.layout import Layout
+from graph_assets.targets.cypher.storage import LabelStorage
 from graph_assets.targets.falkordb.dialect import Rows
 
 DIGEST = "~digest"
@@ -26,18 +26,18 @@ _MANGLED = r"^$|^ | $|[\x00-\x1f\x7f]"
 _MANGLED_PART = rf"{_MANGLED}|^\||\|$|[ |]\||\| "  # Bars divide the parts of a key.
 
 
-def needs_digests(layout: Layout) -> bool:
+def needs_digests(storage: LabelStorage) -> bool:
     """Whether its elements are found through an index of text."""
-    if layout.unkeyed or layout.label.by_endpoints:
+    if storage.unkeyed or storage.label.by_endpoints:
         return False
-    return any(of.scalar in (Scalar.TEXT, Scalar.BLOB) for of in layout.label.key_types)
+    return any(of.scalar in (Scalar.TEXT, Scalar.BLOB) for of in storage.label.key_types)
 
 
 @dataclass(frozen=True)
 class Group:
     """Elements that one query can handle: `n`, and an edge's ends `a` and `b`."""
 
-    layout: Layout
+    storage: LabelStorage
     ends: Ends
     places: np.ndarray  # Of its rows in the whole table.
     table: pa.Table
@@ -47,52 +47,52 @@ class Group:
         return " ".join(self.match_end(side, rows) for side in range(len(self.ends)))
 
     def match_end(self, side: int, rows: Rows) -> str:
-        layout = self.ends[side]
-        assert layout is not None
-        fields = self._key(layout, ENDS[side][1], self.digested[1 + side], rows)
-        return _matching("MATCH ({})", "ab"[side], layout, fields) + " WITH *"
+        storage = self.ends[side]
+        assert storage is not None
+        fields = self._key(storage, ENDS[side][1], self.digested[1 + side], rows)
+        return _matching("MATCH ({})", "ab"[side], storage, fields) + " WITH *"
 
     def key(self, rows: Rows) -> dict[str, str]:
         """The fields that identify `n`."""
-        return self._key(self.layout, KEY, self.digested[0], rows)
+        return self._key(self.storage, KEY, self.digested[0], rows)
 
     def match(self, key: dict[str, str], ends: tuple[str, str] = ("a", "b"), variable: str = "n") -> str:
-        shape = "({})" if self.layout.label.kind is Kind.VERTEX else f"({ends[0]})-[{{}}]->({ends[1]})"
-        return _matching(f"MATCH {shape}", variable, self.layout, key)
+        shape = "({})" if self.storage.label.kind is Kind.VERTEX else f"({ends[0]})-[{{}}]->({ends[1]})"
+        return _matching(f"MATCH {shape}", variable, self.storage, key)
 
-    def _key(self, layout: Layout, column: str, digested: bool, rows: Rows) -> dict[str, str]:
+    def _key(self, storage: LabelStorage, column: str, digested: bool, rows: Rows) -> dict[str, str]:
         texts = self.table[column]
-        if layout.unkeyed:
+        if storage.unkeyed:
             return {"": rows.cell([int(each) if each.isdecimal() else -1 for each in texts.to_pylist()])}
-        fields = layout.key_fields(texts, rows)
+        fields = storage.key_fields(texts, rows)
         return fields | {f"`{DIGEST}`": rows.cell([digest(each) for each in texts.to_pylist()])} if digested else fields
 
 
-def _matching(clause: str, variable: str, layout: Layout, key: dict[str, str]) -> str:
-    if layout.unkeyed:  # With a label in the pattern, the server would scan it for each row.
+def _matching(clause: str, variable: str, storage: LabelStorage, key: dict[str, str]) -> str:
+    if storage.unkeyed:  # With a label in the pattern, the server would scan it for each row.
         return f"{clause.format(variable)} WHERE id({variable}) = {key['']}"
     sought = {name: value for name, value in key.items() if name == f"`{DIGEST}`"} or key
-    inline = "" if layout.label.by_endpoints else mapped(sought)
+    inline = "" if storage.label.by_endpoints else mapped(sought)
     # No index serves a comparison of lists.
     exact = f" WHERE [{', '.join(f'{variable}.{name}' for name in key)}] = [{', '.join(key.values())}]" if key else ""
-    return clause.format(f"{variable}:{layout.indexed_label} {inline}") + exact
+    return clause.format(f"{variable}:{storage.indexed_label} {inline}") + exact
 
 
 def groups(catalog: Catalog, label: Label, table: pa.Table) -> Iterator[Group]:
     """Where an end's label is unknown, `ends` has a None."""
-    layout = catalog.layout(label)
+    storage = catalog.storage(label)
     for places, ends in catalog.by_endpoint_labels(table):
         part = table if len(places) == len(table) else table.take(places)
-        sides = zip((layout, *ends), (KEY, *(key for _, key in ENDS)), strict=False)
+        sides = zip((storage, *ends), (KEY, *(key for _, key in ENDS)), strict=False)
         codes = sum(_mangled(each, part[column]).astype(int) << bit for bit, (each, column) in enumerate(sides))
         for code in np.unique(codes):
             rows = np.flatnonzero(codes == code)
             digested = tuple(bool(code >> bit & 1) for bit in range(3))
-            yield Group(layout, ends, places[rows], part if len(rows) == len(part) else part.take(rows), digested)
+            yield Group(storage, ends, places[rows], part if len(rows) == len(part) else part.take(rows), digested)
 
 
-def _mangled(layout: Layout | None, keys: pa.ChunkedArray) -> np.ndarray:
-    if layout is None or not needs_digests(layout):
+def _mangled(storage: LabelStorage | None, keys: pa.ChunkedArray) -> np.ndarray:
+    if storage is None or not needs_digests(storage):
         return np.zeros(len(keys), bool)
-    pattern = _MANGLED_PART if len(layout.label.key_types) > 1 else _MANGLED
+    pattern = _MANGLED_PART if len(storage.label.key_types) > 1 else _MANGLED
     return mask(pc.or_(pc.match_substring_regex(keys, pattern), pc.greater(pc.binary_length(keys), _LONGEST)))

@@ -15,8 +15,8 @@ from graph_assets.tables.elements import ALIAS, END_COLUMNS, ENDS, KEY, arrow_sc
 from graph_assets.targets.base import Capabilities, Change
 from graph_assets.targets.cypher.catalog import clashing_labels
 from graph_assets.targets.cypher.dialect import mapped
-from graph_assets.targets.cypher.layout import ID, LEDGER
 from graph_assets.targets.cypher.projection import Projection, with_known_ends
+from graph_assets.targets.cypher.storage import ID, LEDGER
 from graph_assets.targets.falkordb import catalog
 from graph_assets.targets.falkordb.catalog import Catalog
 from graph_assets.targets.falkordb.connection import Connection
@@ -36,7 +36,7 @@ class FalkorStore(Store):
 
     def __init__(self, connection: Connection) -> None:
         self._connection, self.sender = connection, connection.sender
-        self.batch_rows = self.lookup_rows = connection.endpoint.number("batch", 10_000, least=1)
+        self.batch_rows = self.lookup_rows = connection.server.number("batch", 10_000, least=1)
         self._known: Catalog | None = None
 
     def schema(self) -> Schema:
@@ -79,9 +79,9 @@ class FalkorStore(Store):
                 tables.append(projection.beside(asked.take(pa.array(places, pa.int64())), values))
 
         if wanted.column_names == [ALIAS]:
-            layout, rows = known.layout(label), Rows(len(wanted))
-            alias = rows.cell(FALKORDB.to_values(wanted[ALIAS], layout.type_of(ALIAS)))
-            add(wanted, rows, f"MATCH (n:{layout.indexed_label} {mapped({layout.field(ALIAS): alias})})")
+            storage, rows = known.storage(label), Rows(len(wanted))
+            alias = rows.cell(FALKORDB.to_values(wanted[ALIAS], storage.type_of(ALIAS)))
+            add(wanted, rows, f"MATCH (n:{storage.indexed_label} {mapped({storage.field(ALIAS): alias})})")
         else:
             for group in self._storable(label, wanted):
                 rows = Rows(len(group.table))
@@ -91,16 +91,16 @@ class FalkorStore(Store):
     def scan(self, label: Label) -> Iterator[pa.Table]:
         """By ranges of the ids of nodes, or of the edges' sources."""
         known, fields = self.sender.call(self._catalog), arrow_schema(label)
-        projection, layout = Projection(known, label, fields.names), known.layout(label)
+        projection, storage = Projection(known, label, fields.names), known.storage(label)
         if label.kind is Kind.VERTEX:
-            node, page = "n", f"MATCH {layout.every()} WHERE id(n) >= $start AND id(n) < $end"
+            node, page = "n", f"MATCH {storage.every()} WHERE id(n) >= $start AND id(n) < $end"
         else:
-            node, page = "a", f"MATCH (a) WHERE id(a) >= $start AND id(a) < $end WITH a MATCH {layout.every('a', 'b')}"
+            node, page = "a", f"MATCH (a) WHERE id(a) >= $start AND id(a) < $end WITH a MATCH {storage.every('a', 'b')}"
 
         def read(query: str, **parameters: Any) -> list[list[Any]]:
             return self.sender.call(partial(self._connection.read, query, **parameters))
 
-        for first, last in read(f"MATCH {layout.every('a', 'b')} RETURN min(id({node})), max(id({node}))"):
+        for first, last in read(f"MATCH {storage.every('a', 'b')} RETURN min(id({node})), max(id({node}))"):
             for start in range(first, last + 1, _PAGE) if first is not None else ():
                 # Unless an edge itself is used, the server gives only one of several parallel ones.
                 query = f"{page} RETURN collect({projection.expression}), count(n)"
@@ -112,7 +112,7 @@ class FalkorStore(Store):
         found = np.zeros(len(identities), bool)
         unknown = "any(name IN keys(n) WHERE NOT name IN $known AND NOT name STARTS WITH '~')"
         for group in self._storable(label, identities):
-            rows, known = Rows(len(group.table)), [*label.types, *group.layout.key_names]
+            rows, known = Rows(len(group.table)), [*label.types, *group.storage.key_names]
             match = f"{group.match_ends(rows)} {group.match(group.key(rows))}"
             query = rows.query(f"{match} WITH i, n WHERE {unknown} RETURN collect(i)")
             for [places] in self._connection.read(query, rows=rows.values, known=known):
@@ -141,7 +141,7 @@ class FalkorStore(Store):
         assert puts is not None
         refusals: Refusals = {}
         for group in groups(self._catalog(puts), label, puts):
-            if group.layout.unkeyed:
+            if group.storage.unkeyed:
                 raise LoadError(f"the nodes of {label} have no key. Name one in the mapping.")
             if None not in group.ends:
                 if label.kind is Kind.EDGE and not (change.new or label.by_endpoints):
@@ -171,24 +171,24 @@ class FalkorStore(Store):
 
     def _create(self, group: Group, new: bool) -> list[int]:
         """Those that are absent. MERGE would not do, for it cannot compare a key again."""
-        layout, rows = group.layout, Rows(len(group.table))
+        storage, rows = group.storage, Rows(len(group.table))
         ends, key = group.match_ends(rows), group.key(rows)
         absent = "" if new else f"OPTIONAL {group.match(key, variable='old')} WITH * WHERE old IS NULL"
-        labels = ":".join([layout.indexed_label, *map(FALKORDB.quoted, layout.label.extra_labels)])
-        element = f":{labels} {mapped(key | layout.other_fields(group.table, rows, new=True))}"
-        created = f"({element})" if layout.label.kind is Kind.VERTEX else f"(a)-[{element}]->(b)"
+        labels = ":".join([storage.indexed_label, *map(FALKORDB.quoted, storage.label.extra_labels)])
+        element = f":{labels} {mapped(key | storage.other_fields(group.table, rows, new=True))}"
+        created = f"({element})" if storage.label.kind is Kind.VERTEX else f"(a)-[{element}]->(b)"
         return self._write(rows, f"{ends} {absent} CREATE {created} RETURN collect(i)")
 
     def _update(self, group: Group) -> list[int]:
         """Properties of which we know nothing stay."""
         rows = Rows(len(group.table))
         match = f"{group.match_ends(rows)} {group.match(group.key(rows))}"
-        fields = group.layout.other_fields(group.table, rows, new=False)
+        fields = group.storage.other_fields(group.table, rows, new=False)
         # A clause that removes several properties at once removes wrong ones in FalkorDB 4.16.
-        full = {group.layout.field(name) for name in group.layout.label.types if not group.table[name].null_count}
+        full = {group.storage.field(name) for name in group.storage.label.types if not group.table[name].null_count}
         clauses = [f"SET n += {mapped({name: value for name, value in fields.items() if name in full})}"]
         clauses += [f"WITH * SET n.{name} = {value}" for name, value in fields.items() if name not in full]
-        clauses += [f"WITH * SET n:{FALKORDB.quoted(name)}" for name in group.layout.label.extra_labels]
+        clauses += [f"WITH * SET n:{FALKORDB.quoted(name)}" for name in group.storage.label.extra_labels]
         return self._write(rows, f"{match} {' '.join(clauses)} RETURN collect(i)")
 
     def _delete_moved(self, group: Group) -> None:

@@ -18,8 +18,8 @@ class GremlinTarget(StoreTarget):
 
     @property
     def name(self) -> str:
-        source = self.endpoint.options.get("source", "g")
-        return self.endpoint.name if source == "g" else f"{self.endpoint.name}?source={source}"
+        source = self.server.options.get("source", "g")
+        return self.server.name if source == "g" else f"{self.server.name}?source={source}"
 
     @cached_property
     def connection(self) -> "Connection":
@@ -27,7 +27,7 @@ class GremlinTarget(StoreTarget):
         import_driver("gremlin_python", "gremlin")
         from graph_assets.targets.gremlin.connection import Connection
 
-        connection = Connection(self.endpoint)
+        connection = Connection(self.server)
         weakref.finalize(self, connection.close)
         return connection
 

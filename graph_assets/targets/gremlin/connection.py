@@ -14,7 +14,7 @@ from gremlin_python.structure.graph import Graph
 from gremlin_python.structure.io.graphbinaryV1 import GraphBinaryReader
 
 from graph_assets.targets.gremlin.socket import Socket
-from graph_assets.targets.remote import Endpoint, Refused, Sender, Temporary
+from graph_assets.targets.remote import Refused, Sender, ServerUrl, Temporary
 
 logging.getLogger("gremlinpython").setLevel(logging.CRITICAL)  # It logs each error whole, Java stack included.
 
@@ -27,16 +27,16 @@ _ROW_FAULTS = re.compile(r"IllegalArgument|Violation|ClassCast|InvalidParameter|
 class Connection:
     """Build traversals from `g`. Making a Connection reaches the server and logs in, with no retry."""
 
-    def __init__(self, endpoint: Endpoint, reader: GraphBinaryReader | None = None) -> None:
-        self.endpoint = endpoint
+    def __init__(self, server: ServerUrl, reader: GraphBinaryReader | None = None) -> None:
+        self.server = server
         self._reader = reader
-        self.sender = Sender(endpoint, concurrency=1)  # A plain TinkerGraph is not safe for more.
+        self.sender = Sender(server, concurrency=1)  # A plain TinkerGraph is not safe for more.
         self.g = GraphTraversalSource(Graph(), TraversalStrategies())
         self._idle: SimpleQueue[Socket] = SimpleQueue()
         try:
             self.run(self.g.inject(0))
         except Temporary as fault:
-            raise endpoint.error(str(fault)) from None
+            raise server.error(str(fault)) from None
 
     def fetch(self, traversal: GraphTraversal) -> list[Any]:
         """The results, with retries."""
@@ -62,7 +62,7 @@ class Connection:
         try:
             socket = self._idle.get_nowait()
         except Empty:
-            socket = Socket(self.endpoint, self._reader)
+            socket = Socket(self.server, self._reader)
         try:
             yield socket
         except BaseException:
@@ -75,7 +75,7 @@ class Connection:
         try:
             yield
         except ConfigurationError:
-            raise self.endpoint.error("the server asks for a user and a password") from None
+            raise self.server.error("the server asks for a user and a password") from None
         except GremlinServerError as error:
             raise self._meaning(error, of_rows) from None
 
@@ -83,9 +83,9 @@ class Connection:
         code, message = error.status_code, error.status_message or f"status {error.status_code}"
         details = f"{error.status_attributes.get('exceptions')} {message}"
         if code == 401:
-            return self.endpoint.error(f"the login was refused: {message}")
+            return self.server.error(f"the login was refused: {message}")
         if "does not support user supplied identifiers" in message:
-            return self.endpoint.error(f"{message}. Add ids=property to the URL.")
+            return self.server.error(f"{message}. Add ids=property to the URL.")
         if "ReadOnlyViolation" in details:  # Neptune has failed over, and each open socket leads to the old writer.
             self.close()
             return Temporary(message)
@@ -95,4 +95,4 @@ class Connection:
             return Temporary(message, overloaded=code in _OVERLOADED)
         if of_rows and _ROW_FAULTS.search(details):
             return Refused(message)
-        return self.endpoint.error(message)
+        return self.server.error(message)

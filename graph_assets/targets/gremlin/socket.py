@@ -15,29 +15,29 @@ from gremlin_python.statics import long
 from gremlin_python.structure.io.graphbinaryV1 import DataType, GraphBinaryReader, LongIO
 
 from graph_assets.targets.gremlin.janusgraph import CustomType
-from graph_assets.targets.remote import Endpoint, Refused, Temporary
+from graph_assets.targets.remote import Refused, ServerUrl, Temporary
 
 _BROKEN = (OSError, RuntimeError, aiohttp.ClientError)  # The driver reports a closed socket as a RuntimeError.
 _LARGEST_REQUEST, _LARGEST_FOR_ALL = 10 * 1024 * 1024, 64 * 1024  # Gremlin Server 3.7.4's default; Alibaba GDB's.
 
 
 class Socket:
-    def __init__(self, endpoint: Endpoint, reader: GraphBinaryReader | None) -> None:
-        self._timeout = endpoint.number("timeout", 120.0, least=0.001)
-        self._serializer = _Serializer(endpoint.number("max_request", _LARGEST_REQUEST, least=1000), reader)
-        patience = endpoint.number("connection_timeout", 10.0, least=0.001)
-        tls = {"ssl": endpoint.tls()} if endpoint.scheme.endswith("+wss") or "ca_file" in endpoint.options else {}
+    def __init__(self, server: ServerUrl, reader: GraphBinaryReader | None) -> None:
+        self._timeout = server.number("timeout", 120.0, least=0.001)
+        self._serializer = _Serializer(server.number("max_request", _LARGEST_REQUEST, least=1000), reader)
+        patience = server.number("connection_timeout", 10.0, least=0.001)
+        tls = {"ssl": server.tls()} if server.scheme.endswith("+wss") or "ca_file" in server.options else {}
         # We wait longer than the server, whose own limit leaves nothing running.
         limits = {"read_timeout": self._timeout + 10, "write_timeout": self._timeout, "max_content_length": 0}
         self._transport = _Transport(patience, **limits, **tls)
         self._client = Client(
-            f"{'wss' if tls else 'ws'}://{endpoint.host}:{endpoint.port}/{endpoint.path or 'gremlin'}",
-            endpoint.options.get("source", "g"),
+            f"{'wss' if tls else 'ws'}://{server.host}:{server.port}/{server.path or 'gremlin'}",
+            server.options.get("source", "g"),
             transport_factory=lambda: self._transport,
             pool_size=1,
             message_serializer=self._serializer,
-            username=endpoint.user,
-            password=endpoint.password,
+            username=server.user,
+            password=server.password,
         )
 
     def pages(self, bytecode: Bytecode) -> Iterator[list[Any]]:

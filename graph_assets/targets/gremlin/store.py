@@ -48,13 +48,13 @@ _MARKER_NAME = f"{OURS}folder"
 class GremlinStore(Store):
     capabilities = Capabilities(10_000, refuses=True, checks_endpoints=True, keeps_dangling=False, shared=True)
     lookup_rows = 500
-    declares = False
+    has_own_schema = False
 
     def __init__(self, connection: Connection, folder: Path) -> None:
-        endpoint = connection.endpoint
+        server = connection.server
         self.sender = connection.sender
-        self.batch_rows = endpoint.number("batch", 100, least=1)
-        mode = endpoint.options.get("ids", "element")
+        self.batch_rows = server.number("batch", 100, least=1)
+        mode = server.options.get("ids", "element")
         if mode not in (modes := ("element", "property")):
             raise ConfigError(Problem("target", f"the option 'ids' cannot be {mode!r}", did_you_mean(mode, modes)))
         self._connection = connection

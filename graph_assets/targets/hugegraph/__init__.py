@@ -19,12 +19,12 @@ class HugeGraphTarget(StoreTarget):
 
     def __init__(self, address: Address) -> None:
         super().__init__(replace(address, url=address.url.replace(":///", "://localhost/", 1)))
-        space, _, graph = self.endpoint.path.rpartition("/")
-        space, graph = self.endpoint.options.get("graphspace") or space, graph or "hugegraph"
+        space, _, graph = self.server.path.rpartition("/")
+        space, graph = self.server.options.get("graphspace") or space, graph or "hugegraph"
         if "/" in space or {space, graph} & {".", ".."}:
             raise ConfigError(Problem("target", "the URL's path must be /graph or /graphspace/graph"))
         # One spelling for each graph, because its name decides where its progress is kept.
-        self.endpoint = replace(self.endpoint, path=graph if space in ("", DEFAULT_SPACE) else f"{space}/{graph}")
+        self.server = replace(self.server, path=graph if space in ("", DEFAULT_SPACE) else f"{space}/{graph}")
 
     def connect(self) -> HugeGraphStore:
-        return HugeGraphStore(Client(self.endpoint))
+        return HugeGraphStore(Client(self.server))

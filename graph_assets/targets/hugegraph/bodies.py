@@ -7,7 +7,7 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_assets.tables.elements import mask, whole
+from graph_assets.tables.elements import as_array, mask
 
 # Arrow's spellings of the floats that JSON cannot say, or would take for an integer, and the server's.
 _ODD_FLOATS = pa.array(["nan", "-nan", "inf", "-inf", "-0"])
@@ -32,7 +32,7 @@ def objects(head: Mapping[str, str | pa.Array], properties: Mapping[str, pa.Arra
 
 def as_json(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """Each value as the JSON that the server takes for its stored type. Null stays null."""
-    values = whole(column)
+    values = as_array(column)
     kind = values.type
     if pa.types.is_list(kind):
         offsets = values.offsets.to_numpy()

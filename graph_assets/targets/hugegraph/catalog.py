@@ -8,16 +8,16 @@ import pyarrow.compute as pc
 
 from graph_assets.plan.schema import Kind, Label, Scalar, Schema
 from graph_assets.tables import keys
-from graph_assets.tables.elements import ENDS, KEY, whole
+from graph_assets.tables.elements import ENDS, KEY, as_array
 from graph_assets.targets.hugegraph import ids
-from graph_assets.targets.hugegraph.schema import Json, told
+from graph_assets.targets.hugegraph.schema import Json, parse_schema
 
 
 class Catalog:
     """Its methods raise KeyError for a label that the server does not have."""
 
     def __init__(self, answer: Mapping[str, list[Json]] | None, *, sub_labels: bool) -> None:
-        self.schema = told(answer) if answer else Schema()
+        self.schema = parse_schema(answer) if answer else Schema()
         self._sub_labels = sub_labels  # From 1.5, an edge's id names its label twice: the parent, then the child.
         self._labels = {(each.kind, each.name): each for each in self.schema.labels}
         self._numbers = {
@@ -43,7 +43,7 @@ class Catalog:
 
     def vertex_ids(self, name: str, key_texts: pa.Array | pa.ChunkedArray) -> pa.Array:
         """Numbers or texts. Null for a key that the label cannot have."""
-        label, texts = self.label(Kind.VERTEX, name), whole(key_texts)
+        label, texts = self.label(Kind.VERTEX, name), as_array(key_texts)
         if label.key:
             return ids.primary_ids(self._numbers[Kind.VERTEX, name], texts, label.key_types)
         if self.id_kind(name) == "S":
@@ -64,14 +64,14 @@ class Catalog:
         """The ids of the sources and of the targets. Null also for an endpoint of another label."""
         found = []
         for name, (label_column, key_column) in zip((label.source, label.target), ENDS, strict=True):
-            fits = whole(pc.equal(edges[label_column], name))
+            fits = as_array(pc.equal(edges[label_column], name))
             texts = edges[key_column] if fits.true_count == len(fits) else pc.if_else(fits, edges[key_column], None)
             found.append(self.vertex_ids(str(name), texts))
         return found
 
     def sort_values(self, label: Label, edges: pa.Table) -> pa.Array:
         types = self.label(Kind.EDGE, label.name).key_types
-        return ids.names(whole(edges[KEY]), types) if types else pa.repeat("", len(edges))
+        return ids.names(as_array(edges[KEY]), types) if types else pa.repeat("", len(edges))
 
     def edge_ids(self, label: Label, edges: pa.Table) -> pa.Array:
         parent = self.label(Kind.EDGE, label.name).options.get("parent_label") or label.options.get("parent_label")

@@ -12,7 +12,7 @@ from urllib3 import exceptions
 
 from graph_assets.errors import ConfigError, LoadError, Problem
 from graph_assets.targets.hugegraph.trust import tls_context
-from graph_assets.targets.remote import Endpoint, Refused, Temporary
+from graph_assets.targets.remote import Refused, ServerUrl, Temporary
 from graph_assets.web import basic_login
 
 DEFAULT_SPACE = "DEFAULT"
@@ -28,16 +28,16 @@ class Absent(LoadError):
 
 
 class Client:
-    def __init__(self, endpoint: Endpoint) -> None:
-        self.endpoint = endpoint
-        space, _, self.graph = endpoint.path.rpartition("/")
-        self._timeout = endpoint.number("timeout", 60.0, least=0.001)
+    def __init__(self, server: ServerUrl) -> None:
+        self.server = server
+        space, _, self.graph = server.path.rpartition("/")
+        self._timeout = server.number("timeout", 60.0, least=0.001)
         self._headers = {"Content-Type": "application/json", "Accept": "application/json", "Accept-Encoding": "gzip"}
         self._pool = self._connections()
         self.version = self._version()
         self.has_spaces = self.version >= (1, 7)
         if space and not self.has_spaces:
-            raise ConfigError(Problem(endpoint.name, "graph spaces need HugeGraph 1.7 or later"))
+            raise ConfigError(Problem(server.name, "graph spaces need HugeGraph 1.7 or later"))
         space = space or DEFAULT_SPACE
         spaces = f"/graphspaces/{quote(space, safe='')}" if self.has_spaces else ""
         self.graphs_path = f"{spaces}/graphs"
@@ -46,7 +46,7 @@ class Client:
         self._log_in()
 
     def flag(self, option: str, default: bool) -> bool:
-        text = self.endpoint.options.get(option, str(default)).lower()
+        text = self.server.options.get(option, str(default)).lower()
         if text not in ("true", "false"):
             raise ConfigError(Problem("target", f"the option {option!r} must be true or false"))
         return text == "true"
@@ -74,7 +74,7 @@ class Client:
         try:
             return orjson.loads(answer) if answer else {}
         except orjson.JSONDecodeError:
-            raise self.endpoint.error(f"the answer to {method} {path.partition('?')[0]} is not JSON") from None
+            raise self.server.error(f"the answer to {method} {path.partition('?')[0]} is not JSON") from None
 
     def finish(self, method: str, path: str, body: Any = None, **settings: Any) -> None:
         """Make a request, and wait for any task that it starts."""
@@ -95,8 +95,8 @@ class Client:
         self._pool.close()
 
     def _connections(self) -> urllib3.HTTPConnectionPool:
-        host, port, options = self.endpoint.host, self.endpoint.port, self.endpoint.options
-        if not self.endpoint.scheme.endswith("https"):
+        host, port, options = self.server.host, self.server.port, self.server.options
+        if not self.server.scheme.endswith("https"):
             return urllib3.HTTPConnectionPool(host, port, maxsize=_MOST_CONNECTIONS)
         verify_host = self.flag("verify_host", True)
         context = tls_context(options.get("trust_store"), options.get("trust_store_password"), verify_host=verify_host)
@@ -108,22 +108,22 @@ class Client:
         try:
             return tuple(map(int, re.findall(r"\d+", self.ask("GET", "/versions")["versions"]["core"])[:2]))
         except (Absent, Refused, KeyError, TypeError):
-            raise self.endpoint.error("this is not the REST port of a HugeGraph server") from None
+            raise self.server.error("this is not the REST port of a HugeGraph server") from None
 
     def _log_in(self) -> None:
-        token, password = self.endpoint.options.get("token", ""), self.endpoint.password
+        token, password = self.server.options.get("token", ""), self.server.password
         # Up to 1.5 the original's --token is a password, though the server also takes the tokens that it issues.
         if token and (self.has_spaces or _WEB_TOKEN.fullmatch(token)):
             if not (token.isascii() and token.isprintable()):
                 raise ConfigError(Problem("target", "the token holds characters that no token has"))
             self._headers["Authorization"] = f"Bearer {token.strip()}"
         elif password or token:
-            self._headers["Authorization"] = basic_login(self.endpoint.user or self.graph, password or token)
+            self._headers["Authorization"] = basic_login(self.server.user or self.graph, password or token)
 
     def _unreachable(self, error: exceptions.HTTPError) -> Exception:
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
             fix = "add verify_host=false to the URL" if "mismatch" in str(error) else "give a trust store that has it"
-            return self.endpoint.error(f"the server's certificate is not accepted ({error}); to accept it, {fix}")
+            return self.server.error(f"the server's certificate is not accepted ({error}); to accept it, {fix}")
         if isinstance(error, exceptions.ConnectTimeoutError | exceptions.SSLError):  # Refused connections too.
             return Temporary(f"cannot connect: {error.__cause__ or error}")
         if isinstance(error, exceptions.TimeoutError):
@@ -136,15 +136,15 @@ class Client:
         except (ValueError, TypeError):
             answer = {}
         status = response.status
-        message = self.endpoint.redact(str(answer.get("message") or f"HTTP {status} {response.reason}"))
+        message = self.server.redact(str(answer.get("message") or f"HTTP {status} {response.reason}"))
         message = message[:_LONGEST_MESSAGE]
         if status == 401:
             given = "Authorization" in self._headers
-            return self.endpoint.error("the user, password or token is wrong" if given else "the server wants a login")
+            return self.server.error("the user, password or token is wrong" if given else "the server wants a login")
         if status == 404:
-            return Absent(*self.endpoint.error(message).args)
+            return Absent(*self.server.error(message).args)
         if status in (429, 503) or message.startswith("The rest server is too busy"):
             return Temporary(message, overloaded=True)
         if status in (400, 413) and _BAD_REQUEST.search(str(answer.get("exception", ""))):
             return Refused(message)
-        return Temporary(message) if status in (400, 408) or status >= 500 else self.endpoint.error(message)
+        return Temporary(message) if status in (400, 408) or status >= 500 else self.server.error(message)

@@ -52,7 +52,7 @@ def _take(client: Client, step: _Step) -> None:
     except Refused as refusal:
         # The server drops an index when a longer one begins with its fields, and then refuses to make it again.
         if "are prefix of index label" not in str(refusal):
-            raise client.endpoint.error(f"the server refuses {step.name!r} in its {step.part}: {refusal}") from None
+            raise client.server.error(f"the server refuses {step.name!r} in its {step.part}: {refusal}") from None
 
 
 def _by_name(schema: Schema) -> dict[tuple[str, str], Definition]:

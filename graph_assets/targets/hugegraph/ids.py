@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from graph_assets.plan.schema import Scalar, Type
 from graph_assets.tables import keys
-from graph_assets.tables.elements import arrow_type, whole
+from graph_assets.tables.elements import arrow_type, as_array
 
 _DIGITS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz~"
 _DIGIT_BYTES = np.frombuffer(_DIGITS.encode(), np.uint8)
@@ -26,7 +26,7 @@ _SEPARATOR = re.compile("(?<!`)!")
 def names(key_texts: pa.Array, types: Sequence[Type]) -> pa.Array:
     """What the server makes of primary or sort keys: their parts, joined. Null for a key that it cannot keep."""
     plain = len(types) == 1 and types[0].scalar is Scalar.TEXT
-    parts = [_part(each) for each in ([whole(key_texts)] if plain else keys.decode(key_texts, types))]
+    parts = [_part(each) for each in ([as_array(key_texts)] if plain else keys.decode(key_texts, types))]
     # The server does not escape its own escape, so this backtick would hide the separator after it.
     parts[:-1] = [pc.if_else(pc.ends_with(each, "`"), None, each) for each in parts[:-1]]
     return pc.binary_join_element_wise(*parts, "!") if len(parts) > 1 else parts[0]

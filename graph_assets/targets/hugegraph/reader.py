@@ -87,7 +87,7 @@ class Reader:
         try:
             return table_of(label, elements, columns, self.catalog, self._server_zone)
         except (ValueError, TypeError, KeyError, OverflowError) as error:
-            raise self._client.endpoint.error(f"a stored element does not fit {label}: {error}") from None
+            raise self._client.server.error(f"a stored element does not fit {label}: {error}") from None
 
     def _by_ids(self, kind: Kind, spelled_ids: Iterable[str]) -> list[Json]:
         queries: list[list[str]] = [[]]
@@ -102,7 +102,7 @@ class Reader:
         return [each for path in paths for each in self._client.ask("GET", path)[PLURAL[kind]]]
 
     def _given_zone(self) -> tzinfo | None:
-        name = self._client.endpoint.options.get("time_zone")
+        name = self._client.server.options.get("time_zone")
         try:
             return zone_named(name) if name else None
         except KeyError:
@@ -116,5 +116,5 @@ class Reader:
                 # Only a server that is down is worth waiting for, and then this raises Temporary.
                 self._client.send("GET", "/versions")
                 message = f"the server prints dates in its own time zone and does not tell which ({error})"
-                raise self._client.endpoint.error(f"{message}; add it to the URL, as in ?time_zone=UTC") from None
+                raise self._client.server.error(f"{message}; add it to the URL, as in ?time_zone=UTC") from None
         return self._zone

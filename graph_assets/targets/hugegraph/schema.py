@@ -107,7 +107,7 @@ def _id_strategy(label: Label) -> str:
     return f"CUSTOMIZE_{_ID_STRATEGIES.get(data_type(label.id_type or TEXT), 'STRING')}"
 
 
-def told(answer: Mapping[str, list[Json]]) -> Schema:
+def parse_schema(answer: Mapping[str, list[Json]]) -> Schema:
     """The schema in the server's answer. Its labels are in the order of their numbers, which a copy thus keeps."""
 
     def listed(part: str) -> list[Json]:

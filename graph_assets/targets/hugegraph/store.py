@@ -29,8 +29,8 @@ class HugeGraphStore(Store):
     lookup_rows = 500
 
     def __init__(self, client: Client) -> None:
-        self.sender = Sender(client.endpoint, concurrency=3)
-        self.batch_rows = client.endpoint.number("batch", 500, least=1)
+        self.sender = Sender(client.server, concurrency=3)
+        self.batch_rows = client.server.number("batch", 500, least=1)
         self._client = client
         self._reader = Reader(client)
         self._writer = Writer(client, self._reader)
@@ -77,9 +77,9 @@ class HugeGraphStore(Store):
     def put(self, change: Change) -> Refusals:
         label = change.label
         if not self._reader.knows(label):
-            raise self._client.endpoint.error(f"{label} was removed from the server during the load")
+            raise self._client.server.error(f"{label} was removed from the server during the load")
         if label.by_endpoints and not (label.source and label.target):
-            raise self._client.endpoint.error(f"{label} does not link one pair of labels, so it cannot be loaded")
+            raise self._client.server.error(f"{label} does not link one pair of labels, so it cannot be loaded")
         try:
             return self._writer.put(label, change.puts, check_endpoints=change.check_endpoints)
         except Refused as refusal:
@@ -87,11 +87,11 @@ class HugeGraphStore(Store):
                 self.batch_rows = int(limit[1])
             raise
 
-    def shortcut(self, change: Change) -> Callable[[range], bool] | None:
+    def bulk_put(self, change: Change) -> Callable[[range], bool] | None:
         label = change.label
         if not self._reader.knows(label) or (label.kind is Kind.EDGE and not (label.source and label.target)):
             return None
-        return self._writer.shortcut(label, change.puts, check_endpoints=change.check_endpoints)
+        return self._writer.bulk_put(label, change.puts, check_endpoints=change.check_endpoints)
 
     def delete(self, label: Label, identities: pa.Table) -> None:
         if self._reader.knows(label):
@@ -99,7 +99,7 @@ class HugeGraphStore(Store):
 
     def clear(self) -> None:
         self._writer.recent.forget()
-        timeout = self._client.endpoint.number("clear_timeout", 240.0, least=0.001)
+        timeout = self._client.server.number("clear_timeout", 240.0, least=0.001)
         with suppress(Absent):
             self._client.send(
                 "DELETE", "clear", params={"confirm_message": "I'm sure to delete all data"}, timeout=timeout
@@ -149,12 +149,12 @@ class HugeGraphStore(Store):
             return []
         fix = did_you_mean(client.graph, client.ask("GET", client.graphs_path)["graphs"])
         fix += " To create it, add --create-graph true." if client.has_spaces else ""
-        return [Problem(client.endpoint.name, f"the server has no graph {client.graph!r}", fix.strip())]
+        return [Problem(client.server.name, f"the server has no graph {client.graph!r}", fix.strip())]
 
     def _create_graph(self) -> None:
         if problems := self._graph_problems():
             raise ConfigError(*problems)
         client = self._client
-        backend, serializer, scheduler = (client.endpoint.options.get(*each) for each in _NEW_GRAPH.items())
+        backend, serializer, scheduler = (client.server.options.get(*each) for each in _NEW_GRAPH.items())
         settings = {"backend": backend, "serializer": serializer, "task.scheduler_type": scheduler}
         client.send("POST", client.graph_path, {"store": client.graph, "nickname": client.graph, **settings})

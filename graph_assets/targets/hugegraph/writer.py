@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graph_assets.plan.schema import Cardinality, Kind, Label, Scalar
-from graph_assets.tables.elements import ALIAS, ENDS, KEY, identity, whole
+from graph_assets.tables.elements import ALIAS, ENDS, KEY, as_array, identity
 from graph_assets.tables.ledger import Cause
 from graph_assets.targets.hugegraph import bodies
 from graph_assets.targets.hugegraph.client import Client
@@ -61,7 +61,7 @@ class Writer:
         self._post(label, head, puts, refused, "?check_vertex=false")
         return refused
 
-    def shortcut(self, label: Label, puts: pa.Table, *, check_endpoints: bool) -> Callable[[range], bool] | None:
+    def bulk_put(self, label: Label, puts: pa.Table, *, check_endpoints: bool) -> Callable[[range], bool] | None:
         """For edges and primary-key vertices with sound ids. Rendering 500 rows at a time costs thrice as much."""
         catalog, is_edge = self._reader.catalog, label.kind is Kind.EDGE
         if is_edge:
@@ -72,7 +72,7 @@ class Writer:
             if not catalog.label(Kind.VERTEX, label.name).key or puts[ALIAS].null_count < len(puts):
                 return None
             self.recent.trim()
-            ids, keys = [catalog.vertex_ids(label.name, puts[KEY])], whole(puts[KEY])
+            ids, keys = [catalog.vertex_ids(label.name, puts[KEY])], as_array(puts[KEY])
             head, unsound = {"label": label.name}, _without_id(*ids)
         if unsound:
             return None
@@ -129,7 +129,7 @@ class Writer:
         """Edges would point at nothing if the server made ids in another way than we do."""
         if given != expected:
             causes = "was its schema made anew during this load, or is vertex.encode_primary_key_number off?"
-            raise self._client.endpoint.error(f"the server gave a vertex the id {given!r}, not {expected!r}; {causes}")
+            raise self._client.server.error(f"the server gave a vertex the id {given!r}, not {expected!r}; {causes}")
 
     @contextmanager
     def _choosing_ids(self, *, needed: bool) -> Iterator[None]:
@@ -161,7 +161,7 @@ class Writer:
             return self._client.send("POST", f"graph/{PLURAL[label.kind]}/batch{query}", body)
         except Refused as refusal:
             if _SCHEMA_GONE.match(str(refusal)):
-                raise self._client.endpoint.error(f"its schema was changed during the load: {refusal}") from None
+                raise self._client.server.error(f"its schema was changed during the load: {refusal}") from None
             if not str(refusal).startswith("Unique constraint"):
                 raise
             if not self._stored_already(label, puts):
@@ -206,7 +206,7 @@ class Writer:
     def _warn_of_rounding(self, label: Label, puts: pa.Table) -> None:
         for name, of in label.types.items():
             if of.scalar in (Scalar.INSTANT, Scalar.DATETIME) and name not in self._rounded:
-                times = whole(puts[name]).flatten() if of.many else whole(puts[name])
+                times = as_array(puts[name]).flatten() if of.many else as_array(puts[name])
                 if (times.drop_null().cast(pa.int64()).to_numpy() % 1000).any():
                     self._rounded.add(name)
                     _log.warning("HugeGraph keeps milliseconds, so finer digits of %r are dropped", name)

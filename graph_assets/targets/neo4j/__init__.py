@@ -32,8 +32,8 @@ class Neo4jTarget(CypherTarget):
 
     @property
     def name(self) -> str:
-        database = self.endpoint.options.get("database")
-        return replace(self.endpoint, path=database).name if database else self.endpoint.name
+        database = self.server.options.get("database")
+        return replace(self.server, path=database).name if database else self.server.name
 
     @contextmanager
     def open(self, *, create: bool = True) -> Iterator[Graph]:
@@ -50,7 +50,7 @@ class Neo4jTarget(CypherTarget):
             with connection.faults(), connection.session(**settings) as session:
                 yield session
         except Temporary as fault:
-            raise self.endpoint.error(str(fault)) from None
+            raise self.server.error(str(fault)) from None
 
     @contextmanager
     def ask(self, text: str, parameters: Mapping[str, Any]) -> Iterator[Answer]:
@@ -65,6 +65,6 @@ class Neo4jTarget(CypherTarget):
         import_driver("neo4j", "neo4j")
         from graph_assets.targets.neo4j.connection import Connection
 
-        connection = Connection(self.endpoint)
+        connection = Connection(self.server)
         weakref.finalize(self, connection.close)
         return connection

@@ -11,7 +11,7 @@ from graph_assets.tables.elements import ALIAS
 from graph_assets.tables.ledger import digest
 from graph_assets.targets.cypher import catalog as shared
 from graph_assets.targets.cypher.catalog import SCHEMA_NODE
-from graph_assets.targets.cypher.layout import LEDGER, Layout
+from graph_assets.targets.cypher.storage import LEDGER, LabelStorage
 from graph_assets.targets.neo4j.connection import Connection
 from graph_assets.targets.neo4j.dialect import NEO4J, quoted
 
@@ -46,18 +46,16 @@ def read(connection: Connection) -> Catalog:
         " COLLECT { CALL db.relationshipTypes() YIELD relationshipType RETURN relationshipType }"
     )
     catalog = formats.from_json(Catalog, stored[0]) if stored else Catalog()
-    formats.check_version(catalog.version, connection.endpoint.name)
+    formats.check_version(catalog.version, connection.server.name)
     strange = catalog.unknown(labels, types)
     if strange or catalog.unkeyed:
         unique = _unique_properties(connection)
         present = (Label(Kind.VERTEX, name) for name in labels)
         strange += [each for each in present if str(each) in catalog.unkeyed and unique[each.name]]
         for label in strange:
-            _tell(connection, catalog, label, unique[label.name])
+            _infer_label(connection, catalog, label, unique[label.name])
     if strange and not stored and connection.rows("MATCH (n:!%) RETURN 1 LIMIT 1"):
-        _log.warning(
-            "%s has nodes without a label. They and their relationships are left out.", connection.endpoint.name
-        )
+        _log.warning("%s has nodes without a label. They and their relationships are left out.", connection.server.name)
     return catalog
 
 
@@ -66,7 +64,7 @@ def define(connection: Connection, old: Catalog, schema: Schema) -> Catalog:
     for label in old.schema.labels:
         if str(label) not in kept:
             _delete_all(connection, every(label))
-        elif clauses := old.layout(label).relabelling(schema.label(label.kind, label.name) or label):
+        elif clauses := old.storage(label).relabelling(schema.label(label.kind, label.name) or label):
             connection.rows(f"MATCH {every(label)} CALL (n) {{ {clauses} }} IN TRANSACTIONS OF 10000 ROWS")
     catalog = old.with_schema(schema)
     for [name], properties in connection.rows(_OTHERS_INDEXES):
@@ -97,7 +95,7 @@ def clear(connection: Connection, *, keep_locks: bool) -> None:
 
 
 def every(label: Label, source: str = "", target: str = "") -> str:
-    return Layout(NEO4J, label).every(source, target)
+    return LabelStorage(NEO4J, label).every(source, target)
 
 
 def _delete_all(connection: Connection, pattern: str) -> None:
@@ -123,18 +121,18 @@ def _indexes(catalog: Catalog) -> dict[str, str]:
         name = _OURS + digest(kind, subject, rule)[:16]
         statements[name] = f"CREATE {kind} {name} IF NOT EXISTS FOR {subject} {rule}"
 
-    for layout in map(catalog.layout, catalog.schema.labels):
-        label = layout.label
-        if layout.key_names and not label.by_endpoints:
+    for storage in map(catalog.storage, catalog.schema.labels):
+        label = storage.label
+        if storage.key_names and not label.by_endpoints:
             # A constraint on others' nodes could break their writes, or clash with their own index.
             ours = label.kind is Kind.VERTEX and not label.inferred
             kind = "CONSTRAINT" if ours else "INDEX"
-            add(kind, label, [f"n.{quoted(name)}" for name in layout.key_names])
+            add(kind, label, [f"n.{quoted(name)}" for name in storage.key_names])
         if label.kind is Kind.VERTEX and label.graph_wide:
-            add("INDEX", label, [f"n.{layout.field(ALIAS)}"])
+            add("INDEX", label, [f"n.{storage.field(ALIAS)}"])
     for index in catalog.schema.indexes:
         if indexed := catalog.schema.label(index.kind, index.label):
-            properties = [f"n.{catalog.layout(indexed).field(name)}" for name in index.fields]
+            properties = [f"n.{catalog.storage(indexed).field(name)}" for name in index.fields]
             if size := indexed.types.get(index.fields[0], TEXT).dimensions:
                 name = f"{_OURS}{index.name}_{size}"  # Readable, because a search has to name it.
                 options = f"{{indexConfig: {{`vector.dimensions`: {size}, `vector.similarity_function`: 'cosine'}}}}"
@@ -155,7 +153,7 @@ def _unique_properties(connection: Connection) -> dict[str, list[list[str]]]:
     return unique
 
 
-def _tell(connection: Connection, catalog: Catalog, label: Label, unique: list[list[str]]) -> None:
+def _infer_label(connection: Connection, catalog: Catalog, label: Label, unique: list[list[str]]) -> None:
     """Add a label that somebody else wrote. This reads all its elements."""
     seen = defaultdict(set)
     for name, described in connection.rows(

@@ -8,7 +8,7 @@ from typing import Any
 import neo4j
 from neo4j import exceptions
 
-from graph_assets.targets.remote import Endpoint, Refused, Sender, Temporary
+from graph_assets.targets.remote import Refused, Sender, ServerUrl, Temporary
 
 logging.getLogger("neo4j").addHandler(logging.NullHandler())  # It logs what it then raises.
 
@@ -30,17 +30,17 @@ _BROKEN = (
 class Connection:
     """Making one reaches the server and logs in, with no retry."""
 
-    def __init__(self, endpoint: Endpoint) -> None:
-        self.endpoint = endpoint
-        self.sender = Sender(endpoint, concurrency=1)
-        self._database = endpoint.options.get("database") or endpoint.path or None
-        self._driver = _driver(endpoint)
+    def __init__(self, server: ServerUrl) -> None:
+        self.server = server
+        self.sender = Sender(server, concurrency=1)
+        self._database = server.options.get("database") or server.path or None
+        self._driver = _driver(server)
         try:
             with self.faults(), self.session() as session:
                 session.run("RETURN 1").consume()
         except Temporary as fault:
             self.close()
-            raise endpoint.error(str(fault)) from None
+            raise server.error(str(fault)) from None
         except BaseException:
             self.close()
             raise
@@ -87,48 +87,48 @@ class Connection:
         try:
             yield
         except exceptions.AuthError:
-            raise self.endpoint.error("the login was refused; check the user and the password") from None
+            raise self.server.error("the login was refused; check the user and the password") from None
         except exceptions.Neo4jError as error:
             code, message = error.code or "", error.message or str(error)
             if error.is_retryable() or code.endswith(_CUT_SHORT):
                 raise Temporary(message, overloaded="Memory" in code or "NoThreads" in code) from None
             if of_rows and (code in _ROW_FAULTS or "too large to index" in message):
                 raise Refused(message) from None
-            raise self.endpoint.error(f"{message} ({code})") from None
+            raise self.server.error(f"{message} ({code})") from None
         except _BROKEN as error:
             raise Temporary(f"the connection failed: {_root_cause(error)}") from None
         except exceptions.DriverError as error:
-            raise self.endpoint.error(str(error)) from None
+            raise self.server.error(str(error)) from None
 
     def close(self) -> None:
         self._driver.close()
 
 
-def _driver(endpoint: Endpoint) -> neo4j.Driver:
-    scheme = endpoint.scheme
-    patience = endpoint.number("connection_timeout", 10.0, least=0.001)
+def _driver(server: ServerUrl) -> neo4j.Driver:
+    scheme = server.scheme
+    patience = server.number("connection_timeout", 10.0, least=0.001)
     settings: dict[str, Any] = {}
-    if "ca_file" in endpoint.options:
+    if "ca_file" in server.options:
         scheme = scheme.partition("+")[0]  # The driver takes either "+s" or settings of its own.
-        settings["ssl_context"] = endpoint.tls()
+        settings["ssl_context"] = server.tls()
     return neo4j.GraphDatabase.driver(
-        f"{scheme}://{endpoint.host}:{endpoint.port}",
-        auth=_login(endpoint),
+        f"{scheme}://{server.host}:{server.port}",
+        auth=_login(server),
         connection_timeout=patience,
         connection_acquisition_timeout=patience,  # Also bounds the handshake with a port that speaks no Bolt.
-        max_transaction_retry_time=endpoint.number("max_transaction_retry_time", 30.0),
+        max_transaction_retry_time=server.number("max_transaction_retry_time", 30.0),
         telemetry_disabled=True,
         **settings,
     )
 
 
-def _login(endpoint: Endpoint) -> neo4j.Auth | None:
-    if token := endpoint.options.get("bearer_token"):
+def _login(server: ServerUrl) -> neo4j.Auth | None:
+    if token := server.options.get("bearer_token"):
         return neo4j.bearer_auth(token)
-    if ticket := endpoint.options.get("kerberos_ticket"):
+    if ticket := server.options.get("kerberos_ticket"):
         return neo4j.kerberos_auth(ticket)
-    if endpoint.user or endpoint.password:
-        return neo4j.basic_auth(endpoint.user or "neo4j", endpoint.password)
+    if server.user or server.password:
+        return neo4j.basic_auth(server.user or "neo4j", server.password)
     return None
 
 

@@ -24,7 +24,7 @@ _LOOKUP_ROWS = 50_000
 
 class Neo4jGraph(Graph):
     def __init__(self, connection: Connection) -> None:
-        rows = connection.endpoint.number("batch", 10_000, least=1)
+        rows = connection.server.number("batch", 10_000, least=1)
         self.capabilities = Capabilities(
             rows, refuses=True, checks_endpoints=True, keeps_dangling=False, shared=True, counts=True, retypes=True
         )
@@ -50,8 +50,8 @@ class Neo4jGraph(Graph):
         ]
         return problems + clashing_labels(schema) + self._catalog().repeated_keys(schema, self._connection.rows)
 
-    def turn(self) -> AbstractContextManager[None]:
-        return self._locks.turn()
+    def lock(self) -> AbstractContextManager[None]:
+        return self._locks.lock()
 
     def find(self, label: Label, wanted: pa.Table, columns: Sequence[str] = ()) -> pa.Table:
         if set(columns) & set(END_COLUMNS):
@@ -74,7 +74,7 @@ class Neo4jGraph(Graph):
     def has_unknown_properties(self, label: Label, identities: pa.Table) -> np.ndarray:
         known = self._catalog([identities])
         others = "size([name IN keys(n) WHERE NOT name IN $known AND NOT name STARTS WITH '~'])"
-        names = [*label.types, *known.layout(label).key_names]
+        names = [*label.types, *known.storage(label).key_names]
         return reading.evaluate(self._connection, known, label, identities, others, known=names) > 0
 
     def write(self, changes: Iterable[Change]) -> pa.Table | None:

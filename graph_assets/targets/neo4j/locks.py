@@ -9,7 +9,7 @@ import neo4j
 from graph_assets.errors import LoadError
 from graph_assets.plan.schema import Kind
 from graph_assets.targets.base import Change
-from graph_assets.targets.cypher.layout import ID, LEDGER
+from graph_assets.targets.cypher.storage import ID, LEDGER
 from graph_assets.targets.neo4j.catalog import LEDGER_CONSTRAINT
 from graph_assets.targets.neo4j.connection import Connection
 from graph_assets.targets.neo4j.dialect import quoted
@@ -49,7 +49,7 @@ class Locks:
         self._ready = False
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
+    def lock(self) -> Iterator[None]:
         """Held by a transaction that does nothing else, and is rolled back."""
         holder = ExitStack()
         if not self.in_turn:
@@ -78,7 +78,7 @@ class Locks:
             # A turn ends unnoticed with its connection. The fence shows whether another one has written since.
             move = f"{_FENCE} WHERE coalesce(n.fence, '') IN $fences SET n.fence = $fences[-1] RETURN 1"
             if not transaction.run(move, fences=self._fences).values():
-                raise self._connection.endpoint.error("another run wrote while we were cut off. Run the load again.")
+                raise self._connection.server.error("another run wrote while we were cut off. Run the load again.")
 
     def _create_constraint(self) -> None:
         rule = f"{LEDGER_CONSTRAINT} IF NOT EXISTS FOR (n:{quoted(LEDGER)}) REQUIRE n.{ID} IS UNIQUE"

@@ -31,7 +31,7 @@ def look_up(
         group, parameters = wanted.take(rows), Parameters()
         if None in ends:
             continue
-        match = identified(catalog.layout(label), ends, group, parameters)
+        match = identified(catalog.storage(label), ends, group, parameters)
         query = f"{ROWS} {match} RETURN collect(i), collect({projection.expression if names else 'null'})"
         [[places, found]] = connection.rows(query, **parameters)
         yield projection.beside(group.take(pa.array(places, pa.int64())), found)
@@ -45,7 +45,7 @@ def evaluate(
     for group, ends in catalog.by_endpoint_labels(identities):
         for start in range(0, len(group) if None not in ends else 0, _PAGE_ROWS):
             rows, parameters = group[start : start + _PAGE_ROWS], Parameters(given)
-            match = identified(catalog.layout(label), ends, identities.take(rows), parameters)
+            match = identified(catalog.storage(label), ends, identities.take(rows), parameters)
             query = f"{ROWS} {match} RETURN collect(i), collect({expression})"
             [[places, found]] = connection.rows(query, **parameters)
             values[rows[places]] = found
@@ -56,9 +56,9 @@ def _having(
     connection: Connection, catalog: Catalog, label: Label, wanted: pa.Table, columns: Sequence[str]
 ) -> Iterator[pa.Table]:
     """With IN, a property that has no index costs one pass over the label, not one for each row."""
-    layout, [name] = catalog.layout(label), wanted.column_names
-    projection, of = Projection(catalog, label, [name, *columns]), layout.type_of(name)
-    condition = f"n.{layout.field(name)} IN [value IN $values | {NEO4J.written('value', of)}]"
+    storage, [name] = catalog.storage(label), wanted.column_names
+    projection, of = Projection(catalog, label, [name, *columns]), storage.type_of(name)
+    condition = f"n.{storage.field(name)} IN [value IN $values | {NEO4J.written('value', of)}]"
     query = f"MATCH {every(label, 'a', 'b')} WHERE {condition} RETURN collect({projection.expression})"
     [[found]] = connection.rows(query, values=NEO4J.to_values(wanted[name], of))
     if found:
@@ -67,9 +67,9 @@ def _having(
 
 def scan(connection: Connection, catalog: Catalog, label: Label, where: Mapping[str, str]) -> Iterator[pa.Table]:
     """One query, fetched a page at a time. Only its start can be retried."""
-    fields, layout, parameters = arrow_schema(label), catalog.layout(label), Parameters()
+    fields, storage, parameters = arrow_schema(label), catalog.storage(label), Parameters()
     projection = Projection(catalog, label, fields.names)
-    conditions = " AND ".join(f"{layout.read('n', name)} = {parameters.add(value)}" for name, value in where.items())
+    conditions = " AND ".join(f"{storage.read('n', name)} = {parameters.add(value)}" for name, value in where.items())
     query = f"MATCH {every(label, 'a', 'b')} WHERE {conditions or 'true'} RETURN {projection.expression}"
 
     def pages() -> Iterator[list[list]]:
@@ -89,4 +89,4 @@ def scan(connection: Connection, catalog: Catalog, label: Label, where: Mapping[
         try:
             page = next(rest, [])
         except Temporary as fault:
-            raise connection.endpoint.error(f"reading {label} broke off: {fault}") from None
+            raise connection.server.error(f"reading {label} broke off: {fault}") from None

@@ -9,17 +9,17 @@ from graph_assets.tables.elements import ENDS, KEY, identity
 from graph_assets.targets.base import Change
 from graph_assets.targets.cypher.catalog import Ends
 from graph_assets.targets.cypher.dialect import mapped
-from graph_assets.targets.cypher.layout import Layout
+from graph_assets.targets.cypher.storage import LabelStorage
 from graph_assets.targets.neo4j.catalog import Catalog
 from graph_assets.targets.neo4j.dialect import ROWS, Parameters, quoted
 from graph_assets.targets.remote import Refusals
 from graph_assets.targets.remote.matching import missing_endpoint
 
 
-def identified(layout: Layout, ends: Ends, rows: pa.Table, parameters: Parameters) -> str:
+def identified(storage: LabelStorage, ends: Ends, rows: pa.Table, parameters: Parameters) -> str:
     """Clauses that match row i's element as `n`, and an edge's ends as `a` and `b`."""
-    element = layout.pattern("n", rows[KEY], parameters)
-    if layout.label.kind is Kind.VERTEX:
+    element = storage.pattern("n", rows[KEY], parameters)
+    if storage.label.kind is Kind.VERTEX:
         return f"MATCH ({element})"
     return f"{_match_ends(ends, rows, parameters)} MATCH (a)-[{element}]->(b)"
 
@@ -31,57 +31,57 @@ def _match_ends(ends: Ends, rows: pa.Table, parameters: Parameters) -> str:
 
 def apply(transaction: neo4j.Transaction, catalog: Catalog, change: Change) -> Refusals:
     """Returns the edges that lack an endpoint."""
-    layout = catalog.layout(change.label)
+    storage = catalog.storage(change.label)
     if change.deletes:
-        _delete(transaction, catalog, layout, change.deletes.select(identity(change.label)))
+        _delete(transaction, catalog, storage, change.deletes.select(identity(change.label)))
     if not change.puts:
         return {}
     if change.label.kind is Kind.VERTEX:
-        _put_vertices(transaction, layout, change.puts, change.new)
+        _put_vertices(transaction, storage, change.puts, change.new)
         return {}
     refusals: Refusals = {}
     for rows, ends in catalog.by_endpoint_labels(change.puts):
         edges = change.puts if len(rows) == len(change.puts) else change.puts.take(rows)
-        if None in ends or _put_edges(transaction, layout, ends, edges, change.new) < len(edges):
+        if None in ends or _put_edges(transaction, storage, ends, edges, change.new) < len(edges):
             refusals |= {int(rows[row]): why for row, why in _missing_ends(transaction, ends, edges).items()}
     return refusals
 
 
-def _delete(transaction: neo4j.Transaction, catalog: Catalog, layout: Layout, identities: pa.Table) -> None:
+def _delete(transaction: neo4j.Transaction, catalog: Catalog, storage: LabelStorage, identities: pa.Table) -> None:
     for rows, ends in catalog.by_endpoint_labels(identities):
         if None not in ends:
             parameters = Parameters()
-            match = identified(layout, ends, identities.take(rows), parameters)
+            match = identified(storage, ends, identities.take(rows), parameters)
             transaction.run(f"{ROWS} {match} DETACH DELETE n", parameters).consume()
 
 
-def _put_vertices(transaction: neo4j.Transaction, layout: Layout, vertices: pa.Table, new: bool) -> None:
-    label, parameters = layout.label, Parameters()
-    if layout.unkeyed:
+def _put_vertices(transaction: neo4j.Transaction, storage: LabelStorage, vertices: pa.Table, new: bool) -> None:
+    label, parameters = storage.label, Parameters()
+    if storage.unkeyed:
         raise LoadError(f"the nodes of {label} have no key. Name one in the mapping, or add a uniqueness constraint.")
     # In the order of their keys, so that two writers lock shared nodes in the same order.
     vertices = vertices.sort_by(KEY)
-    put = _put("({})", layout, vertices, parameters, new)
+    put = _put("({})", storage, vertices, parameters, new)
     more = " ".join(f"SET n:{quoted(name)}" for name in label.extra_labels)
     transaction.run(f"{ROWS} {put} {more}", parameters).consume()
 
 
-def _put_edges(transaction: neo4j.Transaction, layout: Layout, ends: Ends, edges: pa.Table, new: bool) -> int:
+def _put_edges(transaction: neo4j.Transaction, storage: LabelStorage, ends: Ends, edges: pa.Table, new: bool) -> int:
     """Returns how many of them had both endpoints."""
     parameters = Parameters()
     match = _match_ends(ends, edges, parameters)
-    if not (new or layout.label.by_endpoints):
-        moved = f"MATCH (c)-[{layout.pattern('n', edges[KEY], parameters)}]->(d) WHERE c <> a OR d <> b DELETE n"
+    if not (new or storage.label.by_endpoints):
+        moved = f"MATCH (c)-[{storage.pattern('n', edges[KEY], parameters)}]->(d) WHERE c <> a OR d <> b DELETE n"
         transaction.run(f"{ROWS} {match} {moved}", parameters).consume()
-    put = _put("(a)-[{}]->(b)", layout, edges, parameters, new)
+    put = _put("(a)-[{}]->(b)", storage, edges, parameters, new)
     count = "count(*)" if new else "count(DISTINCT i)"  # MERGE finds each of the parallel edges that others made.
     return transaction.run(f"{ROWS} {match} {put} RETURN {count}", parameters).single(strict=True)[0]
 
 
-def _put(shape: str, layout: Layout, elements: pa.Table, parameters: Parameters, new: bool) -> str:
+def _put(shape: str, storage: LabelStorage, elements: pa.Table, parameters: Parameters, new: bool) -> str:
     """Clauses that store row i's element as `n`. One map is faster than setting each property."""
-    head, key = f"n:{layout.indexed_label}", layout.key_fields(elements[KEY], parameters)
-    others = layout.other_fields(elements, parameters, new=new)
+    head, key = f"n:{storage.indexed_label}", storage.key_fields(elements[KEY], parameters)
+    others = storage.other_fields(elements, parameters, new=new)
     if new:
         return "CREATE " + shape.format(f"{head} {mapped(key | others)}")
     # With +=, so that properties of which we know nothing stay.

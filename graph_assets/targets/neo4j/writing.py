@@ -117,10 +117,10 @@ class Write:
 
         last = bisect_left(range(len(rows)), True, key=fails)
         if last not in refusals:
-            raise self._connection.endpoint.error(f"a change to {self._changes[index].label} failed for no one row")
+            raise self._connection.server.error(f"a change to {self._changes[index].label} failed for no one row")
         self._refusals[index][int(rows[last])] = refusals[last]
 
     def _require_blame(self, index: int, reason: str) -> None:
         change = self._changes[index]
-        if change.blame is None:
-            raise self._connection.endpoint.error(f"an element of {change.label} was refused: {reason}")
+        if change.input_rows is None:
+            raise self._connection.server.error(f"an element of {change.label} was refused: {reason}")

@@ -4,18 +4,18 @@ A server without transactions needs a Store and a StoreTarget. The rest is here:
 rows behind a refusal, the ledger, and the journal that makes a write happen once.
 """
 
-from graph_assets.targets.remote.endpoint import Endpoint
 from graph_assets.targets.remote.sender import Refusals, Refused, Sender, Temporary
 from graph_assets.targets.remote.store import Store
 from graph_assets.targets.remote.target import CypherTarget, RemoteTarget, StoreTarget
+from graph_assets.targets.remote.url import ServerUrl
 
 __all__ = [
     "CypherTarget",
-    "Endpoint",
     "Refusals",
     "Refused",
     "RemoteTarget",
     "Sender",
+    "ServerUrl",
     "Store",
     "StoreTarget",
     "Temporary",

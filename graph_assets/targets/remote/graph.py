@@ -28,7 +28,7 @@ from graph_assets.targets.remote.store import MARKER, Store
 _log = logging.getLogger(__name__)
 
 
-class _Unblamed(LoadError):
+class _RefusedWithoutRow(LoadError):
     """The server refused an element that stands for no row."""
 
 
@@ -41,14 +41,14 @@ class StoreGraph(Graph):
         self._call = store.sender.call
         self._settled = False
         self._seen: Schema | None = None
-        self._witness: tuple[Label, pa.Table, int] | None = None  # An element we put, and the retries until then.
+        self._canary: tuple[Label, pa.Table, int] | None = None  # An element we put, and the retries until then.
 
     def schema(self) -> Schema:
         self._settle()
         return self._schema()
 
     def define(self, schema: Schema) -> None:
-        with self.turn():
+        with self.lock():
             old = self._schema()
             shrinks = any(schema.label(each.kind, each.name) is None for each in old.labels)
             with self._keeping_track(removes=shrinks):
@@ -62,7 +62,7 @@ class StoreGraph(Graph):
     def warnings(self, schema: Schema) -> list[str]:
         return self._call(partial(self.store.warnings, schema))
 
-    def claim(self, *, mark: bool) -> None:
+    def claim(self, *, leave_marker: bool) -> None:
         store, state = self.store, self._state
         markers = self._call(store.markers)
         foreign = [each for each in markers if each != f"{MARKER}{state.id}"]
@@ -73,7 +73,7 @@ class StoreGraph(Graph):
                 f" counted twice.\n  Add that folder to the target's URL, as ?state={found or 'FOLDER'}"
                 + ("" if found else ". If it is lost, the graph must be dropped and loaded again.")
             )
-        if mark and (foreign or not markers):
+        if leave_marker and (foreign or not markers):
             try:
                 for name in foreign:
                     self._call(partial(store.set_marker, name, present=False))
@@ -91,9 +91,9 @@ class StoreGraph(Graph):
         return np.concatenate([np.zeros(0, int), *known]) if len(known) == len(counts) else super().degrees(label, keys)
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
-        with self._state.turn:
-            if self._state.turn.lock_counter == 1:
+    def lock(self) -> Iterator[None]:
+        with self._state.lock:
+            if self._state.lock.lock_counter == 1:
                 self._settle()
                 self._finish_orphans()
             yield
@@ -138,20 +138,20 @@ class StoreGraph(Graph):
         # Forgotten first: if clearing is cut short, no progress speaks for rows that are gone.
         self._state.forget()
         self._call(self.store.clear)
-        self._settled, self._witness = True, None
+        self._settled, self._canary = True, None
 
     def _schema(self) -> Schema:
         known = self._state.schema()
         if known is None:
             known = self._call(self.store.schema)
-        elif self.store.declares:
+        elif self.store.has_own_schema:
             known = _reconciled(known, self._call(self.store.schema))
         self.store.known = self._seen = known
         return known
 
     def _learn(self, label: Label) -> None:
         """An edge's endpoints may have labels that another process has defined since we looked."""
-        if label.kind is Kind.EDGE and not self.store.declares:
+        if label.kind is Kind.EDGE and not self.store.has_own_schema:
             self.store.known = self._state.schema() or self._seen or self._schema()
 
     def _settle(self) -> None:
@@ -161,11 +161,11 @@ class StoreGraph(Graph):
         self._settled = True
         try:
             if self._emptied():
-                with self._state.turn:
+                with self._state.lock:
                     if self._emptied():
                         self._start_afresh()
             if self._state.entries():
-                with self._state.turn, suppress(Undecided):  # Readers may look. Writers are told in their turn.
+                with self._state.lock, suppress(Undecided):  # Readers may look. Writers are told in their turn.
                     self._finish_orphans()
         except BaseException:
             self._settled = False
@@ -186,14 +186,14 @@ class StoreGraph(Graph):
     def _finish_orphans(self) -> None:
         for entry, changes in self._state.orphans():
             for change in changes:
-                self._refuse_blind_repeat(change)
+                self._refuse_unsafe_resend(change)
             _log.info("finishing a write to %s that an earlier run began", self._name)
             self._finish(entry, changes)
 
     def _finish(self, entry: Path, changes: list[Change]) -> pa.Table | None:
         try:
             rejects = self._apply(changes)
-        except _Unblamed:
+        except _RefusedWithoutRow:
             entry.unlink()  # It would fail again, and bar the graph for good.
             raise
         entry.unlink(missing_ok=True)
@@ -209,9 +209,9 @@ class StoreGraph(Graph):
                 self._learn(change.label)
                 self._delete(change)
                 refusals = self._put(change)
-                self._check_witness(change, refusals)
+                self._check_canary(change, refusals)
                 if refusals:
-                    rejects.append(self._blamed(change, refusals))
+                    rejects.append(self._rejects_of(change, refusals))
         refused = pa.concat_tables(rejects) if rejects else None
         if refused is not None:
             ledger.append(Change(REJECTS, refused))
@@ -230,19 +230,21 @@ class StoreGraph(Graph):
         if not puts:
             return {}
 
-        shortcut, retried = self.store.shortcut(change), self.store.sender.retried
+        bulk_put, retried = self.store.bulk_put(change), self.store.sender.retried
 
         def put(rows: range, again: bool) -> Refusals | None:
             if self.store.sender.retried != retried:
-                self._refuse_blind_repeat(change, asked=False)
-            if shortcut and not again and shortcut(rows):
+                self._refuse_unsafe_resend(change, asked=False)
+            if bulk_put and not again and bulk_put(rows):
                 return None
             batch = puts.slice(rows.start, len(rows))
-            return self.store.put(replace(change, puts=batch, deletes=None, blame=None, new=change.new and not again))
+            return self.store.put(
+                replace(change, puts=batch, deletes=None, input_rows=None, new=change.new and not again)
+            )
 
         return self.store.sender.send(put, len(puts), self.store.batch_rows)
 
-    def _refuse_blind_repeat(self, change: Change, *, asked: bool = True) -> None:
+    def _refuse_unsafe_resend(self, change: Change, *, asked: bool = True) -> None:
         """An element without a key that may have arrived cannot be looked for, so only the user can tell."""
         if change.label.internal or not change.puts or self.capabilities.finds_generated_keys:
             return
@@ -257,30 +259,30 @@ class StoreGraph(Graph):
             "\n  Look for them on the server and delete those that did. Then run once with ?resend=true in the URL."
         )
 
-    def _check_witness(self, change: Change, refusals: Refusals) -> None:
+    def _check_canary(self, change: Change, refusals: Refusals) -> None:
         """A retry may have outlasted a crash of the server. See that it still has what it had taken before."""
         retried = self.store.sender.retried
-        if self._witness and not change.deletes and self._witness[2] != retried:
-            label, wanted, _ = self._witness
+        if self._canary and not change.deletes and self._canary[2] != retried:
+            label, wanted, _ = self._canary
             if not len(self.find(label, wanted)):
                 raise LoadError(
                     f"{self._name} has lost elements that it had accepted. Run a full load to restore them."
                 )
-        self._witness = None
+        self._canary = None
         names = identity(change.label)
         if change.puts and 0 not in refusals and self.store.looks_up(change.label, names):
-            self._witness = (change.label, change.puts.select(names).take([0]), retried)
+            self._canary = (change.label, change.puts.select(names).take([0]), retried)
 
-    def _blamed(self, change: Change, refusals: Refusals) -> pa.Table:
-        if change.blame is None:
-            raise _Unblamed(f"{self._name} refused an element of {change.label}: {refusals[min(refusals)][1]}")
+    def _rejects_of(self, change: Change, refusals: Refusals) -> pa.Table:
+        if change.input_rows is None:
+            raise _RefusedWithoutRow(f"{self._name} refused an element of {change.label}: {refusals[min(refusals)][1]}")
         return change.rejects(refusals)
 
     @contextmanager
     def _keeping_track(self, *, removes: bool, adds: bool = False) -> Iterator[None]:
         """Keep `State.filled` true only while an empty server would be somebody else's doing."""
         if removes:
-            self._state.filled, self._witness = False, None
+            self._state.filled, self._canary = False, None
         yield
         self._state.loading |= adds
         if (removes or adds) and not self._state.filled:
@@ -291,21 +293,21 @@ def _batches(table: pa.Table, rows: int) -> list[pa.Table]:
     return [table.slice(start, rows) for start in range(0, len(table), rows)]
 
 
-def _reconciled(known: Schema, told: Schema) -> Schema:
+def _reconciled(known: Schema, reported: Schema) -> Schema:
     """What we defined, less the labels that others have removed since, plus the labels and properties they added."""
-    gone = {(each.kind, each.name) for each in known.labels if told.label(each.kind, each.name) is None}
+    gone = {(each.kind, each.name) for each in known.labels if reported.label(each.kind, each.name) is None}
     if known.labels and len(gone) == len(known.labels):
-        return told
+        return reported
     schema = replace(
         known,
         labels=tuple(each for each in known.labels if (each.kind, each.name) not in gone),
         indexes=tuple(each for each in known.indexes if (each.kind, each.label) not in gone),
     )
-    for label in told.labels:
+    for label in reported.labels:
         if ours := known.label(label.kind, label.name):
             added = [each for each in label.properties if each.name not in ours.types]
             label = replace(ours, properties=(*ours.properties, *added))
         schema = schema.with_label(label)
     # Property keys stay as we know them: a server may also list those that we made only for a label's sake.
-    foreign = [each for each in told.indexes if known.label(each.kind, each.label) is None]
+    foreign = [each for each in reported.indexes if known.label(each.kind, each.label) is None]
     return replace(schema, indexes=(*schema.indexes, *foreign))

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from graph_assets.errors import LoadError
 from graph_assets.plan.schema import Label, Scalar, Type
-from graph_assets.tables.elements import arrow_type, whole
+from graph_assets.tables.elements import arrow_type, as_array
 
 Values = list[Any]
 _INT64_MAX = 2**63 - 1
@@ -17,7 +17,7 @@ _INT64_MAX = 2**63 - 1
 
 def to_values(column: pa.Array | pa.ChunkedArray, scalars: Callable[[pa.Array], Values]) -> Values:
     """A value or a list for each row. `scalars` converts all single values at once."""
-    column = whole(column)
+    column = as_array(column)
     if not pa.types.is_list(column.type):
         return scalars(column)
     items = iter(scalars(column.flatten()))

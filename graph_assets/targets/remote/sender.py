@@ -11,7 +11,7 @@ from typing import TypeVar
 import tenacity
 
 from graph_assets.tables.ledger import Cause
-from graph_assets.targets.remote.endpoint import Endpoint
+from graph_assets.targets.remote.url import ServerUrl
 
 _log = logging.getLogger(__name__)
 _Item = TypeVar("_Item")
@@ -41,11 +41,11 @@ class Refused(Exception):
 class Sender:
     OPTIONS = ("concurrency", "retries", "retry_wait")
 
-    def __init__(self, endpoint: Endpoint, *, concurrency: int = 4) -> None:
-        self._endpoint = endpoint
-        self.concurrency = endpoint.number("concurrency", concurrency, least=1)
-        self._retries = endpoint.number("retries", 9)
-        self._wait = endpoint.number("retry_wait", 0.25)
+    def __init__(self, server: ServerUrl, *, concurrency: int = 4) -> None:
+        self._server = server
+        self.concurrency = server.number("concurrency", concurrency, least=1)
+        self._retries = server.number("retries", 9)
+        self._wait = server.number("retry_wait", 0.25)
         self._throttle = _Throttle(self.concurrency)
         self.retried = 0  # Grows with each retry.
 
@@ -93,7 +93,7 @@ class Sender:
                 if len(batch) > 1:
                     return [batch[: len(batch) // 2], batch[len(batch) // 2 :]]
                 refused = {0: (refusal.cause, str(refusal))}
-            refusals.update({batch[row]: (cause, self._endpoint.redact(why)) for row, (cause, why) in refused.items()})
+            refusals.update({batch[row]: (cause, self._server.redact(why)) for row, (cause, why) in refused.items()})
             return []
 
         batches = [range(rows)[start : start + batch_rows] for start in range(0, rows, batch_rows)]
@@ -118,11 +118,11 @@ class Sender:
         try:
             return retrying(request)
         except Temporary as fault:
-            raise self._endpoint.error(f"{fault} (gave up after {self._retries} retries)") from None
+            raise self._server.error(f"{fault} (gave up after {self._retries} retries)") from None
 
     def _announce(self, state: tenacity.RetryCallState) -> None:
         self.retried += 1
-        fault = self._endpoint.error(str(state.outcome and state.outcome.exception()))
+        fault = self._server.error(str(state.outcome and state.outcome.exception()))
         _log.warning("%s; trying again in %.1f s", fault, state.upcoming_sleep)
 
 

@@ -19,7 +19,7 @@ from graph_assets.tables.elements import arrow_schema, conform
 from graph_assets.targets import target_at
 from graph_assets.targets.base import Change
 
-_TABLES = ("puts", "deletes", "blame")
+_TABLES = {"puts": "puts", "deletes": "deletes", "input_rows": "blame"}  # Fields of a Change, and their columns.
 
 
 class State:
@@ -27,7 +27,7 @@ class State:
 
     def __init__(self, folder: Path) -> None:
         self.ledger = target_at(str(folder / "ledger"))
-        self.turn = filelock.FileLock(folder / "turn.lock")
+        self.lock = filelock.FileLock(folder / "turn.lock")
         self.loading = False  # This process has put elements since the state was last forgotten.
         self.folder = folder
         self._schema = folder / "schema.json"
@@ -123,7 +123,7 @@ def _owner(entry: Path) -> Iterator[None]:
 
 
 def _to_row(change: Change) -> dict[str, Any]:
-    tables = {name: getattr(change, name) for name in _TABLES}
+    tables = {column: getattr(change, name) for name, column in _TABLES.items()}
     return {
         "label": formats.to_json(change.label),
         # Without `new`: a change that is sent again may find its own elements.
@@ -133,7 +133,7 @@ def _to_row(change: Change) -> dict[str, Any]:
 
 
 def _from_row(row: Mapping[str, Any]) -> Change:
-    tables = {name: _from_bytes(row[name]) for name in _TABLES if row[name] is not None}
+    tables = {name: _from_bytes(row[column]) for name, column in _TABLES.items() if row[column] is not None}
     check = json.loads(row["flags"])["check_endpoints"]
     return Change(formats.from_json(Label, row["label"]), **tables, check_endpoints=check)
 

@@ -18,7 +18,7 @@ MARKER = "graph_assets_state_"  # Starts the name of a marker. Its state folder'
 class Store(ABC):
     """A connection that holds users' elements and nothing of the ledger. It outlives a restart of the server.
 
-    Raise Temporary for a fault that may pass, and `Endpoint.error` for any other. Every method but `scan` is then
+    Raise Temporary for a fault that may pass, and `ServerUrl.error` for any other. Every method but `scan` is then
     called again as a whole, so it must be harmless to repeat. `look_up`, `put` and `delete` run in several threads.
     """
 
@@ -27,8 +27,8 @@ class Store(ABC):
     batch_rows: int  # For `put` and `delete`.
     lookup_rows: int
     resends = False  # The user has allowed a write to be repeated, though its elements cannot be found again.
-    known = Schema()  # Set for you: the schema as last read or defined. Without `declares` it is always current.
-    declares = True  # The server keeps a schema of its own, so `schema` is cheap and has even the empty labels.
+    known = Schema()  # Set for you: the schema as last read or defined. Without `has_own_schema` it is always current.
+    has_own_schema = True  # The server keeps a schema of its own, so `schema` is cheap and has even the empty labels.
 
     @abstractmethod
     def schema(self) -> Schema:
@@ -66,7 +66,7 @@ class Store(ABC):
         `change.new` is false whenever one of the rows may have been sent before.
         """
 
-    def shortcut(self, change: Change) -> Callable[[range], bool] | None:
+    def bulk_put(self, change: Change) -> Callable[[range], bool] | None:
         """A cheaper way to store batches of a whole change, prepared for all at once. False leaves one to `put`."""
         return None
 
@@ -90,7 +90,7 @@ class Store(ABC):
         return None
 
     def has_unknown_properties(self, label: Label, identities: pa.Table) -> np.ndarray:
-        """`Graph.has_unknown_properties` for one batch. A server that `declares` has none."""
+        """`Graph.has_unknown_properties` for one batch. A server that `has_own_schema` has none."""
         return np.zeros(len(identities), bool)
 
     def is_empty(self, schema: Schema) -> bool:

@@ -15,11 +15,11 @@ from graph_assets.errors import ConfigError, LoadError, Problem, did_you_mean
 from graph_assets.plan.plan import Address
 from graph_assets.tables.answer import Answer
 from graph_assets.targets.base import Target
-from graph_assets.targets.remote.endpoint import Endpoint
 from graph_assets.targets.remote.graph import StoreGraph
 from graph_assets.targets.remote.sender import Refused, Sender, Temporary
 from graph_assets.targets.remote.state import State
 from graph_assets.targets.remote.store import Store
+from graph_assets.targets.remote.url import ServerUrl
 
 _COMMON_OPTIONS = ("user", "username", "password", "state", "timeout", "batch", *Sender.OPTIONS)
 
@@ -31,19 +31,19 @@ class RemoteTarget(Target):
     several_hosts: ClassVar[bool] = False  # Its URL may list them, with commas.
 
     def __init__(self, address: Address) -> None:
-        self.endpoint = Endpoint.parse(address, port=self.default_port, known=(*_COMMON_OPTIONS, *self.options))
-        if (scheme := self.endpoint.scheme) not in self.schemes:
+        self.server = ServerUrl.parse(address, port=self.default_port, known=(*_COMMON_OPTIONS, *self.options))
+        if (scheme := self.server.scheme) not in self.schemes:
             raise ConfigError(Problem("target", f"{scheme!r} is no known scheme", did_you_mean(scheme, self.schemes)))
-        if len(self.endpoint.hosts) > 1 and not self.several_hosts:
+        if len(self.server.hosts) > 1 and not self.several_hosts:
             raise ConfigError(Problem("target", f"a {scheme} URL names one host"))
 
     @property
     def name(self) -> str:
-        return self.endpoint.name
+        return self.server.name
 
     @property
     def folder(self) -> Path:
-        if given := self.endpoint.options.get("state"):
+        if given := self.server.options.get("state"):
             return Path(given).expanduser().absolute()
         place = self.name.partition("://")[2]  # Turning on TLS does not make it another graph.
         readable = re.sub(r"[^\w.]+", "-", place)[:80]
@@ -70,7 +70,7 @@ class StoreTarget(RemoteTarget):
         try:
             store = self.connect()
         except Temporary as fault:
-            raise self.endpoint.error(str(fault)) from None
+            raise self.server.error(str(fault)) from None
         weakref.finalize(self, store.close)
         return store
 
@@ -83,7 +83,7 @@ class StoreTarget(RemoteTarget):
         try:
             yield StoreGraph(self.name, self._store, self._state)
         except (Refused, Temporary) as fault:
-            raise self.endpoint.error(str(fault)) from None
+            raise self.server.error(str(fault)) from None
         except PermissionError as error:
             if not Path(error.filename or "").is_relative_to(self.folder):
                 raise

@@ -15,15 +15,15 @@ class UltipaTarget(StoreTarget):
 
     def __init__(self, address: Address) -> None:
         super().__init__(address)
-        self.graphset = self.endpoint.path or "default"
+        self.graphset = self.server.path or "default"
         if not re.fullmatch(r"[A-Za-z]\w{1,63}", self.graphset, re.ASCII):
             fix = "It has 2 to 64 letters, digits or underscores, and starts with a letter."
             raise ConfigError(Problem("target", f"{self.graphset!r} is no name of a graphset", fix))
-        if self.endpoint.options.get("create", "true") not in ("true", "false"):
+        if self.server.options.get("create", "true") not in ("true", "false"):
             raise ConfigError(Problem("target", "the option 'create' must be true or false"))
 
     def connect(self) -> Store:
         import_driver("ultipa", "ultipa")
         from graph_assets.targets.ultipa.store import UltipaStore
 
-        return UltipaStore(self.endpoint, self.graphset)
+        return UltipaStore(self.server, self.graphset)

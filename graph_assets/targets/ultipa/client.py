@@ -16,7 +16,7 @@ from ultipa.proto import ultipa_pb2 as pb
 from ultipa.proto import ultipa_pb2_grpc as services
 
 from graph_assets.errors import ConfigError, Problem
-from graph_assets.targets.remote import Endpoint, Refused, Temporary
+from graph_assets.targets.remote import Refused, ServerUrl, Temporary
 
 GLOBAL = "global"  # The name under which a cluster keeps the list of graphsets.
 
@@ -41,16 +41,16 @@ def quoted(name: str) -> str:
 class Client:
     """Raises Temporary, Refused, or the endpoint's error."""
 
-    def __init__(self, endpoint: Endpoint, graphset: str) -> None:
-        if not (endpoint.user and endpoint.password and endpoint.user.isascii() and endpoint.user.isprintable()):
+    def __init__(self, server: ServerUrl, graphset: str) -> None:
+        if not (server.user and server.password and server.user.isascii() and server.user.isprintable()):
             fix = "Write the target as ultipa://user:password@host:port/graphset."
             raise ConfigError(Problem("target", "an Ultipa server needs a user, in ASCII, and a password", fix))
         self.graphset = graphset
-        self._endpoint = endpoint
-        self._timeout = endpoint.number("timeout", 600.0, least=1)
-        self._certificate = _read(endpoint.options.get("ca_file"))
-        digest = hashlib.md5(endpoint.password.encode(), usedforsecurity=False).hexdigest().upper()
-        self._login = (("user", endpoint.user), ("password", digest), ("tz", "UTC"))
+        self._server = server
+        self._timeout = server.number("timeout", 600.0, least=1)
+        self._certificate = _read(server.options.get("ca_file"))
+        digest = hashlib.md5(server.password.encode(), usedforsecurity=False).hexdigest().upper()
+        self._login = (("user", server.user), ("password", digest), ("tz", "UTC"))
         self._channels: dict[str, grpc.Channel] = {}
         self._leaders: dict[str, grpc.Channel] = {}
         self._lock = threading.Lock()
@@ -97,7 +97,7 @@ class Client:
             self._leaders.pop(graph, None)
             raise Temporary(f"the leader is changing: {status.msg}")
         if status.error_code != pb.SUCCESS:
-            raise self._endpoint.error(status.msg or f"the server answered with the code {status.error_code}")
+            raise self._server.error(status.msg or f"the server answered with the code {status.error_code}")
 
     @contextmanager
     def _faults(self, graph: str, *, rows: bool = False) -> Iterator[None]:
@@ -112,7 +112,7 @@ class Client:
                 raise Refused(details) from None
             if code is grpc.StatusCode.UNIMPLEMENTED:
                 details = f"this is no Ultipa server of version 4 ({details})"
-            raise self._endpoint.error(details) from None
+            raise self._server.error(details) from None
 
     def _leader(self, graph: str) -> grpc.Channel:
         with self._lock:
@@ -121,7 +121,7 @@ class Client:
             return leader
 
     def _find_leader(self, graph: str) -> grpc.Channel:
-        hosts = [f"{host}:{port}" for host, port in self._endpoint.hosts]
+        hosts = [f"{host}:{port}" for host, port in self._server.hosts]
         fault = "no server is the leader"
         for host in hosts:  # Grows by the hosts that we are sent on to.
             channel = self._channel(host)
@@ -147,7 +147,7 @@ class Client:
             ]
             if self._certificate:  # Ultipa's own certificates are all made out to this name.
                 options += [("grpc.ssl_target_name_override", "ultipa"), ("grpc.default_authority", "ultipa")]
-            if self._certificate or self._endpoint.scheme.endswith("+tls"):
+            if self._certificate or self._server.scheme.endswith("+tls"):
                 credentials = grpc.ssl_channel_credentials(self._certificate)
                 self._channels[host] = grpc.secure_channel(f"dns:///{host}", credentials, options)
             else:

@@ -12,7 +12,7 @@ from graph_assets.plan.schema import TEXT, Kind, Label, Schema
 from graph_assets.tables.elements import ALIAS, END_COLUMNS, ENDS, KEY, arrow_schema, conform, identity
 from graph_assets.tables.ledger import Cause
 from graph_assets.targets.base import Capabilities, Change
-from graph_assets.targets.remote import Endpoint, Refusals, Refused, Sender, Store
+from graph_assets.targets.remote import Refusals, Refused, Sender, ServerUrl, Store
 from graph_assets.targets.remote.store import MARKER
 from graph_assets.targets.ultipa import catalog
 from graph_assets.targets.ultipa.catalog import DEFAULT, WORDS, Catalog, ServerSchema
@@ -37,13 +37,13 @@ class UltipaStore(Store):
     capabilities = Capabilities(chunk_rows=100_000, refuses=True, keeps_dangling=False, shared=True)
     lookup_rows = 2_000
 
-    def __init__(self, endpoint: Endpoint, graphset: str) -> None:
-        self.sender = Sender(endpoint)
-        self.batch_rows = endpoint.number("batch", 10_000, least=1)
-        self._packet_bytes = endpoint.number("packet_bytes", 4 << 20, least=1)
-        self._endpoint = endpoint
-        self._client = Client(endpoint, graphset)
-        self._catalog = Catalog(self._client, may_create=endpoint.options.get("create") != "false")
+    def __init__(self, server: ServerUrl, graphset: str) -> None:
+        self.sender = Sender(server)
+        self.batch_rows = server.number("batch", 10_000, least=1)
+        self._packet_bytes = server.number("packet_bytes", 4 << 20, least=1)
+        self._server = server
+        self._client = Client(server, graphset)
+        self._catalog = Catalog(self._client, may_create=server.options.get("create") != "false")
 
     def schema(self) -> Schema:
         labels = (each.label for each in self._catalog.read().values() if not each.label.name.startswith(MARKER))
@@ -87,7 +87,7 @@ class UltipaStore(Store):
     def put(self, change: Change) -> Refusals:
         label, puts, known = change.label, change.puts, self._catalog.get(change.label)
         if known is None or puts is None:
-            raise self._endpoint.error(f"the schema of {label} was dropped during the load")
+            raise self._server.error(f"the schema of {label} was dropped during the load")
         refusals: Refusals = {}
         headers, cells = _values(known, label, puts, refusals)
         keys = self._node_keys(label, puts) if label.kind is Kind.VERTEX else self._edge_keys(label, puts)
@@ -203,7 +203,7 @@ class UltipaStore(Store):
             for entities in _entities(self._client.run(_find(Kind.VERTEX, wanted, values=False))):
                 nodes |= {row.uuid: row for row in entities.entity_rows}
         if len(nodes) < len(uuids):
-            raise self._endpoint.error("nodes were deleted while their edges were being read")
+            raise self._server.error("nodes were deleted while their edges were being read")
         prefixes = self._prefixes(node.schema_name for node in nodes.values())
         columns = {}
         for (label_column, key_column), end in zip(ENDS, ends, strict=True):

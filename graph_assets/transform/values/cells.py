@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graph_assets.tables.chunk import MIXED, Json
-from graph_assets.tables.elements import mask, whole
+from graph_assets.tables.elements import as_array, mask
 
 BLANKS = "".join(map(chr, range(33)))  # What Java's `trim` removes.
 
@@ -24,7 +24,7 @@ class Converted(NamedTuple):
 
 def plain(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
     """The same cells in one array, and in the usual one of Arrow's layouts for their kind of value."""
-    cells = whole(cells)
+    cells = as_array(cells)
     of, types = cells.type, pa.types
     if types.is_dictionary(of):
         return plain(cells.dictionary).take(cells.indices)

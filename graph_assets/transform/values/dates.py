@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_assets.plan.spelling import TimeSpelling
+from graph_assets.plan.value_format import TimeFormat
 from graph_assets.tables.elements import mask
 from graph_assets.transform.values.cells import raw_bytes
 from graph_assets.transform.values.patterns import (
@@ -36,17 +36,17 @@ _NAMES = {name[:3].upper(): number for names in (MONTHS, WEEKDAYS) for number, n
 _NAMES |= {"AM": 0, "PM": 1, "AD": 1, "Z": 0} | {name: hours * 3600 for name, hours in ZONE_NAMES.items()}
 
 
-def read_dates(texts: pa.Array, spelling: TimeSpelling, *, instants: bool) -> pa.Array:
+def read_dates(texts: pa.Array, value_format: TimeFormat, *, instants: bool) -> pa.Array:
     """Microseconds since 1970, by the first pattern that fits. Without `instants`, zones are ignored."""
-    if (clocks := _iso_clocks(texts, spelling)) is not None:
-        times, read = instants_of(clocks, spelling.zone if instants else "UTC")
+    if (clocks := _iso_clocks(texts, value_format)) is not None:
+        times, read = instants_of(clocks, value_format.zone if instants else "UTC")
         return pa.array(times, mask=~(read & mask(texts.is_valid())))
-    patterns = [parse_pattern(pattern) for pattern in spelling.patterns]
+    patterns = [parse_pattern(pattern) for pattern in value_format.patterns]
     times, read = np.zeros(len(texts), np.int64), np.zeros(len(texts), bool)
     for shape, rows in _by_shape(texts) if patterns else ():
         for spans in filter(None, (locate(parts, shape) for parts in patterns)):
             data, _ = raw_bytes(texts if len(rows) == len(texts) else texts.take(rows))
-            reading = _Reading(data.reshape(len(rows), -1), shape, spans, spelling)
+            reading = _Reading(data.reshape(len(rows), -1), shape, spans, value_format)
             where = slice(None) if len(rows) == len(texts) else rows
             times[where] = reading.instants() if instants else reading.clocks()
             read[where] = reading.valid
@@ -55,9 +55,9 @@ def read_dates(texts: pa.Array, spelling: TimeSpelling, *, instants: bool) -> pa
     return pa.array(times, mask=None if read.all() else ~read)
 
 
-def _iso_clocks(texts: pa.Array, spelling: TimeSpelling) -> np.ndarray | None:
+def _iso_clocks(texts: pa.Array, value_format: TimeFormat) -> np.ndarray | None:
     """Arrow's own reading, which is five times as fast, where every text follows a first pattern that it knows."""
-    shape = _ISO_SHAPES.get(spelling.patterns[0].partition("[")[0]) if spelling.patterns else None
+    shape = _ISO_SHAPES.get(value_format.patterns[0].partition("[")[0]) if value_format.patterns else None
     data, _ = raw_bytes(texts)
     if not shape or len(data) != len(shape) * (len(texts) - texts.null_count):
         return None
@@ -100,8 +100,8 @@ def _month_starts() -> np.ndarray:
 class _Reading:
     """The fields of texts of one shape. `valid` narrows as they are put together."""
 
-    def __init__(self, data: np.ndarray, shape: str, spans: list[Span], spelling: TimeSpelling) -> None:
-        self.data, self.spelling = data, spelling
+    def __init__(self, data: np.ndarray, shape: str, spans: list[Span], value_format: TimeFormat) -> None:
+        self.data, self.value_format = data, value_format
         self.valid = np.ones(len(data), bool)
         self.fields: dict[str, np.ndarray] = {}
         self.zones: np.ndarray | None = None
@@ -138,7 +138,7 @@ class _Reading:
         return number
 
     def _year(self, two_digits: np.ndarray, part: Part) -> np.ndarray:
-        start = self.spelling.century_start
+        start = self.value_format.century_start
         if start is None and len(part.text) != 2:
             return two_digits
         start = date.today().year - 80 if start is None else start
@@ -195,7 +195,7 @@ class _Reading:
         times = self.clocks()
         if "Z" in self.fields:
             return times - self.fields["Z"] * np.int64(SECOND)
-        zones: list[tuple[str, slice | np.ndarray]] = [(self.spelling.zone, slice(None))]
+        zones: list[tuple[str, slice | np.ndarray]] = [(self.value_format.zone, slice(None))]
         if self.zones is not None:
             zones = [(name.decode(), self.zones == name) for name in np.unique(self.zones)]
         for zone, rows in zones:

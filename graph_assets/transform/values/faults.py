@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from graph_assets.plan.schema import Scalar, Type
-from graph_assets.plan.spelling import Spelling, TimeSpelling
+from graph_assets.plan.value_format import TimeFormat, ValueFormat
 from graph_assets.tables.elements import arrow_type, mask
 from graph_assets.transform.values.cells import BLANKS
 from graph_assets.transform.values.dates import read_dates
@@ -27,18 +27,18 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 60 else f"{text[:57]}...")
 
 
-def explain(texts: list[str], to: Type, spelling: Spelling, *, typed: bool = False) -> list[str]:
+def explain(texts: list[str], to: Type, value_format: ValueFormat, *, typed: bool = False) -> list[str]:
     """A message for each text that does not convert. `typed`: they are the texts of cells that were no strings."""
     distinct = list(dict.fromkeys(texts))
     bare = [text.strip(BLANKS) for text in distinct]
     if to.scalar in TIMES:
-        reasons = _time_reasons(bare, to, spelling.times, typed)
+        reasons = _time_reasons(bare, to, value_format.times, typed)
     elif to.scalar is Scalar.DATE:
-        reasons = _day_reasons(bare, spelling.times, typed)
+        reasons = _day_reasons(bare, value_format.times, typed)
     elif to.scalar in _NUMBERS:
-        reasons = [_number_reason(text, to, "." if typed else spelling.decimal_mark) for text in bare]
+        reasons = [_number_reason(text, to, "." if typed else value_format.decimal_mark) for text in bare]
     else:
-        reasons = [f"is not {_expected(to, spelling, typed)}"] * len(bare)
+        reasons = [f"is not {_expected(to, value_format, typed)}"] * len(bare)
     messages = {}
     for text, word, reason in zip(distinct, bare, reasons, strict=True):
         hint = "; if it stands for no value, make it one of the mapping's null values"
@@ -46,8 +46,8 @@ def explain(texts: list[str], to: Type, spelling: Spelling, *, typed: bool = Fal
     return [messages[text] for text in texts]
 
 
-def _expected(to: Type, spelling: Spelling, typed: bool) -> str:
-    words = f"{', '.join(spelling.true_words)}, or {', '.join(spelling.false_words)}"
+def _expected(to: Type, value_format: ValueFormat, typed: bool) -> str:
+    words = f"{', '.join(value_format.true_words)}, or {', '.join(value_format.false_words)}"
     return {
         Scalar.TEXT: "text: its bytes are not UTF-8",
         Scalar.BOOLEAN: "a boolean or text" if typed else f"a boolean ({words})",
@@ -79,51 +79,57 @@ def _number_reason(text: str, to: Type, mark: str) -> str:
     return expected
 
 
-def _time_reasons(texts: list[str], to: Type, spelling: TimeSpelling, typed: bool) -> list[str]:
+def _time_reasons(texts: list[str], to: Type, value_format: TimeFormat, typed: bool) -> list[str]:
     cells = pa.array(texts, pa.string())
-    clocks = mask(read_dates(cells, spelling, instants=False).is_valid())
-    exist = mask(read_dates(cells, spelling, instants=to.scalar is Scalar.INSTANT).is_valid())
-    first, last = np.array(time_range(arrow_type(to), spelling), "datetime64[us]").astype("datetime64[D]")
+    clocks = mask(read_dates(cells, value_format, instants=False).is_valid())
+    exist = mask(read_dates(cells, value_format, instants=to.scalar is Scalar.INSTANT).is_valid())
+    first, last = np.array(time_range(arrow_type(to), value_format), "datetime64[us]").astype("datetime64[D]")
     outside = f"is outside the range of {to}, {first} to {last}"
-    epochs = to.scalar is Scalar.INSTANT and (typed or spelling.epoch_text)
+    epochs = to.scalar is Scalar.INSTANT and (typed or value_format.epoch_text)
     by_shape: dict[str, str] = {}
     reasons = []
     for text, is_clock, exists in zip(texts, clocks, exist, strict=True):
         if is_clock:
-            reasons.append(outside if exists else f"never occurs in the time zone {spelling.zone}; check the time zone")
+            reasons.append(
+                outside if exists else f"never occurs in the time zone {value_format.zone}; check the time zone"
+            )
         elif epochs and re.fullmatch(NUMBER, text):
-            reasons.append(f"as an epoch number ({spelling.epoch_unit}) {outside}, or finer than a microsecond")
+            reasons.append(f"as an epoch number ({value_format.epoch_unit}) {outside}, or finer than a microsecond")
         elif re.search(r":[0-9]{2}\.[0-9]{6}0*[1-9]", text):
             reasons.append("is finer than a microsecond")
         else:
             shape = re.sub("[0-9]", "0", text)
             if shape not in by_shape:
-                by_shape[shape] = _mismatch(text, spelling, guess=len(by_shape) < _GUESSES)
+                by_shape[shape] = _mismatch(text, value_format, guess=len(by_shape) < _GUESSES)
             reasons.append(by_shape[shape])
     return reasons
 
 
-def _day_reasons(texts: list[str], spelling: TimeSpelling, typed: bool) -> list[str]:
-    clocks = mask(read_dates(pa.array(texts, pa.string()), spelling, instants=False).is_valid())
-    others = _time_reasons(texts, Type(Scalar.DATETIME), spelling, typed)
+def _day_reasons(texts: list[str], value_format: TimeFormat, typed: bool) -> list[str]:
+    clocks = mask(read_dates(pa.array(texts, pa.string()), value_format, instants=False).is_valid())
+    others = _time_reasons(texts, Type(Scalar.DATETIME), value_format, typed)
     return [
         "has a time of day, which a date would lose; make it a datetime or an instant"
-        if is_clock or (spelling.epoch_text and re.fullmatch(NUMBER, text))
+        if is_clock or (value_format.epoch_text and re.fullmatch(NUMBER, text))
         else other
         for text, is_clock, other in zip(texts, clocks, others, strict=True)
     ]
 
 
-def _mismatch(text: str, spelling: TimeSpelling, *, guess: bool) -> str:
-    own = [pattern for pattern in spelling.patterns if locate(parse_pattern(pattern), text)]
-    shown = " or ".join(own[:1] or spelling.patterns[:3]) + (" or the like" if len(spelling.patterns) > 3 else "")
+def _mismatch(text: str, value_format: TimeFormat, *, guess: bool) -> str:
+    own = [pattern for pattern in value_format.patterns if locate(parse_pattern(pattern), text)]
+    shown = " or ".join(own[:1] or value_format.patterns[:3]) + (
+        " or the like" if len(value_format.patterns) > 3 else ""
+    )
     reason = f"is not a date of the format {shown}" if shown else "is not an epoch number"
     if own:
         reason += ": there is no such day or time"
     fitting = [pattern for pattern in _COMMON_PATTERNS if guess and locate(parse_pattern(pattern), text)]
     cell = pa.array([text])
     fitting = [
-        each for each in fitting if read_dates(cell, replace(spelling, patterns=(each,)), instants=False)[0].is_valid
+        each
+        for each in fitting
+        if read_dates(cell, replace(value_format, patterns=(each,)), instants=False)[0].is_valid
     ]
     if fitting:
         return f"{reason}; to read it, set the date format (date_format) to {' or '.join(fitting[:2])}"

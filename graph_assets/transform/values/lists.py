@@ -11,7 +11,7 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_assets.plan.spelling import ListSpelling, Spelling
+from graph_assets.plan.value_format import ListFormat, ValueFormat
 from graph_assets.tables.chunk import MIXED, Json
 from graph_assets.tables.elements import mask
 from graph_assets.transform.values.cells import (
@@ -39,20 +39,23 @@ _PYTHON_STRING = r"""(?:'(?:[^'\\\n]|\\['\\nrtxuU])*+'|"(?:[^"\\\n]|\\[\\nrtxuU]
 _PYTHON_STRINGS = re.compile(rf"\[{_PYTHON_STRING}(?:, ?{_PYTHON_STRING})*+\]")
 
 
-def split_list(cells: pa.Array, spelling: Spelling) -> Converted:
+def split_list(cells: pa.Array, value_format: ValueFormat) -> Converted:
     """A list of unconverted elements for each cell. A single value that is not text is a list of one."""
-    return split(plain(cells), spelling, trim=False, empty_is_null=spelling.lists.empty_is_null)
+    return split(plain(cells), value_format, trim=False, empty_is_null=value_format.lists.empty_is_null)
 
 
-def split(cells: pa.Array, spelling: Spelling, *, trim: bool, empty_is_null: bool) -> Converted:
+def split(cells: pa.Array, value_format: ValueFormat, *, trim: bool, empty_is_null: bool) -> Converted:
     """The options concern only elements that are cut out of text."""
 
     def from_text(texts: pa.Array) -> pa.Array:
-        if spelling.lists.start or spelling.lists.end:
-            return _split_text(texts, spelling.lists, trim, empty_is_null)
-        arrays = _printed_arrays(texts, spelling)
+        if value_format.lists.start or value_format.lists.end:
+            return _split_text(texts, value_format.lists, trim, empty_is_null)
+        arrays = _printed_arrays(texts, value_format)
         return patch(
-            arrays, unread(texts, arrays), texts, lambda rest: _split_text(rest, spelling.lists, trim, empty_is_null)
+            arrays,
+            unread(texts, arrays),
+            texts,
+            lambda rest: _split_text(rest, value_format.lists, trim, empty_is_null),
         )
 
     def from_strings(strings: pa.Array) -> pa.Array:
@@ -69,20 +72,20 @@ def split(cells: pa.Array, spelling: Spelling, *, trim: bool, empty_is_null: boo
         lists = patch(lists, of_kind(cells, Json.STRING), cells, from_strings)
         lists = patch(lists, of_kind(cells, Json.ARRAY), cells, _split_arrays)
     rows = np.flatnonzero(unread(cells, lists))
-    example = f"{spelling.lists.start}a{spelling.lists.delimiter}b{spelling.lists.end}"
-    texts = as_text(cells.take(rows), Spelling()).to_pylist()
+    example = f"{value_format.lists.start}a{value_format.lists.delimiter}b{value_format.lists.end}"
+    texts = as_text(cells.take(rows), ValueFormat()).to_pylist()
     faults = [f"{quoted(text or str(cells.type))} is not a list, which is written like {example}" for text in texts]
     return Converted(lists, dict(zip(rows.tolist(), faults, strict=True)))
 
 
-def _printed_arrays(texts: pa.Array, spelling: Spelling) -> pa.Array:
+def _printed_arrays(texts: pa.Array, value_format: ValueFormat) -> pa.Array:
     """The elements of texts that are JSON arrays, or lists of strings as pandas writes them. Null for others."""
     lists = pa.nulls(len(texts), pa.list_(pa.string()))
     if not (raw_bytes(texts)[0] == ord("[")).any():
         return lists
     numeric = mask(pc.match_substring_regex(texts, _NUMBER_ARRAY))
-    if spelling.decimal_mark != ",":  # Or else [1,5] is a list of one number.
-        commas = replace(spelling.lists, delimiter=",")
+    if value_format.decimal_mark != ",":  # Or else [1,5] is a list of one number.
+        commas = replace(value_format.lists, delimiter=",")
         lists = patch(lists, numeric, texts, lambda rest: _split_text(rest, commas, True, False))
     others = ~numeric & mask(pc.match_substring_regex(only(texts, ~numeric), _OTHER_ARRAY))
     return patch(lists, others, texts, lambda rest: each_distinct(rest, _array_elements, lists.type))
@@ -98,21 +101,21 @@ def _array_elements(text: str) -> list[str | None] | None:
         return None
 
 
-def _split_text(texts: pa.Array, spelling: ListSpelling, trim: bool, empty_is_null: bool) -> pa.Array:
-    inside = _inside(texts, spelling)
-    lists = pc.split_pattern(inside, spelling.delimiter)
+def _split_text(texts: pa.Array, value_format: ListFormat, trim: bool, empty_is_null: bool) -> pa.Array:
+    inside = _inside(texts, value_format)
+    lists = pc.split_pattern(inside, value_format.delimiter)
     elements = lists.flatten()
-    bare, ignored = trimmed(elements), pa.array(spelling.ignored, pa.string())
+    bare, ignored = trimmed(elements), pa.array(value_format.ignored, pa.string())
     dropped = mask(pc.or_(pc.is_in(elements, ignored), pc.is_in(bare, ignored)))
     dropped |= mask(pc.equal(trimmed(inside), ""))[parents(lists)]
     elements = bare if trim else elements
     return regroup(lists, only(elements, pc.not_equal(bare, "")) if empty_is_null else elements, ~dropped)
 
 
-def _inside(texts: pa.Array, spelling: ListSpelling) -> pa.Array:
+def _inside(texts: pa.Array, value_format: ListFormat) -> pa.Array:
     """What stands between the start and end symbols. Null where they are required and missing."""
-    required = bool(spelling.start or spelling.end)
-    start, end = (spelling.start, spelling.end) if required else "[]"
+    required = bool(value_format.start or value_format.end)
+    start, end = (value_format.start, value_format.end) if required else "[]"
     bare = trimmed(texts) if start + end == (start + end).strip() else texts
     wrapped = mask(pc.starts_with(bare, start)) & mask(pc.ends_with(bare, end))
     wrapped &= mask(pc.greater_equal(pc.binary_length(bare), len((start + end).encode())))
@@ -164,7 +167,7 @@ def as_vectors(lists: pa.Array, dimensions: int, faults: dict[int, str]) -> pa.A
 def as_sets(lists: pa.Array) -> pa.Array:
     """Without nulls, and with only the first of equal elements."""
     elements = lists.flatten()
-    comparable = as_text(elements, Spelling()) if pa.types.is_struct(elements.type) else elements
+    comparable = as_text(elements, ValueFormat()) if pa.types.is_struct(elements.type) else elements
     coded = comparable.dictionary_encode(null_encoding="encode")
     _, firsts = np.unique(parents(lists) * len(coded.dictionary) + coded.indices.to_numpy(), return_index=True)
     keep = np.zeros(len(elements), bool)

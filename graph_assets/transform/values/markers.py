@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.value_format import ValueFormat
 from graph_assets.tables.chunk import MIXED, Json
 from graph_assets.tables.elements import mask
 from graph_assets.transform.values.cells import (
@@ -22,7 +22,7 @@ from graph_assets.transform.values.cells import (
     plain,
     text_of,
 )
-from graph_assets.transform.values.printing import as_text, whole_text
+from graph_assets.transform.values.printing import as_text, lossless_text
 
 
 def equals_any(cells: pa.Array, markers: tuple[Any, ...]) -> pa.BooleanArray:
@@ -34,7 +34,7 @@ def equals_any(cells: pa.Array, markers: tuple[Any, ...]) -> pa.BooleanArray:
         kinds &= {_kind(cells.type)} if cells.type == pa.string() or _kind(cells.type) is not Json.STRING else set()
     found = np.zeros(len(cells), bool)
     for kind in kinds:
-        texts = only(text_of(cells), of_kind(cells, kind)) if cells.type == MIXED else as_text(cells, Spelling())
+        texts = only(text_of(cells), of_kind(cells, kind)) if cells.type == MIXED else as_text(cells, ValueFormat())
         found |= mask(_among(texts, [text for text, each in marks if each is kind], kind))
     return pa.array(found)
 
@@ -54,10 +54,10 @@ def _exact(number: str) -> Decimal | str:
         return number
 
 
-def replace(cells: pa.Array, replacements: Mapping[str, Any], spelling: Spelling) -> pa.Array:
+def replace(cells: pa.Array, replacements: Mapping[str, Any], value_format: ValueFormat) -> pa.Array:
     """Put JSON values in the place of cells with these texts. The result is MIXED where the types differ."""
     cells = plain(cells)
-    places = pc.index_in(as_text(cells, spelling), pa.array(list(replacements), pa.string()))
+    places = pc.index_in(as_text(cells, value_format), pa.array(list(replacements), pa.string()))
     if places.null_count == len(cells):
         return cells
     values = pa.array([mixed_cell(value) for value in replacements.values()], MIXED)
@@ -68,7 +68,7 @@ def replace(cells: pa.Array, replacements: Mapping[str, Any], spelling: Spelling
         cells = (
             mixed(cells.cast(pa.string()), Json.TIME)
             if naive
-            else mixed(whole_text(cells, spelling), _kind(cells.type))
+            else mixed(lossless_text(cells, value_format), _kind(cells.type))
         )
     return patch(cells, mask(places.is_valid()), places, values.take)
 

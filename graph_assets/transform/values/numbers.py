@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.value_format import ValueFormat
 from graph_assets.tables.elements import mask
 from graph_assets.transform.values.cells import (
     each_distinct,
@@ -24,7 +24,7 @@ NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _PLAIN = r"^(?P<sign>-?)\+?(?P<whole>[0-9]*)\.?(?P<fraction>[0-9]*)$"
 
 
-def read_integers(texts: pa.Array, to: pa.DataType, spelling: Spelling) -> pa.Array:
+def read_integers(texts: pa.Array, to: pa.DataType, value_format: ValueFormat) -> pa.Array:
     data, _ = raw_bytes(texts)
     # Arrow's cast reads 0x1F, so letters must not reach it. It is also slow to fail, as on an empty cell.
     if not len(data) or (data.max() <= ord("9") and data.min() >= ord("-")):
@@ -34,10 +34,13 @@ def read_integers(texts: pa.Array, to: pa.DataType, spelling: Spelling) -> pa.Ar
     short = pc.less(pc.binary_length(texts), len(str(_limits(to).max)))
     values = only(texts, pc.and_(pc.ascii_is_decimal(texts), short)).cast(to)
     values = patch(values, unread(texts, values), texts, lambda rest: _signed_integers(trimmed(rest), to))
-    if not spelling.whole_fractions:
+    if not value_format.whole_fractions:
         return values
     return patch(
-        values, unread(texts, values), texts, lambda rest: _signed_integers(read_decimals(rest, spelling, scale=0), to)
+        values,
+        unread(texts, values),
+        texts,
+        lambda rest: _signed_integers(read_decimals(rest, value_format, scale=0), to),
     )
 
 
@@ -64,14 +67,14 @@ def narrow_integers(numbers: pa.Array, to: pa.DataType) -> pa.Array:
     return numbers.cast(to)
 
 
-def read_floats(texts: pa.Array, to: pa.DataType, spelling: Spelling) -> pa.Array:
-    texts = _with_points(texts, spelling)
+def read_floats(texts: pa.Array, to: pa.DataType, value_format: ValueFormat) -> pa.Array:
+    texts = _with_points(texts, value_format)
     try:
         values = texts.cast(to)
     except pa.ArrowInvalid:
         texts = trimmed(texts)
         values = matching(texts, NUMBER).cast(to)
-        if spelling.java_numbers:
+        if value_format.java_numbers:
             values = patch(
                 values,
                 unread(texts, values),
@@ -83,7 +86,7 @@ def read_floats(texts: pa.Array, to: pa.DataType, spelling: Spelling) -> pa.Arra
     doubtful = (numbers == 0) | ~np.isfinite(numbers)
     if values.null_count:
         doubtful &= mask(texts.is_valid())
-    zero = r"[+-]?(?:0+\.?0*|\.0+)(?:[eE][+-]?[0-9]+)?" + ("[fFdD]?" if spelling.java_numbers else "")
+    zero = r"[+-]?(?:0+\.?0*|\.0+)(?:[eE][+-]?[0-9]+)?" + ("[fFdD]?" if value_format.java_numbers else "")
     return patch(
         values,
         doubtful,
@@ -100,10 +103,10 @@ def narrow_floats(numbers: pa.Array) -> pa.Array:
 
 
 def read_decimals(
-    texts: pa.Array, spelling: Spelling, *, precision: int | None = None, scale: int | None = None
+    texts: pa.Array, value_format: ValueFormat, *, precision: int | None = None, scale: int | None = None
 ) -> pa.Array:
     """Plain digits, with exactly `scale` of them after the point."""
-    texts = matching(_with_points(trimmed(texts), spelling), NUMBER)
+    texts = matching(_with_points(trimmed(texts), value_format), NUMBER)
     exponents = mask(pc.match_substring(texts, "e", ignore_case=True))
     texts = patch(texts, exponents, texts, lambda rest: each_distinct(rest, _without_exponent, pa.string()))
     sign, whole, fraction = pc.extract_regex(texts, _PLAIN).flatten()
@@ -123,9 +126,9 @@ def _without_exponent(text: str) -> str | None:
     return f"{Decimal(text):f}" if len(exponent) <= 3 else None  # 1e999999999 would fill the memory.
 
 
-def _with_points(texts: pa.Array, spelling: Spelling) -> pa.Array:
+def _with_points(texts: pa.Array, value_format: ValueFormat) -> pa.Array:
     """With a point for the decimal mark. Beside another mark a point could group thousands, so it is no number."""
-    if spelling.decimal_mark == ".":
+    if value_format.decimal_mark == ".":
         return texts
     texts = only(texts, pc.invert(pc.match_substring(texts, ".")))
-    return pc.replace_substring(texts, spelling.decimal_mark, ".")
+    return pc.replace_substring(texts, value_format.decimal_mark, ".")

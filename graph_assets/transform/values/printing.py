@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_assets.plan.spelling import Spelling, TimeSpelling
+from graph_assets.plan.value_format import TimeFormat, ValueFormat
 from graph_assets.tables.chunk import MIXED, Json
 from graph_assets.tables.elements import mask
 from graph_assets.transform.values.cells import (
@@ -34,24 +34,26 @@ _FIELDS = {"y": "year", "Y": "year", "x": "iso_year", "w": "iso_week", "M": "mon
 _FIELDS |= {"m": "minute", "s": "second"} | dict.fromkeys("HkhKa", "hour") | dict.fromkeys("eE", "day_of_week")
 
 
-def as_text(cells: pa.Array, spelling: Spelling) -> pa.Array:
+def as_text(cells: pa.Array, value_format: ValueFormat) -> pa.Array:
     """Floats as Java prints them, timestamps by the first pattern, and lists and structs as JSON."""
     cells = plain(cells)
     of, types = cells.type, pa.types
     if of == MIXED:
-        return _mixed(cells, spelling)
+        return _mixed(cells, value_format)
     if types.is_floating(of):
         return _floats(cells)
     if types.is_decimal(of):
         texts = cells.cast(pa.string())  # Small ones come as 1E-7.
-        return patch(texts, mask(pc.match_substring(texts, "E")), texts, lambda rest: read_decimals(rest, Spelling()))
+        return patch(
+            texts, mask(pc.match_substring(texts, "E")), texts, lambda rest: read_decimals(rest, ValueFormat())
+        )
     if types.is_timestamp(of):
-        return _timestamps(cells, next(iter(spelling.times.patterns), None), spelling.times)
-    if types.is_date(of) and spelling.times.date_pattern:
-        return _timestamps(cells.cast(pa.timestamp("ms")), spelling.times.date_pattern, spelling.times)
-    if types.is_time(of) and spelling.times.time_pattern:
+        return _timestamps(cells, next(iter(value_format.times.patterns), None), value_format.times)
+    if types.is_date(of) and value_format.times.date_pattern:
+        return _timestamps(cells.cast(pa.timestamp("ms")), value_format.times.date_pattern, value_format.times)
+    if types.is_time(of) and value_format.times.time_pattern:
         clocks = cells.cast(pa.time64("ns")).cast(pa.int64()).cast(pa.timestamp("ns"))
-        return _timestamps(clocks, spelling.times.time_pattern, spelling.times)
+        return _timestamps(clocks, value_format.times.time_pattern, value_format.times)
     if types.is_time(of):
         return _without_idle_zeros(cells.cast(pa.string()))
     if types.is_binary(of):
@@ -64,16 +66,16 @@ def as_text(cells: pa.Array, spelling: Spelling) -> pa.Array:
     return cells.cast(pa.string())
 
 
-def whole_text(cells: pa.Array, spelling: Spelling) -> pa.Array:
+def lossless_text(cells: pa.Array, value_format: ValueFormat) -> pa.Array:
     """As `as_text`, but a timestamp that the pattern would cut is written in full."""
-    texts = as_text(cells, spelling)
+    texts = as_text(cells, value_format)
     if cells.type == MIXED:
-        return patch(texts, of_kind(cells, Json.TIME), cells, lambda rest: whole_text(times_of(rest), spelling))
+        return patch(texts, of_kind(cells, Json.TIME), cells, lambda rest: lossless_text(times_of(rest), value_format))
     if not pa.types.is_timestamp(cells.type):
         return texts
-    first = replace(spelling.times, patterns=spelling.times.patterns[:1])
+    first = replace(value_format.times, patterns=value_format.times.patterns[:1])
     same = pc.equal(read_dates(texts, first, instants=bool(cells.type.tz)), microseconds(cells))
-    return patch(texts, ~mask(same) & mask(cells.is_valid()), cells, lambda rest: _in_full(rest, spelling.times))
+    return patch(texts, ~mask(same) & mask(cells.is_valid()), cells, lambda rest: _in_full(rest, value_format.times))
 
 
 def _python_values(cells: pa.Array) -> list[Any]:
@@ -104,9 +106,9 @@ def _hex(raw: bytes) -> str:
     return f"0x{raw.hex()}"
 
 
-def _mixed(cells: pa.Array, spelling: Spelling) -> pa.Array:
-    texts = patch(text_of(cells), of_kind(cells, Json.TIME), cells, lambda rest: as_text(times_of(rest), spelling))
-    if not spelling.java_numbers or not (numbers := of_kind(cells, Json.NUMBER)).any():
+def _mixed(cells: pa.Array, value_format: ValueFormat) -> pa.Array:
+    texts = patch(text_of(cells), of_kind(cells, Json.TIME), cells, lambda rest: as_text(times_of(rest), value_format))
+    if not value_format.java_numbers or not (numbers := of_kind(cells, Json.NUMBER)).any():
         return texts
     return patch(texts, numbers & mask(pc.match_substring_regex(texts, "[.eE]")), texts, _reprinted)
 
@@ -114,7 +116,7 @@ def _mixed(cells: pa.Array, spelling: Spelling) -> pa.Array:
 def _reprinted(numbers: pa.Array) -> pa.Array:
     """As Java's doubles, but as written where a double would round them."""
     printed = _floats(numbers.cast(pa.float64()))
-    exact = pc.equal(*(pc.ascii_trim(read_decimals(each, Spelling()), "0.") for each in (numbers, printed)))
+    exact = pc.equal(*(pc.ascii_trim(read_decimals(each, ValueFormat()), "0.") for each in (numbers, printed)))
     return pc.if_else(exact.fill_null(False), printed, numbers)
 
 
@@ -157,17 +159,17 @@ def _clocks(times: pa.Array, zone: str) -> tuple[pa.Array, np.ndarray]:
     return pc.add(times.cast(pa.timestamp(times.type.unit)), pa.array(offsets, pa.duration("s"))), offsets
 
 
-def _in_full(times: pa.Array, spelling: TimeSpelling) -> pa.Array:
-    return _without_idle_zeros(_clocks(times, spelling.zone)[0].cast(pa.string()))
+def _in_full(times: pa.Array, value_format: TimeFormat) -> pa.Array:
+    return _without_idle_zeros(_clocks(times, value_format.zone)[0].cast(pa.string()))
 
 
-def _timestamps(times: pa.Array, pattern: str | None, spelling: TimeSpelling) -> pa.Array:
+def _timestamps(times: pa.Array, pattern: str | None, value_format: TimeFormat) -> pa.Array:
     if pattern is None:
-        return _in_full(times, spelling)
-    clocks, offsets = _clocks(times, spelling.zone)
+        return _in_full(times, value_format)
+    clocks, offsets = _clocks(times, value_format.zone)
     parts = _printed_parts(parse_pattern(pattern), set())
     nothing = pc.if_else(times.is_valid(), "", pa.scalar(None, pa.string()))
-    return joined(nothing, *(_part(part, clocks, offsets, spelling.zone) for part in parts))
+    return joined(nothing, *(_part(part, clocks, offsets, value_format.zone) for part in parts))
 
 
 def _printed_parts(parts: Parts, seen: set[str]) -> Iterator[Part]:

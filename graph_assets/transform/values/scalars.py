@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graph_assets.plan.schema import Scalar, Type
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.value_format import ValueFormat
 from graph_assets.tables.elements import arrow_type
 from graph_assets.transform.values.cells import BLANKS, each_distinct, matching, patch, trimmed, unread
 from graph_assets.transform.values.numbers import NUMBER, read_floats
@@ -23,9 +23,9 @@ _POINT_SPELLINGS = (
 )
 
 
-def read_booleans(texts: pa.Array, spelling: Spelling) -> pa.Array:
-    words = {word.lower(): True for word in spelling.true_words} | {
-        word.lower(): False for word in spelling.false_words
+def read_booleans(texts: pa.Array, value_format: ValueFormat) -> pa.Array:
+    words = {word.lower(): True for word in value_format.true_words} | {
+        word.lower(): False for word in value_format.false_words
     }
     return each_distinct(texts, lambda text: words.get(text.strip(BLANKS).lower()), pa.bool_())
 
@@ -43,8 +43,10 @@ def _dashed(texts: pa.Array) -> pa.Array:
     return texts
 
 
-def read_blobs(texts: pa.Array, spelling: Spelling) -> pa.Array:
-    return each_distinct(trimmed(texts), _decoded, pa.binary()) if spelling.encoded_blobs else texts.cast(pa.binary())
+def read_blobs(texts: pa.Array, value_format: ValueFormat) -> pa.Array:
+    return (
+        each_distinct(trimmed(texts), _decoded, pa.binary()) if value_format.encoded_blobs else texts.cast(pa.binary())
+    )
 
 
 def _decoded(text: str) -> bytes | None:
@@ -64,5 +66,5 @@ def read_points(texts: pa.Array) -> pa.Array:
 
 def _points(texts: pa.Array, pattern: str) -> pa.Array:
     found = pc.extract_regex(texts, f"(?i)^{pattern}$")
-    parts = [read_floats(pc.struct_field(found, each.name), each.type, Spelling()) for each in _POINT]
+    parts = [read_floats(pc.struct_field(found, each.name), each.type, ValueFormat()) for each in _POINT]
     return pa.StructArray.from_arrays(parts, fields=list(_POINT), mask=pc.or_(*(part.is_null() for part in parts)))

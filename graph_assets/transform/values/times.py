@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_assets.plan.spelling import EpochUnit, Spelling, TimeSpelling
+from graph_assets.plan.value_format import EpochUnit, TimeFormat, ValueFormat
 from graph_assets.tables.elements import mask
 from graph_assets.transform.values.cells import only, patch, trimmed, unread
 from graph_assets.transform.values.dates import read_dates
@@ -15,44 +15,46 @@ from graph_assets.transform.values.zones import DAY, SECOND, instants_of, wall_c
 _MICROSECONDS = {"s": SECOND, "ms": 1000, "us": 1}
 
 
-def read_times(texts: pa.Array, to: pa.DataType, spelling: Spelling) -> pa.Array:
+def read_times(texts: pa.Array, to: pa.DataType, value_format: ValueFormat) -> pa.Array:
     texts = trimmed(texts)
-    times = read_dates(texts, spelling.times, instants=bool(to.tz))
-    if to.tz and spelling.times.epoch_text:
-        times = patch(times, unread(texts, times), texts, lambda rest: _epochs(rest, spelling))
-    return _in_range(times, to, spelling.times)
+    times = read_dates(texts, value_format.times, instants=bool(to.tz))
+    if to.tz and value_format.times.epoch_text:
+        times = patch(times, unread(texts, times), texts, lambda rest: _epochs(rest, value_format))
+    return _in_range(times, to, value_format.times)
 
 
-def read_numbers(numbers: pa.Array, to: pa.DataType, spelling: Spelling) -> pa.Array:
+def read_numbers(numbers: pa.Array, to: pa.DataType, value_format: ValueFormat) -> pa.Array:
     """From int64s, or from the text of numbers. One that spells a date, as 20210517 does in yyyyMMdd, is that date.
 
     Any other is an epoch number, which only an instant can be.
     """
-    if to.tz and not fits_numbers(spelling.times.patterns):
-        return _in_range(_epochs(numbers, spelling), to, spelling.times)
+    if to.tz and not fits_numbers(value_format.times.patterns):
+        return _in_range(_epochs(numbers, value_format), to, value_format.times)
     texts = numbers.cast(pa.string())
     if numbers.type == pa.string():  # A column of floats gives 2.0210517E7.
-        texts = pc.coalesce(read_decimals(texts, spelling, precision=19, scale=0), texts)
-    times = read_dates(texts, spelling.times, instants=bool(to.tz))
+        texts = pc.coalesce(read_decimals(texts, value_format, precision=19, scale=0), texts)
+    times = read_dates(texts, value_format.times, instants=bool(to.tz))
     if to.tz:
-        times = patch(times, unread(texts, times), numbers, lambda rest: _epochs(rest, spelling))
-    return _in_range(times, to, spelling.times)
+        times = patch(times, unread(texts, times), numbers, lambda rest: _epochs(rest, value_format))
+    return _in_range(times, to, value_format.times)
 
 
-def _epochs(cells: pa.Array, spelling: Spelling) -> pa.Array:
-    unit = spelling.times.epoch_unit
+def _epochs(cells: pa.Array, value_format: ValueFormat) -> pa.Array:
+    unit = value_format.times.epoch_unit
     if cells.type == pa.int64():
         return _scaled(cells, _factors(cells, unit))
-    whole = read_integers(cells, pa.int64(), Spelling())
-    return patch(_epochs(whole, spelling), unread(cells, whole), cells, lambda rest: _fractional(rest, spelling))
+    whole = read_integers(cells, pa.int64(), ValueFormat())
+    return patch(
+        _epochs(whole, value_format), unread(cells, whole), cells, lambda rest: _fractional(rest, value_format)
+    )
 
 
-def _fractional(texts: pa.Array, spelling: Spelling) -> pa.Array:
-    digits = read_decimals(texts, spelling, precision=21, scale=6)
-    factors = _factors(digits.cast(pa.float64()), spelling.times.epoch_unit)
+def _fractional(texts: pa.Array, value_format: ValueFormat) -> pa.Array:
+    digits = read_decimals(texts, value_format, precision=21, scale=6)
+    factors = _factors(digits.cast(pa.float64()), value_format.times.epoch_unit)
     digits = pc.replace_substring(digits, ".", "")
     thousandths = only(pc.utf8_slice_codeunits(digits, 0, -3), pc.ends_with(digits, "000"))
-    return read_integers(pc.if_else(factors == SECOND, digits, thousandths), pa.int64(), Spelling())
+    return read_integers(pc.if_else(factors == SECOND, digits, thousandths), pa.int64(), ValueFormat())
 
 
 def _factors(numbers: pa.Array, unit: EpochUnit) -> np.ndarray:
@@ -77,26 +79,28 @@ def microseconds(times: pa.Array) -> pa.Array:
     return numbers if unit == "us" else _scaled(numbers, _MICROSECONDS[unit])
 
 
-def convert_times(times: pa.Array, to: pa.DataType, spelling: TimeSpelling) -> pa.Array:
+def convert_times(times: pa.Array, to: pa.DataType, value_format: TimeFormat) -> pa.Array:
     """Between wall clocks and instants, the spelling's zone applies."""
     numbers, zoned = microseconds(times), bool(getattr(times.type, "tz", None))
     if zoned != bool(to.tz):
         values = numbers.fill_null(0).to_numpy()
-        values, exist = (wall_clocks(values, spelling.zone), True) if zoned else instants_of(values, spelling.zone)
+        values, exist = (
+            (wall_clocks(values, value_format.zone), True) if zoned else instants_of(values, value_format.zone)
+        )
         numbers = pa.array(values, mask=~(mask(numbers.is_valid()) & exist))
-    return _in_range(numbers, to, spelling)
+    return _in_range(numbers, to, value_format)
 
 
-def time_range(to: pa.DataType, spelling: TimeSpelling) -> tuple[int, int]:
+def time_range(to: pa.DataType, value_format: TimeFormat) -> tuple[int, int]:
     """The first and the last microsecond allowed."""
-    if to.tz and spelling.instant_range:
-        return spelling.instant_range[0] * SECOND, (spelling.instant_range[1] + 1) * SECOND - 1
-    first, last = (1, 9999) if to.tz else spelling.datetime_years
+    if to.tz and value_format.instant_range:
+        return value_format.instant_range[0] * SECOND, (value_format.instant_range[1] + 1) * SECOND - 1
+    first, last = (1, 9999) if to.tz else value_format.datetime_years
     start, end = np.array([first - 1970, last - 1969], "datetime64[Y]").astype("datetime64[us]").astype(np.int64)
     return int(start), int(end) - 1
 
 
-def _in_range(times: pa.Array, to: pa.DataType, spelling: TimeSpelling) -> pa.Array:
-    low, high = time_range(to, spelling)
+def _in_range(times: pa.Array, to: pa.DataType, value_format: TimeFormat) -> pa.Array:
+    low, high = time_range(to, value_format)
     values = times.fill_null(low).to_numpy()
     return only(times, (values >= low) & (values <= high)).cast(to)

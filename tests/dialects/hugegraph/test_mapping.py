@@ -8,7 +8,7 @@ from graph_assets.dialects.hugegraph.struct import codec_of, quoted_brackets
 from graph_assets.errors import ConfigError
 from graph_assets.plan.inputs.kafka import KafkaInput
 from graph_assets.plan.inputs.sql import SqlInput
-from graph_assets.plan.inputs.text import Header, Layout
+from graph_assets.plan.inputs.text import Header, TextLayout
 from graph_assets.plan.schema import Schema
 from tests.support import cli, export, load, write
 
@@ -107,7 +107,7 @@ def test_jdbc_kafka_and_hdfs_inputs():
     assert plan.structs[0].input == expected
     assert "hunter2" not in repr(plan)
 
-    layout = Layout(delimiter="\t", quote=None, header=Header.NONE, names=("name",))
+    layout = TextLayout(delimiter="\t", quote=None, header=Header.NONE, names=("name",))
     expected = KafkaInput(servers="k:9092", topic="t", group="g", layout=layout, start="newest", continuous=True)
     assert plan_of(v2(KAFKA)).structs[0].input == expected
 
@@ -206,7 +206,9 @@ def test_convert_groups_by_path_and_keeps_the_plan():
     ]
 
     def essence(plan):
-        return [(each.id, each.input, each.spelling, [m.binder.block for m in each.mappings]) for each in plan.structs]
+        return [
+            (each.id, each.input, each.value_format, [m.binder.block for m in each.mappings]) for each in plan.structs
+        ]
 
     assert essence(read_plan(Path("struct-v2.json"))) == essence(before)
     assert "--force" in cli("convert", "struct.json").output

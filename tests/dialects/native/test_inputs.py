@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graph_assets.plan.inputs.text import Layout
+from graph_assets.plan.inputs.text import TextLayout
 from graph_assets.sources.files.reshaping import reshaped
 from tests.dialects.native.loading import graph, loaded, run
 from tests.sources.kafka.topics import Topic
@@ -55,7 +55,7 @@ def test_records_that_are_not_there(text, words):
 
 def in_pieces(text, size, **layout):
     data = text.encode()
-    return b"".join(reshaped((data[at : at + size] for at in range(0, len(data), size)), Layout(**layout))).decode()
+    return b"".join(reshaped((data[at : at + size] for at in range(0, len(data), size)), TextLayout(**layout))).decode()
 
 
 TEXTS = st.text('a"\\[]{}:, é', max_size=4)

@@ -67,7 +67,7 @@ def test_the_second_fence_holds_without_the_first():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/a.csv"
         for sql in ("(SELECT content FROM read_text('secret.txt'))", f"(SELECT count(*) FROM read_csv('{url}'))"):
-            with pytest.raises(sandbox.Refused, match=r"(?i)disabled|extension"):
+            with pytest.raises(sandbox.BadExpression, match=r"(?i)disabled|extension"):
                 sandbox.result_type(sql, [])
             with pytest.raises(LoadError):
                 sandbox.evaluate(sql, [], 1)

@@ -19,7 +19,7 @@ def test_the_server_section_is_the_address(workdir):
     made = plan({"server": server, "nodeConfig": CATS, "settings": {"batchSize": 500, "maxPacketSize": 40}})
     target = target_at(made.address)
     assert target.name == "ultipa://a:1,b:2/zoo"
-    assert target.endpoint.options == {
+    assert target.server.options == {
         "username": "me",
         "password": "p@ss/word",
         "ca_file": str(workdir / "ca.pem"),

@@ -8,17 +8,17 @@ from dataclasses import fields
 import numpy as np
 
 from graph_assets.plan.inputs.files import FileInput
-from graph_assets.plan.inputs.text import Layout
+from graph_assets.plan.inputs.text import TextLayout
 from graph_assets.sources import source_for
 
-_LAYOUT = {each.name for each in fields(Layout)}
+_LAYOUT = {each.name for each in fields(TextLayout)}
 
 
 def source_of(path, content=None, scope=None, **options):
     """A source for the path, where `content` is written first. The options are a Layout's or a FileInput's."""
     if content is not None:
         write(path, content)
-    layout = Layout(**{name: options.pop(name) for name in _LAYOUT & set(options)})
+    layout = TextLayout(**{name: options.pop(name) for name in _LAYOUT & set(options)})
     return source_for(FileInput(paths=(str(path),), layout=layout, **options), scope)
 
 

@@ -71,7 +71,7 @@ def test_a_truncated_file_is_an_error(path, compression, missing):
         read(path, PACKERS[compression](TEXT)[:-missing], compression=compression)
 
 
-@pytest.mark.parametrize("compression", [each for each in PACKERS if each.hides_a_cut])
+@pytest.mark.parametrize("compression", [each for each in PACKERS if each.hides_truncation])
 def test_without_an_end_marker_a_last_record_must_have_its_end(path, compression):
     pack = PACKERS[compression]
     with pytest.raises(LoadError, match="cut short or damaged: line 3 has no end"):

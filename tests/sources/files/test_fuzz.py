@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graph_assets.errors import LoadError
-from graph_assets.plan.inputs.text import Format, Header, Layout, Ragged
+from graph_assets.plan.inputs.text import Format, Header, Ragged, TextLayout
 from graph_assets.sources.text import parse_block
 from graph_assets.sources.text.json_syntax import cut_values
 from graph_assets.sources.text.splitter import cut_lines
@@ -19,7 +19,7 @@ NAMES = ("a", "b", "c")
 FAULT, EMPTY = "fault", "empty"
 
 layouts = st.builds(
-    Layout,
+    TextLayout,
     delimiter=st.sampled_from([",", ",", "\t", " ", "|+", "\0", "；"]),
     quote=st.sampled_from(['"', '"', None, "”"]),
     backslash_escapes=st.booleans(),
@@ -135,7 +135,7 @@ def test_json_values_come_back_exactly(rows, indent, escape, size):
     data = json.dumps(rows, indent=indent, ensure_ascii=escape).encode()[1:]
     found = []
     for _, cut in cuts(data, size, lambda data, final: cut_values(data)):
-        parsed = parse_block(cut.records, Layout(format=Format.JSON), (), "undecodable")
+        parsed = parse_block(cut.records, TextLayout(format=Format.JSON), (), "undecodable")
         assert not parsed.faults
         found += [
             {key: json_value(cell) for key, cell in each.items() if cell is not None}

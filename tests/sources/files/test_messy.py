@@ -48,7 +48,7 @@ def test_a_space_after_every_separator_is_no_data(path):
     source = source_of(path, 'name, docks\nArn, 4\nBel, \n" Cor", " 2"\n" Dun",1\n')
     [chunk] = chunks_of(source)
     assert rows_in([chunk]) == [("Arn", "4"), ("Bel", ""), (" Cor", " 2"), (" Dun", "1")]
-    assert source.parse(texts_in([chunk]), chunk.layout).cells == chunk.cells
+    assert source.parse(texts_in([chunk]), chunk.row_format).cells == chunk.cells
     assert read(path, "name,docks\nArn, 4\n") == [("Arn", " 4")]
 
 
@@ -290,8 +290,8 @@ def test_a_json_array_that_ends_badly_is_an_error_after_its_rows(path, rest, say
 def test_rejected_rows_are_read_again_with_their_own_header(path):
     source = source_of(path, 'docks,name\n4,"A\nrn"\n7,B,l\n', names=NAMES)
     [chunk] = chunks_of(source)
-    assert chunk.layout == '["docks","name"]'
-    assert rows_in([source.parse(texts_in([chunk]), chunk.layout)]) == rows_in([chunk])
+    assert chunk.row_format == '["docks","name"]'
+    assert rows_in([source.parse(texts_in([chunk]), chunk.row_format)]) == rows_in([chunk])
     assert source.parse([b"Bel,7"], "").cells.to_pylist() == [{"name": "Bel", "docks": "7"}]
     with pytest.raises(LoadError, match="damaged"):
         source.parse([b"Bel,7"], "[")

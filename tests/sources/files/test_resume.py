@@ -11,7 +11,7 @@ from graph_assets.errors import LoadError
 from graph_assets.plan.inputs.files import Compression
 from graph_assets.plan.inputs.text import Format
 from graph_assets.sources.base import Scope
-from graph_assets.sources.files.stores import LocalStore
+from graph_assets.sources.files.filesystems import LocalFileSystem
 from tests.sources.files.reading import chunks_of, end_of, lines_in, rows_in, source_of, write
 
 WAYS = {
@@ -78,7 +78,7 @@ def test_a_rewritten_file_is_read_from_its_start(path, way, before, after):
 
 def test_an_unchanged_file_is_not_opened(path, monkeypatch):
     position = end_of(chunks_of(source_of(path, "n\n1")))
-    monkeypatch.delattr(LocalStore, "open")
+    monkeypatch.delattr(LocalFileSystem, "open")
     assert chunks_of(source_of(path), position) == []
 
 
@@ -166,6 +166,6 @@ def test_compressed_files_have_no_ranges(path):
 
 
 def test_a_version_in_whole_seconds_is_not_trusted_while_it_is_fresh(path):
-    entry = LocalStore().entry(str(write(path, "n\n")))
+    entry = LocalFileSystem().entry(str(write(path, "n\n")))
     assert not replace(entry, modified=(entry.modified // 10**9 + 9) * 10**9).stamp
     assert replace(entry, modified=10**9).stamp

@@ -110,7 +110,7 @@ def test_rejected_rows_keep_their_types(path):
     [chunk] = chunks_of(source)
     texts = texts_in([chunk])
     assert b'"price": "1.50", "lit": true, "day": "2021-03-04"' in texts[0]
-    assert source.parse(texts, chunk.layout).cells.to_pylist() == chunk.cells.to_pylist()
+    assert source.parse(texts, chunk.row_format).cells.to_pylist() == chunk.cells.to_pylist()
     assert source.columns()["price"] == Type(Scalar.DECIMAL, precision=30, scale=2)
 
     edited = source.parse([b'{"price": 2.5, "new": "x"}', b'{"big": 1.5, "lit": true}', b"{", b"[" * 9999], "")
@@ -182,7 +182,7 @@ def test_a_sheet_keeps_numbers_dates_and_codes(path):
     assert chunk.cells["seen"].to_pylist()[:2] == seen
     assert [cell["text"] for cell in chunk.cells["size"].to_pylist()[:3]] == ["4", "", "0.1"]
     assert "does not name" in chunk.faults[3]
-    assert rows_in([source.parse(texts_in([chunk]), chunk.layout)]) == rows_in([chunk])
+    assert rows_in([source.parse(texts_in([chunk]), chunk.row_format)]) == rows_in([chunk])
 
 
 def test_sheets_are_chosen_by_name_and_what_is_left_out_is_told(path):

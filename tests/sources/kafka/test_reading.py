@@ -5,7 +5,7 @@ import pytest
 
 from graph_assets.errors import LoadError
 from graph_assets.plan.inputs.kafka import KafkaInput
-from graph_assets.plan.inputs.text import Format, Header, Layout
+from graph_assets.plan.inputs.text import Format, Header, TextLayout
 from graph_assets.sources import source_for
 from graph_assets.sources.base import Scope
 from tests.servers.base import HOST, free_port
@@ -27,7 +27,7 @@ def test_each_message_is_read_once_across_crashes(topic):
 
 def test_bad_messages_and_tombstones_keep_their_offsets(topic):
     topic.send('{"n": 1}', "{oops", None, b'{"n": "\xff"}', "", '{\n  "n": 2\n}\n')
-    reader = Reader(topic.input(layout=Layout(format=Format.JSON)))
+    reader = Reader(topic.input(layout=TextLayout(format=Format.JSON)))
     assert numbers(reader) == [1, 2]
     assert list(reader.reasons()) == [1, 3]
     assert reader.reasons("skipped") == {2: "the message is a tombstone", 4: "the line is blank or a comment"}
@@ -36,7 +36,7 @@ def test_bad_messages_and_tombstones_keep_their_offsets(topic):
 
 def test_text_messages_have_their_own_delimiter(topic):
     topic.send('a||"b')
-    layout = Layout(delimiter="||", quote=None, header=Header.NONE, names=("x", "y"))
+    layout = TextLayout(delimiter="||", quote=None, header=Header.NONE, names=("x", "y"))
     assert Reader(topic.input(layout=layout)).read() == [{"x": "a", "y": '"b'}]
 
 

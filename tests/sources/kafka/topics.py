@@ -6,7 +6,7 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from graph_assets.plan.inputs.kafka import KafkaInput
-from graph_assets.plan.inputs.text import Header, Layout
+from graph_assets.plan.inputs.text import Header, TextLayout
 
 _PATIENCE = 120
 
@@ -47,7 +47,7 @@ class Topic:
         return {"type": "KAFKA", **place, "from_beginning": True, "format": "CSV", "header": header}
 
     def input(self, **settings):
-        layout = Layout(header=Header.NONE, names=("n",))
+        layout = TextLayout(header=Header.NONE, names=("n",))
         return KafkaInput(**{"servers": self.servers, "topic": self.name, "layout": layout, **settings})
 
     def hugegraph_input(self, *header, **settings):

@@ -83,7 +83,7 @@ def test_values_arrive_exactly_and_survive_being_rejected(new_db, vendor):
     [chunk] = reader.chunks
     with source_for(reader.input) as source:
         assert tuple(map(str, source.columns().values())) == types
-        assert source.parse(chunk.texts(np.arange(2)).to_pylist(), chunk.layout).cells == chunk.cells
+        assert source.parse(chunk.texts(np.arange(2)).to_pylist(), chunk.row_format).cells == chunk.cells
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from graph_assets.sources import source_for
 from graph_assets.sources.sql.database import servers_of
 from graph_assets.sources.sql.statements import Relation, bound, column
 from graph_assets.sources.sql.vendors import BigQuery, Oracle
-from graph_assets.sources.typed.forms import UNFIT, table_of
+from graph_assets.sources.typed.columns import UNFIT, table_of
 
 DESCRIPTOR = "(DESCRIPTION=(ADDRESS=(PROTOCOL=TCP)(HOST=db)(PORT=1521))(CONNECT_DATA=(SERVICE_NAME=shop)))"
 
@@ -158,14 +158,14 @@ def test_statements_are_in_each_vendors_sql(scheme, rows, first, remainder):
     assert "FROM ( SELECT 1 AS id FROM dual ) q WHERE" in sql(Relation(query="SELECT 1 AS id FROM dual;").rows(key > 0))
 
 
-def built(forms, values):
-    table = table_of(([each] for each in values), dict(enumerate_names(forms)))
+def built(specs, values):
+    table = table_of(([each] for each in values), dict(enumerate_names(specs)))
     cells = [column[0].as_py() for column in table.drop_columns([UNFIT]).columns]
     return [each["text"] if isinstance(each, dict) else each for each in cells], table[UNFIT][0].as_py()
 
 
-def enumerate_names(forms):
-    return ((str(index), form) for index, form in enumerate(forms))
+def enumerate_names(specs):
+    return ((str(index), spec) for index, spec in enumerate(specs))
 
 
 def test_oracle_numbers_keep_their_digits_and_a_lost_zone_is_refused():
@@ -177,9 +177,9 @@ def test_oracle_numbers_keep_their_digits_and_a_lost_zone_is_refused():
         (oracledb.DB_TYPE_DATE, None, None, noon),
         (oracledb.DB_TYPE_TIMESTAMP_TZ, None, None, noon),
     ]
-    forms = Oracle().forms(SimpleNamespace(description=[("C", each[0], 0, 0, *each[1:3]) for each in columns]))
-    assert [str(each.type) for each in forms] == ["int64", "decimal(30,0)", "decimal", "datetime", "instant"]
-    cells, unfit = built(forms, [each[3] for each in columns])
+    specs = Oracle().specs(SimpleNamespace(description=[("C", each[0], 0, 0, *each[1:3]) for each in columns]))
+    assert [str(each.type) for each in specs] == ["int64", "decimal(30,0)", "decimal", "datetime", "instant"]
+    cells, unfit = built(specs, [each[3] for each in columns])
     assert (cells, unfit) == ([10**17 + 1, 10**29 + 1, str(10**40), noon, None], '{"4": "2024-03-01 12:00:00"}')
 
 
@@ -189,9 +189,9 @@ def test_bigquery_types_include_arrays_and_records():
     noon = datetime(2024, 3, 1, 12, tzinfo=UTC)
     fields = [("INTEGER", "REPEATED"), ("BIGNUMERIC", "NULLABLE"), ("TIMESTAMP", "NULLABLE"), ("RECORD", "NULLABLE")]
     rows = SimpleNamespace(schema=[SchemaField("c", *each) for each in fields])
-    forms = BigQuery().forms(SimpleNamespace(_query_rows=rows))
-    assert [str(each.type) for each in forms] == ["list of int64", "decimal", "instant", "text"]
-    assert built(forms, [[1, 2], Decimal("0.10"), noon, {"a": 1}]) == ([[1, 2], "0.10", noon, '{"a":1}'], None)
+    specs = BigQuery().specs(SimpleNamespace(_query_rows=rows))
+    assert [str(each.type) for each in specs] == ["list of int64", "decimal", "instant", "text"]
+    assert built(specs, [[1, 2], Decimal("0.10"), noon, {"a": 1}]) == ([[1, 2], "0.10", noon, '{"a":1}'], None)
 
 
 def test_sql_server_values_decide_their_columns():

@@ -1,11 +1,11 @@
 import pyarrow as pa
 import pytest
 
-from graph_assets.plan.inputs.text import Format, Layout
+from graph_assets.plan.inputs.text import Format, TextLayout
 from graph_assets.sources.text import parse_records
 from graph_assets.tables.chunk import MIXED, Json
 
-JSON = Layout(format=Format.JSON)
+JSON = TextLayout(format=Format.JSON)
 
 
 def column(*values):
@@ -14,18 +14,18 @@ def column(*values):
 
 def test_every_text_gives_one_row():
     texts = pa.array([b"a,1\r\n", None, b"# note", b'"b\nc",2', b"d,1\ne,2", b",", b"\xff,3"])
-    parsed = parse_records(texts, Layout(skipped_line="#.*"), ["name", "size"])
+    parsed = parse_records(texts, TextLayout(skipped_line="#.*"), ["name", "size"])
     assert parsed.cells["name"].to_pylist() == ["a", None, None, "b\nc", None, None, None]
     assert sorted(parsed.skipped) == [1, 2, 5]
     assert parsed.faults == {4: "it holds a line break outside quotes", 6: "it is not valid utf-8"}
 
 
 def test_columns_without_names_are_numbered():
-    assert parse_records([b"", b'"x', b"a,b"], Layout()).cells.column_names == ["0", "1"]
+    assert parse_records([b"", b'"x', b"a,b"], TextLayout()).cells.column_names == ["0", "1"]
 
 
 def test_backslash_escapes():
-    parsed = parse_records([rb'"a\"\t\u00e9\ud83d\ude00",c:\new', rb'"\ud83d",x'], Layout(backslash_escapes=True))
+    parsed = parse_records([rb'"a\"\t\u00e9\ud83d\ude00",c:\new', rb'"\ud83d",x'], TextLayout(backslash_escapes=True))
     assert parsed.cells.to_pylist()[0] == {"0": 'a"\té\U0001f600', "1": r"c:\new"}
     assert "half of a character" in parsed.faults[1]
 
@@ -81,5 +81,5 @@ def test_a_bad_json_row_is_lost_alone(text, fault):
 def test_broken_rows_among_many_nested_ones_are_found(depth):
     good = '{"a": ' + '[{"b": ' * depth + '"}"' + "}, 1]" * depth + "}"
     broken = [good.replace(", 1]", ",]", 1), good.replace('"b":', '"b"', 1), good[:-1], good + "}", f"[{good}]"]
-    parsed = parse_records([each.encode() for each in [good] * 100 + broken], Layout(format=Format.JSON))
+    parsed = parse_records([each.encode() for each in [good] * 100 + broken], TextLayout(format=Format.JSON))
     assert sorted(parsed.faults) == [100, 101, 102, 103, 104]

@@ -12,7 +12,7 @@ from pandera import external_config
 import graph_assets.tables
 from graph_assets.plan.schema import Scalar
 from graph_assets.sources.typed import driver_rows
-from graph_assets.sources.typed.forms import Form, batches, column_of, table_of
+from graph_assets.sources.typed.columns import ColumnSpec, batches, column_of, table_of
 
 SCALARS = [
     st.text(max_size=5),
@@ -37,13 +37,13 @@ def chunk_of(**columns):
 @given(st.sampled_from(CELLS).flatmap(lambda cells: st.lists(st.none() | cells, min_size=1, max_size=3)))
 def test_a_rejected_row_is_read_back_as_it_was(values):
     chunk = chunk_of(value=values)
-    again = driver_rows.parse(chunk.texts(np.arange(len(values))).to_pylist(), chunk.layout)
+    again = driver_rows.parse(chunk.texts(np.arange(len(values))).to_pylist(), chunk.row_format)
     assert (again.cells.to_pylist(), again.faults) == (chunk.cells.to_pylist(), {})
 
 
 def test_edited_rows_are_checked_one_by_one():
-    layout = chunk_of(n=[1], price=[Decimal(1)]).layout
-    chunk = driver_rows.parse([b'{"n": "2", "price": 9.50, "new": "x"}', b'{"n": 1.5}', b"[1]", b"\xff"], layout)
+    row_format = chunk_of(n=[1], price=[Decimal(1)]).row_format
+    chunk = driver_rows.parse([b'{"n": "2", "price": 9.50, "new": "x"}', b'{"n": 1.5}', b"[1]", b"\xff"], row_format)
     assert chunk.cells.slice(0, 1).to_pylist() == [
         {"n": 2, "price": {"text": "9.50", "json": 1}, "new": {"text": "x", "json": 0}}
     ]
@@ -56,7 +56,7 @@ def test_edited_rows_are_checked_one_by_one():
 
 @pytest.mark.parametrize(("scalar", "value"), [(Scalar.INT64, 1.5), (Scalar.INT32, 2**31), (Scalar.UINT64, -1)])
 def test_a_value_is_never_cut_to_fit(scalar, value):
-    assert column_of([1, value, None], Form.of(scalar))[1] == [1]
+    assert column_of([1, value, None], ColumnSpec.of(scalar))[1] == [1]
 
 
 @pytest.mark.parametrize("ours_first", [True, False])

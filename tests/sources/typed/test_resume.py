@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from graph_assets.plan.inputs.sql import SqlInput
 from graph_assets.sources.typed import resume
+from graph_assets.sources.typed.columns import table_of
 from graph_assets.sources.typed.digests import row_hashes
-from graph_assets.sources.typed.forms import table_of
 
 INPUT = SqlInput(vendor="any", urls=(), tables=("sales",))
 

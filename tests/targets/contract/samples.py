@@ -34,8 +34,8 @@ def between(source, target, labels=("port", "port")):
 def put(label, table, **options):
     """A Change whose row i is blamed on line i."""
     lines = range(len(table))
-    blame = conform(pa.table({KEY: [f"{label.name} {i}" for i in lines], "line": lines}), arrow_schema(REJECTS))
-    return Change(label, table, blame=blame.append_column(AT, pa.array(lines, pa.int64())), **options)
+    input_rows = conform(pa.table({KEY: [f"{label.name} {i}" for i in lines], "line": lines}), arrow_schema(REJECTS))
+    return Change(label, table, input_rows=input_rows.append_column(AT, pa.array(lines, pa.int64())), **options)
 
 
 def rows(label, *tables):

@@ -46,7 +46,7 @@ def test_another_connection_sees_the_exact_schema_and_the_ledger(url):
 
 def test_clear_removes_data_schema_and_ledger_also_within_a_turn(url):
     _fill(url)
-    with target_at(url).open() as graph, graph.turn(), graph.turn():
+    with target_at(url).open() as graph, graph.lock(), graph.lock():
         graph.clear()
         assert graph.schema() == Schema()
         graph.define(Schema((PORT,)))
@@ -65,7 +65,7 @@ def test_writers_that_take_turns_lose_no_update(url):
         target = target_at(url)
         start.wait()
         for _ in range(4):
-            with target.open() as graph, graph.turn():
+            with target.open() as graph, graph.lock():
                 [(_, docks)] = answers(graph, PORT, {KEY: ["Arn"]}, ["docks"])
                 graph.write([put(PORT, ports("Arn", docks=docks + 1))])
 

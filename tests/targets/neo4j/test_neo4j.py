@@ -133,12 +133,12 @@ def test_our_writers_never_deadlock(url, graph):
 
 def test_a_writer_that_lost_its_turn_unnoticed_writes_nothing(url, graph, cypher):
     graph.define(Schema((PORT,)))
-    with graph.turn():
+    with graph.lock():
         [[holder]] = cypher(
             "SHOW TRANSACTIONS YIELD transactionId, activeLockCount AS locks WHERE locks > 0 RETURN transactionId"
         )
         cypher(f"TERMINATE TRANSACTION '{holder}'")
-        with target_at(url).open() as other, other.turn():
+        with target_at(url).open() as other, other.lock():
             other.write([put(PORT, ports("Arn", docks=1))])
         with pytest.raises(LoadError, match="another run wrote"):
             graph.write([put(PORT, ports("Arn", docks=2))])

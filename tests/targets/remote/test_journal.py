@@ -71,7 +71,7 @@ def opened(workdir, memory):
         schemes, default_port = ("memory",), 1
 
         def connect(self):
-            memory.sender = Sender(self.endpoint, concurrency=1)
+            memory.sender = Sender(self.server, concurrency=1)
             return memory
 
     def opened():
@@ -104,7 +104,7 @@ def test_a_writer_that_is_already_open_finishes_it_before_its_turn(opened, memor
     with opened() as survivor, opened() as victim:
         survivor.schema()
         _interrupt(victim, memory)
-        with survivor.turn():
+        with survivor.lock():
             assert answers(survivor, PORT, {KEY: ["Bel"]}, ["docks"]) == [(0, 1)]
 
 

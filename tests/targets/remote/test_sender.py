@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 
 from graph_assets.errors import LoadError
 from graph_assets.plan.plan import Address
-from graph_assets.targets.remote import Endpoint, Refused, Sender, Temporary
+from graph_assets.targets.remote import Refused, Sender, ServerUrl, Temporary
 
 
 def sender(**options):
     options = {"retry_wait": "0", "password": "hunter2"} | {name: str(value) for name, value in options.items()}
-    return Sender(Endpoint.parse(Address("x://host", options), port=1))
+    return Sender(ServerUrl.parse(Address("x://host", options), port=1))
 
 
 def failing(*faults):

@@ -12,10 +12,10 @@ from deltalake import DeltaTable
 
 from graph_assets.errors import ConfigError, Problem
 from graph_assets.plan.inputs.files import FileInput
-from graph_assets.sources.files.lakes.table import Table, View, reading_metadata, schema_mark
+from graph_assets.sources.files.filesystems import DirEntry, File, FileSystem, LocalFileSystem
+from graph_assets.sources.files.lakes.table import LakeTable, View, reading_metadata, schema_fingerprint
 from graph_assets.sources.files.listing import file_name
 from graph_assets.sources.files.remote.objects import ObjectStore
-from graph_assets.sources.files.stores import Entry, File, LocalStore, Store
 from graph_assets.tables.ledger import digest
 
 _READER_VERSION = 3
@@ -25,11 +25,11 @@ _READER_FEATURES = {
 }
 
 
-def delta_table(store: Store, folder: str, input: FileInput, pinned: int | None) -> Table:
-    place = store.prefix + folder
-    if not isinstance(store, LocalStore | ObjectStore):
+def delta_table(fs: FileSystem, folder: str, input: FileInput, pinned: int | None) -> LakeTable:
+    place = fs.prefix + folder
+    if not isinstance(fs, LocalFileSystem | ObjectStore):
         raise ConfigError(Problem(place, "a Delta table is read only from a disk, S3, GCS or Azure"))
-    options, secrets = (store.delta_options(), store.secrets) if isinstance(store, ObjectStore) else ({}, [])
+    options, secrets = (fs.delta_options(), fs.secrets) if isinstance(fs, ObjectStore) else ({}, [])
     reading = functools.partial(reading_metadata, place, secrets)
     with reading():
         table = DeltaTable(place, pinned if input.version is None else input.version, options)
@@ -49,7 +49,7 @@ def delta_table(store: Store, folder: str, input: FileInput, pinned: int | None)
     def deleted(name: str) -> np.ndarray:
         return np.flatnonzero(~vectors()[name].values.to_numpy(zero_copy_only=False))
 
-    files, views, columns = [], {}, schema_mark(schema, locate)
+    files, views, columns = [], {}, schema_fingerprint(schema, locate)
     wanted = [name for name in ("path", "size_bytes", "partition", "deletion_vector") if name in actions.column_names]
     for action in actions.select(wanted).to_pylist():
         if action["path"].startswith("/") or urlsplit(action["path"]).scheme:
@@ -57,12 +57,14 @@ def delta_table(store: Store, folder: str, input: FileInput, pinned: int | None)
                 Problem(place, "its data files lie outside it, as a shallow clone's do", "Read its source.")
             )
         path, vector = posixpath.join(folder, unquote(action["path"])), action.get("deletion_vector")
-        mark = digest(columns, repr(action.get("partition")), repr(vector))[:16]
-        file = File(store, Entry(path, size=action["size_bytes"], identity=mark), file_name(store, path, input.base))
+        fingerprint = digest(columns, repr(action.get("partition")), repr(vector))[:16]
+        file = File(
+            fs, DirEntry(path, size=action["size_bytes"], identity=fingerprint), file_name(fs, path, input.base)
+        )
         dead = functools.partial(deleted, file.entry.name) if vector else None
         files.append(file)
-        views[file.name] = View(schema, locate, action.get("partition") or {}, dead, mark)
-    return Table(table.version(), schema, sorted(files, key=lambda each: each.name), views)
+        views[file.name] = View(schema, locate, action.get("partition") or {}, dead, fingerprint)
+    return LakeTable(table.version(), schema, sorted(files, key=lambda each: each.name), views)
 
 
 def _check_protocol(table: DeltaTable, place: str) -> None:

@@ -18,33 +18,33 @@ from graph_assets.environment import expand
 from graph_assets.errors import ConfigError, Problem
 from graph_assets.plan.inputs.files import FileInput
 from graph_assets.redaction import secrets_in
-from graph_assets.sources.files.lakes.table import FIELD_ID, Table, View, reading_metadata, schema_mark
-from graph_assets.sources.files.stores import Entry, File, Store
+from graph_assets.sources.files.filesystems import DirEntry, File, FileSystem
+from graph_assets.sources.files.lakes.table import FIELD_ID, LakeTable, View, reading_metadata, schema_fingerprint
 from graph_assets.tables.ledger import digest
 
 _NO_SNAPSHOT = 0  # The version of a table that nothing was written to.
 
 
-class _Files(Store):
+class _Files(FileSystem):
     """A table's files by their URIs, with the login that its catalog gives. They never change."""
 
     errors = (OSError, ValueError)
 
     def __init__(self, io: Any) -> None:
         self._io = io
-        self.entries: dict[str, Entry] = {}
+        self.entries: dict[str, DirEntry] = {}
 
-    def entry(self, path: str) -> Entry | None:
+    def entry(self, path: str) -> DirEntry | None:
         return self.entries.get(path)
 
-    def children(self, folder: str) -> list[Entry]:
+    def children(self, folder: str) -> list[DirEntry]:
         return []
 
     def open(self, path: str) -> Any:
         return self._io.new_input(path).open()
 
 
-def iceberg_table(input: FileInput, pinned: int | None) -> Table:
+def iceberg_table(input: FileInput, pinned: int | None) -> LakeTable:
     [name] = input.paths
     properties = {key: expand(value) for key, value in (input.catalog or {}).items()}
     with reading_metadata(name, _secrets(properties)):
@@ -62,19 +62,19 @@ def iceberg_table(input: FileInput, pinned: int | None) -> Table:
         fields = table.schema() if input.version is None else scan.projection()  # A rename makes no snapshot.
         schema, tasks = fields.as_arrow(), [] if wanted == _NO_SNAPSHOT else list(scan.plan_files())
         locate = functools.partial(_locate, dict(_mapped_names(table.name_mapping() or ())))
-    store, files, views, columns = _Files(table.io), [], {}, schema_mark(schema, locate)
+    fs, files, views, columns = _Files(table.io), [], {}, schema_fingerprint(schema, locate)
     for task in tasks:
         _check_formats(name, task)
         path, deletes = task.file.file_path, sorted(each.file_path for each in task.delete_files)
         constants = _constants(table, fields, task.file)
-        mark = digest(columns, repr(constants), *deletes)[:16]
-        store.entries[path] = Entry(path, size=task.file.file_size_in_bytes, identity=mark)
-        file = File(store, store.entries[path], f"{name}/{path.removeprefix(table.location()).lstrip('/')}")
-        dead = functools.partial(_deleted_positions, store, path, deletes) if deletes else None
+        fingerprint = digest(columns, repr(constants), *deletes)[:16]
+        fs.entries[path] = DirEntry(path, size=task.file.file_size_in_bytes, identity=fingerprint)
+        file = File(fs, fs.entries[path], f"{name}/{path.removeprefix(table.location()).lstrip('/')}")
+        dead = functools.partial(_deleted_positions, fs, path, deletes) if deletes else None
         files.append(file)
-        views[file.name] = View(schema, locate, constants, dead, mark)
+        views[file.name] = View(schema, locate, constants, dead, fingerprint)
     snapshot = scan.snapshot()
-    return Table(
+    return LakeTable(
         snapshot.snapshot_id if snapshot else _NO_SNAPSHOT, schema, sorted(files, key=lambda each: each.name), views
     )
 
@@ -115,10 +115,10 @@ def _constants(table: Any, fields: Any, file: Any) -> dict[str, Any]:
     return {each.name: values.get(each.field_id, each.initial_default) for each in fields.fields}
 
 
-def _deleted_positions(store: Store, path: str, deletes: Sequence[str]) -> np.ndarray:
+def _deleted_positions(fs: FileSystem, path: str, deletes: Sequence[str]) -> np.ndarray:
     positions = []
     for each in deletes:
-        with store.reaching(each), closing(store.open(each)) as content:
+        with fs.explaining_errors(each), closing(fs.open(each)) as content:
             rows = pyarrow.parquet.read_table(content, columns=["pos"], filters=[("file_path", "=", path)])
         positions.append(rows["pos"].to_numpy())
     return np.concatenate(positions)

@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from graph_assets.errors import GraphAssetsError, LoadError
 from graph_assets.redaction import redact
+from graph_assets.sources.files.filesystems import File
 from graph_assets.sources.files.parquet import Parquet
-from graph_assets.sources.files.stores import File
 from graph_assets.tables.ledger import digest
 
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
@@ -29,11 +29,11 @@ class View:
     locate: Locate
     constants: Mapping[str, Any]  # For columns that the file lacks, such as those of its partition.
     deleted: Callable[[], np.ndarray] | None  # The numbers of its dead rows, from 0.
-    mark: str  # Changes when the same file gives other rows.
+    fingerprint: str  # Changes when the same file gives other rows.
 
 
 @dataclass(frozen=True)
-class Table:
+class LakeTable:
     version: int
     schema: pa.Schema
     files: Sequence[File]  # In name order.
@@ -44,7 +44,7 @@ class Table:
         return plain_schema(self.schema)
 
 
-def schema_mark(schema: pa.Schema, locate: Locate) -> str:
+def schema_fingerprint(schema: pa.Schema, locate: Locate) -> str:
     return digest(repr(list(_places(schema, locate))))
 
 

@@ -1,1 +1,1 @@
-"""Stores on other machines. Each kind is a module or class with `SETTINGS` and `store(host, settings)`."""
+"""Stores on other machines. Each kind is a module or class with `SETTINGS` and `create(host, settings)`."""

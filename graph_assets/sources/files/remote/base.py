@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import tenacity
 
-from graph_assets.sources.files.stores import Entry, Store
+from graph_assets.sources.files.filesystems import DirEntry, FileSystem
 
 TIMEOUT_SECONDS = 60
 _ATTEMPTS = 5
@@ -15,37 +15,37 @@ _FIRST_READ, _LARGEST_READ = 1 << 17, 1 << 24
 _Answer = TypeVar("_Answer")
 
 
-class RemoteStore(Store):
+class RemoteFileSystem(FileSystem):
     transient: tuple[type[Exception], ...] = (ConnectionError, TimeoutError)
 
     @abstractmethod
-    def _entry(self, path: str) -> Entry:
+    def _entry(self, path: str) -> DirEntry:
         """Raises FileNotFoundError."""
 
     @abstractmethod
-    def _children(self, folder: str) -> list[Entry]: ...
+    def _children(self, folder: str) -> list[DirEntry]: ...
 
     @abstractmethod
     def _range(self, path: str, offset: int, size: int) -> bytes:
         """These bytes of a file, or as many of them as it has."""
 
-    def entry(self, path: str) -> Entry | None:
+    def entry(self, path: str) -> DirEntry | None:
         try:
-            return self._patiently(self._entry, path)
+            return self._with_retries(self._entry, path)
         except FileNotFoundError:
             return None
 
-    def children(self, folder: str) -> list[Entry]:
-        return self._patiently(self._children, folder)
+    def children(self, folder: str) -> list[DirEntry]:
+        return self._with_retries(self._children, folder)
 
     def open(self, path: str) -> "_ReadAhead":
-        return _ReadAhead(lambda offset, size: self._patiently(self._range, path, offset, size))
+        return _ReadAhead(lambda offset, size: self._with_retries(self._range, path, offset, size))
 
     def disconnect(self) -> None:
         """So that the next request connects anew."""
         self.close()
 
-    def _patiently(self, request: Callable[..., _Answer], *arguments: Any) -> _Answer:
+    def _with_retries(self, request: Callable[..., _Answer], *arguments: Any) -> _Answer:
         return tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(self.transient),
             stop=tenacity.stop_after_attempt(_ATTEMPTS) | tenacity.stop_after_delay(2 * TIMEOUT_SECONDS),

@@ -13,26 +13,26 @@ from xml.etree import ElementTree
 
 from graph_assets import web
 from graph_assets.errors import ConfigError, LoadError, Problem, import_driver
-from graph_assets.sources.files.remote.base import TIMEOUT_SECONDS, RemoteStore
-from graph_assets.sources.files.stores import Entry, LocalStore, Store
+from graph_assets.sources.files.filesystems import DirEntry, FileSystem, LocalFileSystem
+from graph_assets.sources.files.remote.base import TIMEOUT_SECONDS, RemoteFileSystem
 
 SETTINGS = ("core_site_path", "hdfs_site_path", "webhdfs", "username", "krb5_conf", "principal", "keytab")
 _RPC_PORT = 8020
 _TRY_ANOTHER = ("StandbyException", "RetriableException", "SafeModeException")
 
 
-def store(host: str, settings: Mapping[str, str]) -> Store:
+def create(host: str, settings: Mapping[str, str]) -> FileSystem:
     site = _site(settings)
     default = urlsplit(site.get("fs.defaultFS") or site.get("fs.default.name", ""))
     if not host and default.scheme == "file":  # Hadoop's own way to run without a cluster.
-        return LocalStore()
+        return LocalFileSystem()
     name = host or (default.netloc if default.scheme == "hdfs" else "")
     if not name and "webhdfs" not in settings:
         fix = "Give a core_site_path whose fs.defaultFS is an hdfs:// address, or write hdfs://host/path."
         raise ConfigError(Problem("hdfs://", "the name node is not known", fix))
     addresses = settings["webhdfs"].split(",") if "webhdfs" in settings else name_nodes(name, site)
     secured = "principal" in settings or site.get("hadoop.security.authentication") == "kerberos"
-    return HdfsStore(host, addresses, settings, Kerberos(settings) if secured else None)
+    return HdfsFileSystem(host, addresses, settings, Kerberos(settings) if secured else None)
 
 
 def name_nodes(name: str, site: Mapping[str, str]) -> list[str]:
@@ -105,7 +105,7 @@ class Kerberos:
             kept = {"client_keytab": keytab, "ccache": f"MEMORY:graph-assets-{principal}"} if keytab else None
             context = gssapi.SecurityContext(
                 name=gssapi.Name(f"HTTP@{host}", gssapi.NameType.hostbased_service),
-                creds=gssapi.Credentials(name=user, usage="initiate", store=kept),
+                creds=gssapi.Credentials(name=user, usage="initiate", fs=kept),
                 usage="initiate",
             )
             return {"Authorization": f"Negotiate {base64.b64encode(context.step()).decode()}"}
@@ -113,7 +113,7 @@ class Kerberos:
             raise LoadError(f"Kerberos gave {principal or 'this user'} no ticket for HTTP/{host}: {error}") from error
 
 
-class HdfsStore(RemoteStore):
+class HdfsFileSystem(RemoteFileSystem):
     errors = (OSError, *web.ERRORS)
 
     def __init__(self, host: str, addresses: list[str], settings: Mapping[str, str], kerberos: Kerberos | None) -> None:
@@ -125,10 +125,10 @@ class HdfsStore(RemoteStore):
     def close(self) -> None:
         self._client.close()
 
-    def _entry(self, path: str) -> Entry:
+    def _entry(self, path: str) -> DirEntry:
         return _described(path, self._json(path, "GETFILESTATUS", "FileStatus"))
 
-    def _children(self, folder: str) -> list[Entry]:
+    def _children(self, folder: str) -> list[DirEntry]:
         statuses = self._json(folder, "LISTSTATUS", "FileStatuses")["FileStatus"]
         return [_described(posixpath.join(folder, each["pathSuffix"]), each) for each in statuses]
 
@@ -171,6 +171,6 @@ def _checked(response: web.Response) -> web.Response:
     raise OSError(f"{message}. Check the Kerberos settings" if response.status == 401 else message)
 
 
-def _described(path: str, status: Mapping[str, Any]) -> Entry:
+def _described(path: str, status: Mapping[str, Any]) -> DirEntry:
     modified = status["modificationTime"] * 10**6
-    return Entry(path, status["type"] == "DIRECTORY", status["length"], modified, str(status.get("fileId", "")))
+    return DirEntry(path, status["type"] == "DIRECTORY", status["length"], modified, str(status.get("fileId", "")))

@@ -10,13 +10,13 @@ from typing import IO
 
 from graph_assets import web
 from graph_assets.redaction import secret_options
-from graph_assets.sources.files.remote.base import TIMEOUT_SECONDS, RemoteStore
-from graph_assets.sources.files.stores import Entry, Store
+from graph_assets.sources.files.filesystems import DirEntry, FileSystem
+from graph_assets.sources.files.remote.base import TIMEOUT_SECONDS, RemoteFileSystem
 
 _RANGE = re.compile(r"bytes (\d+)-\d+/(\d+)")
 
 
-class Https(RemoteStore):
+class Https(RemoteFileSystem):
     """It sees each file as it was at the first look."""
 
     errors = (OSError, *web.ERRORS)
@@ -28,11 +28,11 @@ class Https(RemoteStore):
     def __init__(self, host: str, settings: Mapping[str, str]) -> None:
         self.prefix = f"{self.scheme}://{host}"
         self._settings, self._client = settings, web.Client(TIMEOUT_SECONDS)
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, DirEntry] = {}
         self._downloads: dict[str, IO[bytes]] = {}
 
     @classmethod
-    def store(cls, host: str, settings: Mapping[str, str]) -> Store:
+    def create(cls, host: str, settings: Mapping[str, str]) -> FileSystem:
         if "?" in host:
             raise ValueError("put a slash before the question mark")
         return cls(host, settings)
@@ -47,14 +47,14 @@ class Https(RemoteStore):
             return web.basic_login(user, setting("password", ""))
         return f"Bearer {setting('token')}" if setting("token") else None
 
-    def _entry(self, path: str) -> Entry:
+    def _entry(self, path: str) -> DirEntry:
         if path not in self._entries:
             with self._get(path, 0, 1) as response:  # Not HEAD, which a signed URL does not allow.
                 entry = _described(path, response)
             self._entries[path] = entry or self._download(path)
         return self._entries[path]
 
-    def _children(self, folder: str) -> list[Entry]:
+    def _children(self, folder: str) -> list[DirEntry]:
         return []
 
     def _range(self, path: str, offset: int, size: int) -> bytes:
@@ -69,14 +69,14 @@ class Https(RemoteStore):
                 raise OSError("the file changed while it was read. Load again once it is complete")
             return response.read()
 
-    def _download(self, path: str) -> Entry:
+    def _download(self, path: str) -> DirEntry:
         download, digest = tempfile.TemporaryFile(), hashlib.sha256()  # noqa: SIM115
         with self._get(path) as response:
             for piece in response.stream(decode_content=False):
                 download.write(piece)
                 digest.update(piece)
         self._downloads[path] = download
-        return Entry(path, size=download.tell(), identity=digest.hexdigest())
+        return DirEntry(path, size=download.tell(), identity=digest.hexdigest())
 
     @contextmanager
     def _get(self, path: str, offset: int = 0, size: int | None = None) -> Iterator[web.Response]:
@@ -108,7 +108,7 @@ class Http(Https):
     scheme = "http"
 
 
-def _described(path: str, response: web.Response, offset: int = 0) -> Entry | None:
+def _described(path: str, response: web.Response, offset: int = 0) -> DirEntry | None:
     """None unless the answer is the range that was asked for, and tells the file's size and version."""
     found = _RANGE.fullmatch(response.headers.get("Content-Range", ""))
     tag, modified = response.headers.get("ETag", ""), 0
@@ -116,4 +116,4 @@ def _described(path: str, response: web.Response, offset: int = 0) -> Entry | No
         modified = int(parsedate_to_datetime(response.headers.get("Last-Modified", "")).timestamp()) * 10**9
     if response.status != 206 or not found or int(found[1]) != offset or not (tag or modified):
         return None
-    return Entry(path, size=int(found[2]), modified=modified, identity=tag)
+    return DirEntry(path, size=int(found[2]), modified=modified, identity=tag)

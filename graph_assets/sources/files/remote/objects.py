@@ -13,11 +13,11 @@ import pyarrow.fs
 
 from graph_assets.errors import ConfigError, Problem
 from graph_assets.redaction import secrets_in
-from graph_assets.sources.files.remote.base import TIMEOUT_SECONDS, RemoteStore
-from graph_assets.sources.files.stores import Entry, Store
+from graph_assets.sources.files.filesystems import DirEntry, FileSystem
+from graph_assets.sources.files.remote.base import TIMEOUT_SECONDS, RemoteFileSystem
 
 
-class ObjectStore(RemoteStore):
+class ObjectStore(RemoteFileSystem):
     """One bucket, or container."""
 
     has_empty_folders = False
@@ -30,7 +30,7 @@ class ObjectStore(RemoteStore):
         self._bucket, self._settings = bucket, settings
 
     @classmethod
-    def store(cls, host: str, settings: Mapping[str, str]) -> Store:
+    def create(cls, host: str, settings: Mapping[str, str]) -> FileSystem:
         return cls(host, settings)
 
     @abstractmethod
@@ -59,13 +59,13 @@ class ObjectStore(RemoteStore):
     def _given(self, *names: str) -> dict[str, str]:
         return {name: self._settings[name] for name in names if name in self._settings}
 
-    def _entry(self, path: str) -> Entry:
+    def _entry(self, path: str) -> DirEntry:
         info = self._client.get_file_info(self._bucket + path.rstrip("/"))
         if info.type == pyarrow.fs.FileType.NotFound:
             raise FileNotFoundError(path)
         return self._described(info)
 
-    def _children(self, folder: str) -> list[Entry]:
+    def _children(self, folder: str) -> list[DirEntry]:
         selector = pyarrow.fs.FileSelector(self._bucket + folder.rstrip("/"))
         return [self._described(info) for info in self._client.get_file_info(selector)]
 
@@ -73,10 +73,10 @@ class ObjectStore(RemoteStore):
         with self._client.open_input_file(self._bucket + path) as file:
             return file.read_at(min(size, file.size() - offset), offset) if offset < file.size() else b""
 
-    def _described(self, info: pyarrow.fs.FileInfo) -> Entry:
+    def _described(self, info: pyarrow.fs.FileInfo) -> DirEntry:
         seconds = (info.mtime_ns or 0) // 10**9  # A listing may have milliseconds, which a single look-up lacks.
         path = info.path.removeprefix(self._bucket).rstrip("/") or "/"
-        return Entry(path, not info.is_file, info.size or 0, seconds * 10**9)
+        return DirEntry(path, not info.is_file, info.size or 0, seconds * 10**9)
 
 
 class S3(ObjectStore):
@@ -126,13 +126,13 @@ class Gcs(ObjectStore):
             raise ConfigError(Problem(self.prefix, "a Delta table's log cannot be read with a `token`", fix))
         return self._renamed(endpoint="google_base_url", anonymous="google_skip_signature")
 
-    def _children(self, folder: str) -> list[Entry]:
+    def _children(self, folder: str) -> list[DirEntry]:
         """Arrow leaves out a sub-folder that has no marker object. So they are told from all the names below."""
         start, children = folder.rstrip("/") + "/", {}
         for info in self._client.get_file_info(pyarrow.fs.FileSelector(self._bucket + start[:-1], recursive=True)):
             entry = self._described(info)
             name, deeper, _ = entry.path.removeprefix(start).partition("/")
-            children[name] = Entry(start + name, is_folder=True) if deeper else entry
+            children[name] = DirEntry(start + name, is_folder=True) if deeper else entry
         return list(children.values())
 
 

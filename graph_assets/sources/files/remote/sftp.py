@@ -10,15 +10,15 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from graph_assets.errors import LoadError, import_driver
-from graph_assets.sources.files.remote.base import TIMEOUT_SECONDS, RemoteStore
-from graph_assets.sources.files.stores import Entry
+from graph_assets.sources.files.filesystems import DirEntry
+from graph_assets.sources.files.remote.base import TIMEOUT_SECONDS, RemoteFileSystem
 
 SETTINGS = ("username", "password", "key", "known_hosts")
 
 _Answer = TypeVar("_Answer")
 
 
-class SftpStore(RemoteStore):
+class SftpFileSystem(RemoteFileSystem):
     def __init__(self, host: str, settings: Mapping[str, str]) -> None:
         self._asyncssh = import_driver("asyncssh", "sftp")
         self.prefix = f"sftp://{host}"
@@ -37,10 +37,10 @@ class SftpStore(RemoteStore):
                 self._loop.call_soon_threadsafe(self._loop.stop)
             self._loop = self._ssh = self._sftp = None
 
-    def _entry(self, path: str) -> Entry:
+    def _entry(self, path: str) -> DirEntry:
         return _described(path, self._request(lambda: self._sftp.stat(_relative(path))))
 
-    def _children(self, folder: str) -> list[Entry]:
+    def _children(self, folder: str) -> list[DirEntry]:
         names = self._request(lambda: self._sftp.readdir(_relative(folder)), seconds=10 * TIMEOUT_SECONDS)
         found = {
             posixpath.join(folder, each.filename): each.attrs for each in names if each.filename not in (".", "..")
@@ -142,8 +142,8 @@ def _relative(path: str) -> str:
     return "." + path[2:] if path == "/~" or path.startswith("/~/") else path
 
 
-def _described(path: str, status: Any) -> Entry:
-    return Entry(path, stat.S_ISDIR(status.permissions or 0), status.size or 0, int(status.mtime or 0) * 10**9)
+def _described(path: str, status: Any) -> DirEntry:
+    return DirEntry(path, stat.S_ISDIR(status.permissions or 0), status.size or 0, int(status.mtime or 0) * 10**9)
 
 
-store = SftpStore
+create = SftpFileSystem

@@ -16,13 +16,13 @@ from typing import IO, Any
 from graph_assets.errors import LoadError
 from graph_assets.plan.inputs.files import Compression
 from graph_assets.sources.files.diagnosis import not_readable_as
-from graph_assets.sources.files.header import Unreadable
+from graph_assets.sources.files.errors import Unreadable
 
 _SAMPLE_BYTES = 4096
 
 
 @dataclass(frozen=True)
-class Entry:
+class DirEntry:
     path: str
     is_folder: bool = False
     size: int = 0
@@ -44,7 +44,7 @@ class Entry:
         return "" if coarse else self.version
 
 
-class Store(ABC):
+class FileSystem(ABC):
     """A file system. Paths are absolute and use slashes."""
 
     prefix = ""  # What precedes a path in names and messages. Free of secrets.
@@ -53,10 +53,10 @@ class Store(ABC):
     has_empty_folders = True  # Otherwise a folder goes with its last file.
 
     @abstractmethod
-    def entry(self, path: str) -> Entry | None: ...
+    def entry(self, path: str) -> DirEntry | None: ...
 
     @abstractmethod
-    def children(self, folder: str) -> list[Entry]: ...
+    def children(self, folder: str) -> list[DirEntry]: ...
 
     @abstractmethod
     def open(self, path: str) -> Any:
@@ -70,7 +70,7 @@ class Store(ABC):
         pass
 
     @contextmanager
-    def reaching(self, path: str) -> Iterator[None]:
+    def explaining_errors(self, path: str) -> Iterator[None]:
         try:
             yield
         except FileNotFoundError as error:
@@ -80,17 +80,17 @@ class Store(ABC):
             raise LoadError(f"{self.prefix}{path}: it cannot be read: {cause}") from error
 
 
-class LocalStore(Store):
-    def entry(self, path: str) -> Entry | None:
+class LocalFileSystem(FileSystem):
+    def entry(self, path: str) -> DirEntry | None:
         try:
             status = Path(path).stat()
         except (FileNotFoundError, NotADirectoryError):
             return None
         if not (stat.S_ISDIR(status.st_mode) or stat.S_ISREG(status.st_mode)):
             return None  # A pipe or a device can be read only once, and so cannot be resumed.
-        return Entry(path, stat.S_ISDIR(status.st_mode), status.st_size, status.st_mtime_ns, str(status.st_ctime_ns))
+        return DirEntry(path, stat.S_ISDIR(status.st_mode), status.st_size, status.st_mtime_ns, str(status.st_ctime_ns))
 
-    def children(self, folder: str) -> list[Entry]:
+    def children(self, folder: str) -> list[DirEntry]:
         return [entry for path in Path(folder).iterdir() if (entry := self.entry(path.as_posix()))]
 
     def open(self, path: str) -> IO[bytes]:
@@ -101,8 +101,8 @@ class LocalStore(Store):
 class File:
     """A file to load, or a member of a zip archive."""
 
-    store: Store
-    entry: Entry
+    fs: FileSystem
+    entry: DirEntry
     name: str  # Of its split.
     member: zipfile.ZipInfo | None = None
     order: str = ""  # As in its Split.
@@ -110,33 +110,33 @@ class File:
 
     @property
     def place(self) -> str:
-        return self.store.prefix + self.entry.path + (f"/{self.member.filename}" if self.member else "")
+        return self.fs.prefix + self.entry.path + (f"/{self.member.filename}" if self.member else "")
 
     @property
     def size(self) -> int:
         return self.member.file_size if self.member else self.entry.size
 
-    def current(self) -> Entry:
-        with self.store.reaching(self.entry.path):
-            if entry := self.store.entry(self.entry.path):
+    def current(self) -> DirEntry:
+        with self.fs.explaining_errors(self.entry.path):
+            if entry := self.fs.entry(self.entry.path):
                 return entry
             raise FileNotFoundError
 
     @contextmanager
-    def opened(self) -> Iterator[tuple[IO[bytes], "Snapshot"]]:
+    def opened(self) -> Iterator[tuple[IO[bytes], "GuardedReader"]]:
         """The content, and the snapshot that it comes from."""
-        with self.store.reaching(self.entry.path):
-            stream = self.store.open(self.entry.path)
-        with closing(Snapshot(self, stream)) as snapshot:
-            content: Any = snapshot
+        with self.fs.explaining_errors(self.entry.path):
+            stream = self.fs.open(self.entry.path)
+        with closing(GuardedReader(self, stream)) as guard:
+            content: Any = guard
             try:
                 if not self.member:
-                    yield content, snapshot
+                    yield content, guard
                     return
                 with archive(content) as members, members.open(self.member.filename) as content:
-                    yield content, snapshot
+                    yield content, guard
             except Unreadable:
-                snapshot.check()  # A file that is being replaced looks damaged.
+                guard.check()  # A file that is being replaced looks damaged.
                 raise
 
 
@@ -150,7 +150,7 @@ def archive(raw: IO[bytes]) -> Iterator[zipfile.ZipFile]:
         raise not_readable_as(Compression.ZIP, start, error) from error
 
 
-class Snapshot(io.RawIOBase):
+class GuardedReader(io.RawIOBase):
     """A file up to the size that it had when it was listed. What is appended meanwhile is left for the next run."""
 
     def __init__(self, file: File, stream: Any) -> None:
@@ -177,7 +177,7 @@ class Snapshot(io.RawIOBase):
     def read(self, size: int | None = -1) -> bytes:
         left = max(self._file.entry.size - self._at, 0)
         size = left if size is None or size < 0 else min(size, left)
-        with self._file.store.reaching(self._file.entry.path):
+        with self._file.fs.explaining_errors(self._file.entry.path):
             self._stream.seek(min(self._at, self._file.entry.size))
             data = self._stream.read(size) if size else b""
         if len(data) < size:
@@ -193,7 +193,7 @@ class Snapshot(io.RawIOBase):
         before, now = self._file.entry, self._file.current()
         if (now.size, now.modified) == (before.size, before.modified):
             return
-        with self._file.store.reaching(now.path), closing(self._file.store.open(now.path)) as stream:
+        with self._file.fs.explaining_errors(now.path), closing(self._file.fs.open(now.path)) as stream:
             for offset, sample in (self._first, self._last):
                 if now.size <= before.size or (stream.seek(offset), stream.read(len(sample)))[1] != sample:
                     raise self._changed()
@@ -202,7 +202,7 @@ class Snapshot(io.RawIOBase):
     def close(self) -> None:
         if not self.closed:
             super().close()
-            with self._file.store.reaching(self._file.entry.path):
+            with self._file.fs.explaining_errors(self._file.entry.path):
                 self._stream.close()
 
     def _changed(self) -> LoadError:

@@ -8,13 +8,13 @@ from graph_assets.targets import target_at
 @pytest.mark.parametrize("password", ["plain", "p@ss", "a/b?c#d", "12345/x", "x:y", "ü ö+", "@@"])
 def test_a_password_is_taken_as_typed_and_never_shown(password):
     target = target_at(f"neo4j://me@corp:{password}@DB.example/sales?retries=2")
-    assert (target.endpoint.user, target.endpoint.password) == ("me@corp", password)
+    assert (target.server.user, target.server.password) == ("me@corp", password)
     assert target.name == "neo4j://db.example:7687/sales"
-    assert password not in repr(target.endpoint) + str(target.folder) + str(target.endpoint.error(f"no: {password}"))
+    assert password not in repr(target.server) + str(target.folder) + str(target.server.error(f"no: {password}"))
 
 
 def test_the_address_beats_the_query_which_beats_the_login():
-    endpoint = target_at(Address("neo4j://a:b%2F@[::1]:1?user=c@d&batch=5", {"batch": "6"})).endpoint
+    endpoint = target_at(Address("neo4j://a:b%2F@[::1]:1?user=c@d&batch=5", {"batch": "6"})).server
     assert (endpoint.user, endpoint.password, endpoint.hosts) == ("c@d", "b/", (("[::1]", 1),))
     assert endpoint.number("batch", 1) == 6
 
@@ -39,7 +39,7 @@ def test_a_bad_url_is_explained_without_its_secret(url, words):
 @pytest.mark.parametrize("text", ["many", "0", "1.5", ""])
 def test_a_bad_number_names_its_option(text):
     with pytest.raises(ConfigError, match="'batch' must be a whole number from 1"):
-        target_at(f"neo4j://host?batch={text}").endpoint.number("batch", 5, least=1)
+        target_at(f"neo4j://host?batch={text}").server.number("batch", 5, least=1)
 
 
 def test_each_graph_has_one_folder(workdir):

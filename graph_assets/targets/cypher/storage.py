@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from graph_assets.plan.schema import Cardinality, Kind, Label, Scalar, Type
 from graph_assets.tables import keys
-from graph_assets.tables.elements import ALIAS, whole
+from graph_assets.tables.elements import ALIAS, as_array
 from graph_assets.targets.cypher.dialect import Dialect, Parameters, mapped
 from graph_assets.targets.remote import plain
 
@@ -18,7 +18,7 @@ _INTEGERS = (Scalar.INT8, Scalar.INT32, Scalar.INT64, Scalar.UINT32)
 
 
 @dataclass(frozen=True)
-class Layout:
+class LabelStorage:
     dialect: Dialect
     label: Label
     foreign: Collection[str] = ()  # Properties whose types were told from others' data.
@@ -73,7 +73,7 @@ class Layout:
 
     def key_fields(self, texts: pa.Array | pa.ChunkedArray, parameters: Parameters) -> dict[str, str]:
         """The fields that hold the KEY in row i of `texts`, each with its value."""
-        texts = whole(texts)
+        texts = as_array(texts)
         if self.has_id:
             return {ID: parameters.cell(self._ids(texts))}
         if not self.label.key:

@@ -23,14 +23,14 @@ _URL = re.compile(
 
 
 @dataclass(frozen=True)
-class Endpoint:
+class ServerUrl:
     scheme: str  # In lower case, with any "+" part.
     hosts: tuple[tuple[str, int], ...]  # Each with its port. An IPv6 address keeps its brackets.
     path: str  # Decoded, with no slash at either end.
     options: Mapping[str, str] = field(repr=False)  # The query, "user" and "password", and the Address's own.
 
     @classmethod
-    def parse(cls, address: Address, *, port: int, known: Collection[str] | None = None) -> "Endpoint":
+    def parse(cls, address: Address, *, port: int, known: Collection[str] | None = None) -> "ServerUrl":
         """`port` is the default. With `known`, any other option in the URL is an error."""
         parts = _URL.fullmatch(address.url.strip())
         hosts = [

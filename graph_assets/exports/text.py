@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graph_assets.plan.schema import Cardinality, Scalar, Type
-from graph_assets.plan.spelling import Spelling
-from graph_assets.tables.elements import mask, whole
+from graph_assets.plan.value_format import ValueFormat
+from graph_assets.tables.elements import as_array, mask
 from graph_assets.transform.values import as_text
 from graph_assets.transform.values.cells import each_distinct, joined, patch, raw_bytes
 from graph_assets.transform.values.lists import parents, regroup
@@ -29,7 +29,7 @@ def concatenated(texts: pa.Array) -> bytes:
 
 def plain_text(values: pa.Array, of: Type) -> pa.Array:
     """As in JSON but without the quotes. Lists and points are their JSON."""
-    values = whole(values)
+    values = as_array(values)
     if of.many or of.scalar is Scalar.POINT:
         return json_text(values, of)
     if of.scalar is Scalar.BLOB:
@@ -38,12 +38,12 @@ def plain_text(values: pa.Array, of: Type) -> pa.Array:
         texts = pc.binary_replace_slice(values.cast(pa.timestamp("us")).cast(pa.string()), 10, 11, "T")
         texts = pc.if_else(pc.ends_with(texts, "000"), pc.utf8_slice_codeunits(texts, 0, 23), texts)
         return joined(texts, "Z") if of.scalar is Scalar.INSTANT else texts
-    return as_text(values, Spelling())
+    return as_text(values, ValueFormat())
 
 
 def json_text(values: pa.Array, of: Type) -> pa.Array:
     """Null where there is no value. JSON has no NaN and no infinity, so those are strings."""
-    values = whole(values)
+    values = as_array(values)
     if of.many:
         values = in_order(values, of)
         return joined(

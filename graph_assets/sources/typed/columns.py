@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graph_assets.plan.schema import TEXT, Cardinality, Scalar, Type
-from graph_assets.plan.spelling import Spelling
+from graph_assets.plan.value_format import ValueFormat
 from graph_assets.tables.chunk import MIXED, Json
 from graph_assets.tables.elements import arrow_type
 from graph_assets.transform.values import as_text
@@ -28,7 +28,7 @@ _DECIMAL_DIGITS = {38: pa.decimal128, 76: pa.decimal256}
 
 
 @dataclass(frozen=True)
-class Form:
+class ColumnSpec:
     """How one column is built."""
 
     arrow: pa.DataType
@@ -36,12 +36,12 @@ class Form:
     via: Callable[[pa.Array], pa.Array] | None = None  # Applied before the cast to `arrow`.
 
     @classmethod
-    def of(cls, scalar: Scalar) -> "Form":
+    def of(cls, scalar: Scalar) -> "ColumnSpec":
         return cls(arrow_type(Type(scalar)), Type(scalar))
 
     @property
-    def listed(self) -> "Form":
-        return Form(pa.list_(self.arrow), self.type and replace(self.type, cardinality=Cardinality.LIST))
+    def listed(self) -> "ColumnSpec":
+        return ColumnSpec(pa.list_(self.arrow), self.type and replace(self.type, cardinality=Cardinality.LIST))
 
 
 @dataclass(frozen=True)
@@ -54,61 +54,63 @@ class Unfit:
         return self.text
 
 
-STRING = Form.of(Scalar.TEXT)
-DATE = Form(pa.date32(), Type(Scalar.DATETIME))
-TIME = Form(pa.time64("us"), TEXT)
-NUMBER = Form(MIXED, Type(Scalar.DECIMAL))  # Decimals of any scale, each with its own digits.
-ANYTHING = Form(MIXED, TEXT)
+STRING = ColumnSpec.of(Scalar.TEXT)
+DATE = ColumnSpec(pa.date32(), Type(Scalar.DATETIME))
+TIME = ColumnSpec(pa.time64("us"), TEXT)
+NUMBER = ColumnSpec(MIXED, Type(Scalar.DECIMAL))  # Decimals of any scale, each with its own digits.
+ANYTHING = ColumnSpec(MIXED, TEXT)
 
-_BY_CLASSES: dict[frozenset[type], Form] = {
+_BY_CLASSES: dict[frozenset[type], ColumnSpec] = {
     frozenset(): STRING,
     frozenset({str}): STRING,
-    frozenset({bool}): Form.of(Scalar.BOOLEAN),
-    frozenset({int}): Form.of(Scalar.INT64),
-    frozenset({float}): Form.of(Scalar.DOUBLE),
-    frozenset({bytes}): Form.of(Scalar.BLOB),
+    frozenset({bool}): ColumnSpec.of(Scalar.BOOLEAN),
+    frozenset({int}): ColumnSpec.of(Scalar.INT64),
+    frozenset({float}): ColumnSpec.of(Scalar.DOUBLE),
+    frozenset({bytes}): ColumnSpec.of(Scalar.BLOB),
     frozenset({date}): DATE,
     frozenset({time}): TIME,
     frozenset({Decimal}): NUMBER,
     frozenset({Decimal, int}): NUMBER,
-    frozenset({int, float}): Form(MIXED, Type(Scalar.DOUBLE)),  # A double would round a large whole number.
+    frozenset({int, float}): ColumnSpec(MIXED, Type(Scalar.DOUBLE)),  # A double would round a large whole number.
 }
 
 
-def decimal(precision: int | None, scale: int | None) -> Form:
+def decimal(precision: int | None, scale: int | None) -> ColumnSpec:
     if precision is None or scale is None or not 0 <= scale <= precision <= max(_DECIMAL_DIGITS):
         return NUMBER
     digits = min(each for each in _DECIMAL_DIGITS if each >= precision)
-    return Form(_DECIMAL_DIGITS[digits](digits, scale), Type(Scalar.DECIMAL, precision=precision, scale=scale))
+    return ColumnSpec(_DECIMAL_DIGITS[digits](digits, scale), Type(Scalar.DECIMAL, precision=precision, scale=scale))
 
 
-def form_of(values: Sequence[Any]) -> Form:
+def spec_of(values: Sequence[Any]) -> ColumnSpec:
     """The form of a column whose type only its values tell."""
     classes = frozenset(map(type, values)) - {type(None), Unfit}
     if classes == {datetime}:
         zoned = {each.tzinfo is not None for each in values if isinstance(each, datetime)}
-        return ANYTHING if len(zoned) > 1 else Form.of(Scalar.INSTANT if True in zoned else Scalar.DATETIME)
+        return ANYTHING if len(zoned) > 1 else ColumnSpec.of(Scalar.INSTANT if True in zoned else Scalar.DATETIME)
     if classes == {list}:
-        element = form_of([item for each in values if isinstance(each, list) for item in each])
+        element = spec_of([item for each in values if isinstance(each, list) for item in each])
         return ANYTHING if element is ANYTHING or pa.types.is_list(element.arrow) else element.listed
     return _BY_CLASSES.get(classes, ANYTHING)
 
 
-def batches(fetch: Callable[[int], Sequence[Sequence[Any]]], forms: Mapping[str, Form | None]) -> Iterator[pa.Table]:
+def batches(
+    fetch: Callable[[int], Sequence[Sequence[Any]]], specs: Mapping[str, ColumnSpec | None]
+) -> Iterator[pa.Table]:
     """The rows that `fetch(count)` gives until it runs dry, in tables of a few megabytes."""
     count = 16
     while rows := fetch(count):
-        table = table_of(zip(*rows, strict=True), forms)
+        table = table_of(zip(*rows, strict=True), specs)
         count = max(1, min(8 * count, _BATCH_ROWS, len(rows) * _BATCH_BYTES // max(table.nbytes, 1)))
         yield table
 
 
-def table_of(columns: Iterable[Sequence[Any]], forms: Mapping[str, Form | None]) -> pa.Table:
+def table_of(columns: Iterable[Sequence[Any]], specs: Mapping[str, ColumnSpec | None]) -> pa.Table:
     """A column for each form, and UNFIT. Without a form, the values decide."""
     arrays: dict[str, pa.Array] = {}
     unfit: dict[int, dict[str, str]] = {}
-    for (name, form), values in zip(forms.items(), columns, strict=True):
-        arrays[name], rows = column_of(values, form or form_of(values))
+    for (name, spec), values in zip(specs.items(), columns, strict=True):
+        arrays[name], rows = column_of(values, spec or spec_of(values))
         for row in rows:
             unfit.setdefault(row, {})[name] = str(values[row])
     count = len(next(iter(arrays.values()), ()))
@@ -116,32 +118,32 @@ def table_of(columns: Iterable[Sequence[Any]], forms: Mapping[str, Form | None])
     return pa.table({**arrays, UNFIT: pa.array(texts, pa.string()) if texts else pa.nulls(count, pa.string())})
 
 
-def column_of(values: Sequence[Any], form: Form) -> tuple[pa.Array, list[int]]:
+def column_of(values: Sequence[Any], spec: ColumnSpec) -> tuple[pa.Array, list[int]]:
     """The array, and the rows that are null in it because they do not fit."""
     try:
-        return _array(values, form), []
+        return _array(values, spec), []
     except _MISFITS:
         if len(values) == 1:
-            return _single(values[0], form)
+            return _single(values[0], spec)
     half = len(values) // 2
-    (first, early), (second, late) = column_of(values[:half], form), column_of(values[half:], form)
+    (first, early), (second, late) = column_of(values[:half], spec), column_of(values[half:], spec)
     return pa.concat_arrays([first, second]), [*early, *(row + half for row in late)]
 
 
-def _single(value: Any, form: Form) -> tuple[pa.Array, list[int]]:
-    if isinstance(value, str) and form.arrow == arrow_type(Type(Scalar.INSTANT)):
+def _single(value: Any, spec: ColumnSpec) -> tuple[pa.Array, list[int]]:
+    if isinstance(value, str) and spec.arrow == arrow_type(Type(Scalar.INSTANT)):
         with suppress(*_MISFITS):  # Arrow reads no offset with seconds, which zones had before standard time.
             if (moment := datetime.fromisoformat(value)).tzinfo:
-                return pa.array([moment.astimezone(UTC)], form.arrow), []
-    return pa.nulls(1, form.arrow), [0]
+                return pa.array([moment.astimezone(UTC)], spec.arrow), []
+    return pa.nulls(1, spec.arrow), [0]
 
 
-def _array(values: Sequence[Any], form: Form) -> pa.Array:
-    to = form.arrow
+def _array(values: Sequence[Any], spec: ColumnSpec) -> pa.Array:
+    to = spec.arrow
     if to == MIXED:
-        return _mixed(values, form)
+        return _mixed(values, spec)
     if to == pa.list_(MIXED):
-        items = _mixed([item for each in values for item in each or ()], form)
+        items = _mixed([item for each in values for item in each or ()], spec)
         shape = pa.array([each and [None] * len(each) for each in values], pa.list_(pa.null()))
         return pa.ListArray.from_arrays(shape.offsets, items, mask=shape.is_null())
     # Told the type, Arrow would cut fractions and drop zones. A cast is checked.
@@ -149,7 +151,7 @@ def _array(values: Sequence[Any], form: Form) -> pa.Array:
     found = pa.array(values, to if unsigned else None)
     if found.null_count == len(found):
         return pa.nulls(len(found), to)
-    found = form.via(found) if form.via else found
+    found = spec.via(found) if spec.via else found
     return found if found.type == to else _cast(found, to)
 
 
@@ -163,11 +165,11 @@ def _cast(found: pa.Array, to: pa.DataType) -> pa.Array:
     return found.cast(to)
 
 
-def _mixed(values: Sequence[Any], form: Form) -> pa.Array:
-    if form.type and form.type.scalar is Scalar.DECIMAL:
+def _mixed(values: Sequence[Any], spec: ColumnSpec) -> pa.Array:
+    if spec.type and spec.type.scalar is Scalar.DECIMAL:
         return mixed(pa.array([_digits(each) for each in values], pa.string()), Json.NUMBER)
     # Printed as in a column of floats alone, so that a value's text does not depend on its neighbours.
-    floats = as_text(pa.array([each for each in values if type(each) is float], pa.float64()), Spelling())
+    floats = as_text(pa.array([each for each in values if type(each) is float], pa.float64()), ValueFormat())
     printed = iter(floats.to_pylist())
     return pa.array([(next(printed), Json.NUMBER) if type(each) is float else _cell(each) for each in values], MIXED)
 

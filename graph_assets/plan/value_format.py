@@ -5,7 +5,7 @@ from enum import StrEnum
 
 
 @dataclass(frozen=True)
-class ListSpelling:
+class ListFormat:
     start: str = ""  # With neither `start` nor `end`, square brackets around the whole cell are optional.
     end: str = ""
     delimiter: str = "|"
@@ -20,7 +20,7 @@ class EpochUnit(StrEnum):
 
 
 @dataclass(frozen=True)
-class TimeSpelling:
+class TimeFormat:
     # Joda-Time patterns, tried in order. Square brackets mark an optional section. The first one also prints times.
     patterns: tuple[str, ...] = ("yyyy-MM-dd HH:mm:ss",)
     _: KW_ONLY
@@ -36,9 +36,9 @@ class TimeSpelling:
 
 
 @dataclass(frozen=True)
-class Spelling:
-    times: TimeSpelling = TimeSpelling()
-    lists: ListSpelling = ListSpelling()
+class ValueFormat:
+    times: TimeFormat = TimeFormat()
+    lists: ListFormat = ListFormat()
     trim_text: bool = True  # Every other type is always trimmed.
     true_words: tuple[str, ...] = ("true",)  # In any letter case.
     false_words: tuple[str, ...] = ("false",)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Self
 
-from graph_assets.sources.files.header import Unreadable
+from graph_assets.sources.files.errors import Unreadable
 from graph_assets.sources.text import record_ends
 from graph_assets.tables.chunk import Position
 
@@ -52,7 +52,7 @@ def with_original_bytes(text: bytes) -> bytes:
 
 
 @dataclass(frozen=True)
-class Mark:
+class Checkpoint:
     """A place between records, and what precedes it. Its fields are part of the stored format."""
 
     offset: int = 0  # Bytes of unpacked UTF-8 text.
@@ -64,27 +64,27 @@ class Mark:
     def at(cls, position: Position) -> Self:
         return cls(*(position.get(name, 0) for name in asdict(cls())))
 
-    def after(self, data: bytes, size: int, lines: int, rows: int) -> "Mark":
+    def after(self, data: bytes, size: int, lines: int, rows: int) -> "Checkpoint":
         crc = zlib.crc32(memoryview(data)[:size], self.crc)
-        return Mark(self.offset + size, self.line + lines, self.rows + rows, crc)
+        return Checkpoint(self.offset + size, self.line + lines, self.rows + rows, crc)
 
 
-class Feed:
-    """`data` is the text from `mark` on, as far as it has been read."""
+class TextBuffer:
+    """`data` is the text from `checkpoint` on, as far as it has been read."""
 
-    def __init__(self, pieces: Iterator[bytes], mark: Mark) -> None:
-        self._pieces, self.mark = pieces, mark
+    def __init__(self, pieces: Iterator[bytes], checkpoint: Checkpoint) -> None:
+        self._pieces, self.checkpoint = pieces, checkpoint
         self.data = b""
         self.final = False  # `data` reaches the end of the file, and ends with a line break.
-        self.mended = False  # That line break is not in the file.
+        self.added_newline = False  # That line break is not in the file.
 
     def fill(self, size: int) -> None:
         parts, have = [self.data], len(self.data)
         while have <= size and not self.final:
             if (piece := next(self._pieces, None)) is None:
                 self.final = True
-                self.mended = have > 0 and parts[-1][-1] not in b"\r\n"
-                piece = b"\n" * self.mended
+                self.added_newline = have > 0 and parts[-1][-1] not in b"\r\n"
+                piece = b"\n" * self.added_newline
             if piece:
                 parts.append(piece)
                 have += len(piece)
@@ -98,16 +98,16 @@ class Feed:
         return self.data, self.final
 
     def advance(self, size: int, lines: int = 0, rows: int = 0) -> None:
-        self.mark = self.mark.after(self.data, size, lines, rows)
+        self.checkpoint = self.checkpoint.after(self.data, size, lines, rows)
         self.data = self.data[size:]
 
-    def reach(self, mark: Mark) -> bool:
-        """Move on to `mark`, and say whether the text before it is what it was."""
-        while (missing := mark.offset - self.mark.offset) > 0:
+    def advance_to(self, checkpoint: Checkpoint) -> bool:
+        """Move on to `checkpoint`, and say whether the text before it is what it was."""
+        while (missing := checkpoint.offset - self.checkpoint.offset) > 0:
             self.fill(min(missing, _SKIP_BYTES))
-            if (size := min(missing, len(self.data) - self.mended)) <= 0:
+            if (size := min(missing, len(self.data) - self.added_newline)) <= 0:
                 return False
             self.advance(size)
-        same = (self.mark.offset, self.mark.crc) == (mark.offset, mark.crc)
-        self.mark = mark
+        same = (self.checkpoint.offset, self.checkpoint.crc) == (checkpoint.offset, checkpoint.crc)
+        self.checkpoint = checkpoint
         return same

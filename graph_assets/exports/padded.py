@@ -10,14 +10,14 @@ import pyarrow.compute as pc
 
 from graph_assets.plan.schema import TEXT, Kind, Label
 from graph_assets.tables import keys
-from graph_assets.tables.elements import AT, ENDS, KEY, SOURCE_LABEL, TARGET_LABEL, arrow_schema, conform, whole
+from graph_assets.tables.elements import AT, ENDS, KEY, SOURCE_LABEL, TARGET_LABEL, arrow_schema, as_array, conform
 from graph_assets.targets.base import Graph
 
 _log = logging.getLogger(__name__)
 _NO_LABEL = "~unknown"
 
 
-class ClosedGraph:
+class PaddedGraph:
     """Each missing endpoint is added as a vertex that has only its key, so that dangling edges export too."""
 
     def __init__(self, graph: Graph) -> None:
@@ -70,7 +70,7 @@ def label_pairs(edges: pa.Table) -> list[tuple[str, str]]:
 
 def _with_labels(edges: pa.Table) -> pa.Table:
     for column in (SOURCE_LABEL, TARGET_LABEL):
-        names = whole(edges[column]).fill_null("")
+        names = as_array(edges[column]).fill_null("")
         edges = edges.set_column(
             edges.column_names.index(column), column, pc.if_else(pc.equal(names, ""), _NO_LABEL, names)
         )

@@ -37,7 +37,7 @@ class Anchor:
     walks: tuple[tuple[Hop, ...], ...]  # The rest of the pattern, to its left and to its right.
 
 
-class Needs:
+class Footprint:
     def __init__(self, text: str) -> None:
         self._text = text
         self._spans = [found.span() for found in _TOKEN.finditer(text) if found["token"]]

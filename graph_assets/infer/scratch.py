@@ -17,15 +17,15 @@ _SETTINGS: dict = {"autoinstall_known_extensions": False, "memory_limit": "1GB",
 
 
 @contextmanager
-def temporary_store() -> Iterator["Store"]:
+def temporary_scratch() -> Iterator["Scratch"]:
     try:
         with tempfile.TemporaryDirectory() as folder, duckdb.connect(Path(folder, "cells"), config=_SETTINGS) as db:
-            yield Store(db)
+            yield Scratch(db)
     except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
         raise LoadError(f"the scratch copy of the data failed (set TMPDIR to move it): {error}") from error
 
 
-class Store:
+class Scratch:
     """Tables and columns go by numbers here, so no name reaches SQL."""
 
     def __init__(self, db: duckdb.DuckDBPyConnection) -> None:
@@ -52,7 +52,7 @@ class Store:
         name = self._column(table, column)
         self._db.execute(f"UPDATE {self._table(table)} SET {name} = lower(trim({name})) WHERE {name} ~ '.*[ A-Z].*'")
 
-    def make_whole(self, table: Table, column: str) -> bool:
+    def make_integral(self, table: Table, column: str) -> bool:
         """Write a column of doubles as integers, if they all are."""
         name, rows = self._column(table, column), self._table(table)
         number = f"try_cast({name} AS DOUBLE)"
