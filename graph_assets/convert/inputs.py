@@ -23,7 +23,7 @@ _ROWS = 100_000
 
 
 class NoNativeForm(Exception):
-    """With what it is that has none."""
+    """Its message names the feature that a native mapping cannot express."""
 
 
 @dataclass

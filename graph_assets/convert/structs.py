@@ -31,7 +31,7 @@ _CARRIED |= {"row_key", "cursor_column", "time_column", "split_column", "split_w
 @dataclass
 class Draft:
     settings: dict[str, Any] = field(default_factory=dict)
-    ways: dict[str, list[str]] = field(default_factory=dict)  # The labels that each caveat is about.
+    ways: dict[str, list[str]] = field(default_factory=dict)  # Each caveat, with the labels that it is about.
     advice: list[str] = field(default_factory=list)
 
     @property

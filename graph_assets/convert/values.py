@@ -20,7 +20,7 @@ _STRFTIME = {"yyyy": "%Y", "MM": "%m", "dd": "%d", "HH": "%H", "mm": "%M", "ss":
 
 
 class Values:
-    """Those of one struct. `exact` also spells out which text is trimmed and which is null, at the cost of length."""
+    """Writes the values of one struct. With `exact`, it also spells out trimming and nulls, at the cost of length."""
 
     def __init__(self, struct: Struct, input: NativeInput, fields: Iterable[Field], *, exact: bool) -> None:
         self._struct, self._input, self._exact = struct, input, exact
@@ -42,7 +42,7 @@ class Values:
         self.declared: dict[str, Type] = {}  # Of the columns that are used, by their native names.
 
     def of(self, fields: Sequence[Field]) -> Any:
-        """The value of a property that these fields feed."""
+        """The value of a property that these fields write to."""
         if len(fields) == 1:
             return self._written(fields[0])
         values = [self._sql(each) for each in fields]
@@ -51,7 +51,7 @@ class Values:
         return f"coalesce({', '.join(reversed(values))})"
 
     def endpoint(self, field: Field) -> Any:
-        """It takes its key's type by itself."""
+        """An endpoint needs no cast, for it is converted to the type of its vertex's key."""
         column = self._source(field.value)
         if column and not field.replacements and not field.prefix and not self._exact:
             return self._reference(column)

@@ -1,10 +1,9 @@
 """Where a path in a mapping file points."""
 
 import glob
-import re
 from pathlib import Path
 
-_PLACEHOLDER = re.compile(r"\{[^{}]*%[^{}]*\}")  # A time partition, such as {%Y-%m-%d}.
+from graph_assets.plan.inputs.files import DATE_PLACEHOLDER
 
 
 def resolve(written: str, mapping: Path) -> str:
@@ -16,7 +15,7 @@ def resolve(written: str, mapping: Path) -> str:
 
 
 def _matches(base: Path, written: str) -> bool:
-    pattern = _PLACEHOLDER.sub(lambda found: "/".join("*" for _ in found[0].split("/")), written)
+    pattern = DATE_PLACEHOLDER.sub(lambda found: "/".join("*" for _ in found[0].split("/")), written)
     try:
         return (base / written).exists() or any(glob.iglob(pattern, root_dir=base, recursive=True))  # noqa: PTH207
     except (OSError, ValueError):  # No such path can exist. The source says so, with the path.

@@ -1,4 +1,4 @@
-"""Exports on disk. One appears under its name only when it is whole."""
+"""Exports on disk. Each is written to a draft, and renamed when it is complete."""
 
 import shutil
 import sys

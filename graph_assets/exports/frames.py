@@ -7,15 +7,21 @@ import pyarrow as pa
 
 from graph_assets.errors import ConfigError, Problem, did_you_mean
 from graph_assets.exports.text import in_order
-from graph_assets.plan.schema import Kind, Label, Scalar, Type
-from graph_assets.tables.elements import ALIAS, END_COLUMNS, KEY, arrow_schema, arrow_type, as_array, conform
+from graph_assets.plan.schema import Kind, Label
+from graph_assets.tables.elements import (
+    ALIAS,
+    END_COLUMNS,
+    KEY,
+    arrow_schema,
+    as_array,
+    conform,
+    numeric_arrow_type,
+)
 from graph_assets.targets import target_at
 from graph_assets.targets.base import Target
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_MOST_DIGITS = 38  # Of the decimals that other programs read. Longer ones stay text.
 
 
 def read_label(label: str, target: str | Path | Target, *, kind: str | None = None) -> "pd.DataFrame":
@@ -54,15 +60,8 @@ def table_schema(label: Label) -> pa.Schema:
         own = [KEY, ALIAS] if label.graph_wide else [KEY]
     else:
         own = [*END_COLUMNS, KEY] if label.id_type else list(END_COLUMNS)
-    properties = [pa.field(each.name, column_type(each.type)) for each in label.properties]
+    properties = [pa.field(each.name, numeric_arrow_type(each.type)) for each in label.properties]
     return pa.schema([*map(arrow_schema(label).field, own), *properties])
-
-
-def column_type(of: Type) -> pa.DataType:
-    if of.scalar is not Scalar.DECIMAL or not of.precision or of.precision > _MOST_DIGITS:
-        return arrow_type(of)
-    decimal = pa.decimal128(of.precision, of.scale or 0)
-    return pa.list_(decimal) if of.many else decimal
 
 
 def readable(table: pa.Table, label: Label) -> pa.Table:

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graph_assets.errors import LoadError
-from graph_assets.exports.frames import column_type, readable, table_schema
+from graph_assets.exports.frames import readable, table_schema
 from graph_assets.exports.names import distinct
 from graph_assets.exports.padded import PaddedGraph, label_pairs
 from graph_assets.plan.schema import Kind, Label, Scalar, Type
-from graph_assets.tables.elements import ALIAS, KEY, SOURCE_LABEL, TARGET_LABEL
+from graph_assets.tables.elements import ALIAS, KEY, SOURCE_LABEL, TARGET_LABEL, numeric_arrow_type
 from graph_assets.targets.base import Graph
 
 _log = logging.getLogger(__name__)
@@ -118,7 +118,7 @@ def numbered(rows: pa.Table) -> pa.Table:
 
 
 def _type(of: Type) -> str:
-    decimal = pa.types.is_decimal(column_type(of.element))
+    decimal = pa.types.is_decimal(numeric_arrow_type(of.element))
     name = f"DECIMAL({of.precision}, {of.scale or 0})" if decimal else _TYPES.get(of.scalar, of.scalar.upper())
     return f"{name}[]" if of.many else name
 

@@ -1,4 +1,4 @@
-"""A graph for formats in which every edge needs its two vertices."""
+"""A graph with its missing endpoints filled in, for formats in which every edge needs its two vertices."""
 
 import logging
 from collections import defaultdict

@@ -43,7 +43,7 @@ class Option:
 
 
 def _options(name: str) -> list[Option]:
-    """The better first."""
+    """All the ways to read a column of this name, the preferred first."""
     dates = [Option(INSTANT, r"(?:.*\D)?[12][0-9]{3}.*", day=day) for day in COMMON_DAYS]
     timely = suggests_time(name)
     return [
@@ -58,7 +58,7 @@ def _options(name: str) -> list[Option]:
 
 
 class Evidence:
-    """What the cells of one column have shown so far."""
+    """The types that one column may still have, given the cells seen so far."""
 
     def __init__(self, name: str, declared: Type | None, *, all_text: bool, delimiter: str = ";") -> None:
         """`all_text`: the format has no types, so a string may be a number. `delimiter`: of declared lists."""

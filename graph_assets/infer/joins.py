@@ -13,7 +13,7 @@ Pair = tuple[Reference, Reference]  # A reference without tables implies its ver
 
 
 def find_joins(tables: list[Table], scratch: Scratch, guess: Guess) -> dict[Table, Pair]:
-    """Also gives every table its references. One that is found to be a join is no target for the others."""
+    """The join tables. Also fills in every table's references, none of which may point to a join table."""
     guessed = [each for each in tables if each.references is None]
     referred = {other for each in tables for reference in each.references or () for other in reference.tables}
     joins = {each for each in guessed if _is_edge_list(each)}
@@ -34,7 +34,7 @@ def find_joins(tables: list[Table], scratch: Scratch, guess: Guess) -> dict[Tabl
 
 
 def _is_edge_list(table: Table) -> bool:
-    """An id of its own makes a table with a `from` and a `to` a thing, unless that is a bare `id`."""
+    """Whether it has a `from` and a `to`, and no named id such as `flight_id`, which would make its rows vertices."""
     return bool(table.ends) and not (has_own_id(table) and names.stem(table.key[0]))
 
 

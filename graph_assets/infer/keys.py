@@ -1,4 +1,4 @@
-"""Which columns tell a table's rows apart."""
+"""Guesses primary keys."""
 
 from collections.abc import Sequence
 

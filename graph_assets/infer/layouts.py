@@ -34,7 +34,7 @@ class FileTable:
 
     settings: dict[str, Any] = field(default_factory=dict)  # For its struct.
     names: tuple[str, ...] = ()  # Of a text file's columns.
-    numbered: bool = False  # Those are our own.
+    numbered: bool = False  # The file has no header, so we made the names up.
     note: str = field(default="", compare=False)
 
 

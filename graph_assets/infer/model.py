@@ -26,10 +26,11 @@ class Table:
     expressions: dict[str, str] = field(default_factory=dict)  # For the columns that a type alone cannot read.
     optional: set[str] = field(default_factory=set)  # The columns that may have no value.
     integral: set[str] = field(default_factory=set)  # Doubles without fractions, as pandas writes integers with gaps.
-    subjects: set[str] = field(default_factory=set)  # What a column that names its rows may be `names.about`.
+    # The stems that a column which refers to it may have (`names.about`): "order" for raw_orders.
+    subjects: set[str] = field(default_factory=set)
     numbered: bool = False  # It has no header, so the names of its columns say nothing.
     key: tuple[str, ...] = ()
-    declared: bool = False  # A database vouches for its key.
+    declared: bool = False  # Its primary key is declared by a database.
     ends: tuple[str, ...] = ()  # The two columns that look like the source and the target of an edge.
     references: list[Reference] | None = None  # None: the input declares none, so they are to be guessed.
 
@@ -71,7 +72,7 @@ class Element:
     ends: tuple[End, ...] = ()
     only: Only = ()
     label_from: str | None = None  # An expression that gives each row's label. `label` then names only the mapping.
-    spare: bool = False  # It is for labels that no row has yet.
+    spare: bool = False  # A catch-all, for labels that no row has yet.
     extra_labels: tuple[str, ...] = ()
     implied: bool = False  # No table lists these vertices: they are the values of an edge's column.
 

@@ -1,4 +1,4 @@
-"""Which columns name the rows of other tables. Small numbers match by chance, so they need more than a match."""
+"""Guesses foreign keys. Small numbers match by chance, so they need more evidence than matching values."""
 
 import math
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ _LONG_RUN = 30  # A column that takes just the values of a key with this many is
 
 
 class _Match(NamedTuple):
-    """The better sorts last."""
+    """The evidence that a column refers to a table. Stronger evidence compares greater."""
 
     name: _Name
     beyond_chance: bool
@@ -142,7 +142,7 @@ def _is_beyond_chance(table: Table, column: str, other: Table, scratch: Scratch)
 
 
 def _spread(table: Table, column: str, others: Sequence[Table], scratch: Scratch) -> tuple[Table, ...]:
-    """The tables that an edge's end lies in, if there are several whose keys have one name and do not meet."""
+    """The tables that an edge's end refers to, if it spans several whose keys have one name and no common values."""
     if column not in table.ends:
         return ()
     counts = {each: count for each in others if (count := scratch.shared(table, column, each, each.key[0]))}

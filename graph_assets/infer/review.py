@@ -1,4 +1,4 @@
-"""Makes the mappings of one label agree, and foretells what a load will reject, skip and merge."""
+"""Makes the mappings of one label agree, and predicts which rows a load will reject, skip and merge."""
 
 from graph_assets.infer import names
 from graph_assets.infer.model import Element, Guess

@@ -33,7 +33,7 @@ _RIVALS = ({"dd/MM/yyyy", "MM/dd/yyyy"}, {"dd-MM-yyyy", "MM-dd-yyyy"}, {"yyyyMMd
 def scan(
     table: Table, input: Input, scratch: Scratch, guess: Guess, declared: Mapping[str, Type] | None = None
 ) -> None:
-    """Fill in the table's columns, and copy its cells to the store. `declared`: the types in a typed header."""
+    """Fill in the table's columns, and copy its cells to `scratch`. `declared`: the types in a typed header."""
     evidence: dict[str, Evidence] = {}
     objects = _Objects()
     faults, example = 0, ""
@@ -97,7 +97,10 @@ class _Objects:
 
 
 def trusted_types(table: Table, source: Source) -> dict[str, Type | None]:
-    """Also notes the input's own. SQLite keeps dates as text, so there the cells decide."""
+    """The column types that need no guess.
+
+    Fills in `table.own_types`. SQLite keeps dates as text, so its text is guessed.
+    """
     columns = source.columns() or {}
     exact = columns.exact if isinstance(columns, NestedColumns) else {}
     table.own_types = {name: own for name, of in columns.items() if (own := exact.get(name) or of)}
@@ -141,7 +144,7 @@ def _clash(one: Option, other: Option) -> bool:
 
 
 def _settle(table: Table, chosen: dict[str, Option]) -> None:
-    """Put the spellings of the chosen options into the table's settings."""
+    """Put the date formats and the decimal mark of the chosen options into the table's settings."""
     if any(each.type.element == DOUBLE and each.decimal_mark == "," for each in chosen.values()):
         table.settings["decimal_mark"] = ","
     dates = [each for each in chosen.values() if each.type.scalar in TIMES]

@@ -26,7 +26,7 @@ def temporary_scratch() -> Iterator["Scratch"]:
 
 
 class Scratch:
-    """Tables and columns go by numbers here, so no name reaches SQL."""
+    """The scratch database. Its tables and columns are numbered, so that no user's name reaches SQL."""
 
     def __init__(self, db: duckdb.DuckDBPyConnection) -> None:
         self._db = db
@@ -82,7 +82,7 @@ class Scratch:
         return self._count(f"{self._table(table)} WHERE {self._column(table, one)} = {self._column(table, other)}")
 
     def stray(self, table: Table, column: str) -> str | None:
-        """A value that is neither, in a column that mostly has numbers or dates."""
+        """In a column that mostly has numbers or dates: a value that is neither."""
         name = self._column(table, column)
         fits = f"try_cast(replace({name}, ',', '.') AS DOUBLE) NOTNULL OR try_cast({name} AS DATE) NOTNULL"
         query = f"SELECT avg(({fits})::INT), min({name}) FILTER (NOT ({fits})) FROM {self._rows(table, (), [column])}"

@@ -312,9 +312,7 @@ class Run:
     def _publishing(self, struct: Struct, graph: Graph, *, adopts: bool = True) -> Iterator[None]:
         # Edits are taken in outside any stage, for discarding that must not undo a user's repairs.
         lasting = graph.base if isinstance(graph, Overlay) and self.workspace.staged else graph
-        with FailureFile(self.plan, struct, self.target.name).kept_up(
-            self._context, graph, lasting if adopts else None
-        ):
+        with FailureFile(self.plan, struct, self.target.name).synced(self._context, graph, lasting if adopts else None):
             yield
 
     @contextmanager

@@ -64,6 +64,7 @@ def located(path: str, folder: Path) -> str:
 
 
 def _with_defaults(struct: Struct, settings: PipelineSettings, folder: Path, schema: Schema) -> StructSettings | None:
+    """The struct's own settings over the defaults, less the defaults that do not apply to it."""
     own = settings.structs.get(struct.id)
     if not settings.defaults:
         return own
@@ -82,6 +83,7 @@ def _with_defaults(struct: Struct, settings: PipelineSettings, folder: Path, sch
 
 
 def _idle_defaults(defaults: StructSettings | None, chosen: list[StructSettings], file: str) -> Iterator[Problem]:
+    """A default that applies to no struct at all is a mistake."""
     for key, value in defaults.given.items() if defaults else ():
         values = [getattr(each, key) for each in chosen if key in each.model_fields_set]
         listed = key in ("rules", "endpoints")
@@ -180,7 +182,7 @@ def _row_filter(mapping: Mapping, settings: StructSettings) -> RowFilter | None:
 
 
 def _subjects(struct: Struct, rule: RuleSettings, schema: Schema) -> list[Mapping]:
-    """The mappings that a rule is about. A label that the schema does not declare may have any property."""
+    """The mappings that a rule applies to. A label that the schema does not declare may have any property."""
     return [
         mapping
         for mapping in struct.mappings

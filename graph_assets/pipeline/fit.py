@@ -1,4 +1,4 @@
-"""Which settings fit which struct. A Problem's place here is the setting's key."""
+"""Finds the settings of pipeline.yaml that do not apply to their struct. Each Problem's place is the setting's key."""
 
 from collections.abc import Iterator
 from itertools import starmap

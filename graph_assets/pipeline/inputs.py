@@ -8,7 +8,7 @@ from typing import Any
 
 from graph_assets.pipeline.applying import located
 from graph_assets.pipeline.fit import input_settings
-from graph_assets.pipeline.settings import REGISTERED_INPUTS, StructSettings
+from graph_assets.pipeline.settings import StructSettings, registered_inputs
 from graph_assets.plan.inputs import Input
 from graph_assets.plan.inputs.files import Compression, FileInput, suffixes
 from graph_assets.plan.inputs.frame import FrameInput
@@ -19,7 +19,7 @@ from graph_assets.plan.inputs.text import Format, Header, TextLayout
 from graph_assets.plan.plan import Address
 from graph_assets.plan.schema import Kind
 
-_INPUT_KEYS = ("path", "table", "query", "topic", "frame", "graph", *REGISTERED_INPUTS)
+_INPUT_KEYS = ("path", "table", "query", "topic", "frame", "graph")
 FORMATS = {".csv": Format.DELIMITED, ".tsv": Format.DELIMITED, ".txt": Format.DELIMITED, ".xlsx": Format.XLSX}
 FORMATS |= dict.fromkeys((".json", ".jsonl", ".ndjson"), Format.JSON) | {
     ".parquet": Format.PARQUET,
@@ -33,7 +33,7 @@ _RELATIVE_SQLITE = re.compile(r"(sqlite:///|jdbc:sqlite:)(?!/|:memory:|file:|\$\
 
 def native_input(own: StructSettings, settings: StructSettings, folder: Path) -> Input:
     """`settings` are the struct's `own` together with the defaults. Raises ValueError(message, fix)."""
-    known = [key for key in _INPUT_KEYS if key != "table" or not settings.changes]
+    known = [key for key in (*_INPUT_KEYS, *registered_inputs(type(own))) if key != "table" or not settings.changes]
     keys = [key for key in known if getattr(own, key)] or [key for key in known if getattr(settings, key)]
     if len(keys) != 1:
         fix = "Give one of `path`, `url` with `table` or `query`, `brokers` with `topic`, `frame` and `graph`."
@@ -105,14 +105,14 @@ def _files(paths: tuple[str, ...], settings: StructSettings, folder: Path) -> Fi
 
 
 def _examples(path: str) -> list[str]:
-    """The path itself, or where it has no telling suffix, the local files that it stands for."""
+    """The path itself, or if its suffix names no format, the local files that it matches."""
     if _telling(path) != (None, None) and not Path(path).is_dir():
         return [path]
     return glob.glob(f"{glob.escape(path)}/*" if Path(path).is_dir() else path, recursive=True)  # noqa: PTH207
 
 
 def _telling(path: str) -> tuple[str | None, str | None]:
-    """The suffix that tells the format, and the compression."""
+    """The format's suffix and the compression: (".csv", "gzip") for a.csv.gz."""
     *_, inner, outer = ["", "", *suffixes(path)]
     if outer in COMPRESSIONS:
         return inner if inner in FORMATS else None, COMPRESSIONS[outer]

@@ -58,6 +58,7 @@ def native_plan(settings: PipelineSettings, file: Path, lines: LineNumbers) -> P
 
 
 def _stray_keys(settings: PipelineSettings, lines: LineNumbers) -> Iterator[Problem]:
+    """Top-level keys that make no sense in a native pipeline."""
     for key, given in (("mapping", settings.mapping), ("schema", settings.schema_file)):
         if given:
             message = "a pipeline with its own `vertices` and `edges` reads no other mapping or schema"
@@ -67,6 +68,7 @@ def _stray_keys(settings: PipelineSettings, lines: LineNumbers) -> Iterator[Prob
 
 
 def _rival_keys(settings: PipelineSettings, lines: LineNumbers) -> Iterator[Problem]:
+    """Mappings of one label must have the same primary key."""
     known: dict[tuple[str, str], str] = {}
     for id, own in settings.structs.items():
         for section in ("vertices", "edges"):

@@ -15,7 +15,7 @@ from graph_assets.pipeline.applying import apply_settings, located
 from graph_assets.pipeline.fit import INPUT_KEYS
 from graph_assets.pipeline.lines import LineNumbers
 from graph_assets.pipeline.pipeline import Pipeline
-from graph_assets.pipeline.settings import REGISTERED_INPUTS, PipelineSettings
+from graph_assets.pipeline.settings import PipelineSettings, registered_inputs
 from graph_assets.plan.plan import Address, Plan
 
 SETTINGS_FILES = ("pipeline.yaml", "pipeline.yml")
@@ -38,7 +38,7 @@ _CONNECTION_KEYS = (
     "username",
     "password",
     "registry",
-    *REGISTERED_INPUTS,
+    *registered_inputs(),
 )
 
 
@@ -125,7 +125,7 @@ def mappings_folder(project: Path) -> Path:
 
 
 def pipeline_folders(parent: Path) -> list[Path]:
-    """The folders directly under `parent` that are meant as pipelines, sound or not, or itself if it is one."""
+    """The pipeline folders directly under `parent`, valid or not, or `parent` itself if it is one."""
     if not parent.is_dir():
         raise ConfigError(Problem(str(parent), "is no folder", "`graph-assets init` makes a project to start from."))
     if _settings_file(parent) or any(map(_looks_like_mapping, configuration_files(parent))):
@@ -143,7 +143,7 @@ def default_schema(folder: Path) -> Path | None:
 
 
 def _normal(path: Path) -> Path:
-    """One spelling for all ways to a file, since its folder names the pipeline. A linked file keeps its own name."""
+    """The canonical path, since its folder names the pipeline. A symlink to a file keeps its own name."""
     path = path.expanduser()
     return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
 
@@ -159,6 +159,7 @@ def _holds_settings(path: Path) -> bool:
 
 
 def _is_about(mapping: Path, written: Any) -> bool:
+    """Whether the contents of a pipeline.yaml are the settings of this mapping file."""
     structs = written.get("structs") if isinstance(written, dict) else None
     blocks = structs.values() if isinstance(structs, dict) and "mapping" not in written else ()
     if any(isinstance(each, dict) and each.keys() & {"vertices", "edges"} for each in blocks):
@@ -193,7 +194,7 @@ def _without_replaced_inputs(written: dict[str, Any], settings: Mapping[str, Any
     if not isinstance(structs, dict) or not isinstance(given, Mapping):
         return written
     replaced = {
-        id: {key: value for key, value in own.items() if key not in (*INPUT_KEYS, *REGISTERED_INPUTS)}
+        id: {key: value for key, value in own.items() if key not in (*INPUT_KEYS, *registered_inputs())}
         for id, own in structs.items()
         if isinstance(own, dict) and isinstance(given.get(id), Mapping) and given[id].get("frame")
     }

@@ -263,6 +263,7 @@ class NativeSettings(Settings):
         None, description="Debezium's decimal.handling.mode, for events without a schema."
     )
     graph: GraphSettings | None = None
+    # A new source registers here, as `toy: ToyInput | None = None`. The fields of its Input are the keys under `toy:`.
 
 
 class StructSettings(NativeSettings):
@@ -321,12 +322,10 @@ class StructSettings(NativeSettings):
         return {key: getattr(self, key) for key in sorted(self.model_fields_set)}
 
 
-# The keys that a source has registered by adding a field to NativeSettings, as in `toy: ToyInput | None = None`.
-REGISTERED_INPUTS = tuple(
-    key
-    for key, field in NativeSettings.model_fields.items()
-    if any(isinstance(each, type) and Input in each.__mro__ for each in get_args(field.annotation))
-)
+def registered_inputs(model: type[Settings] = StructSettings) -> tuple[str, ...]:
+    """The keys whose type is an Input."""
+    types = {key: get_args(field.annotation) for key, field in model.model_fields.items()}
+    return tuple(key for key in types if any(Input in getattr(each, "__mro__", ()) for each in types[key]))
 
 
 class PipelineSettings(Settings):

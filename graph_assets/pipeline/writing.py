@@ -42,7 +42,7 @@ def pipeline_text(settings: Mapping[str, Any], comments: Mapping[str, Sequence[s
 
 
 def literal(value: Any) -> Any:
-    """Settings whose `${` is text, and no variable."""
+    """The settings with each `${` escaped, so that it is not read as a variable."""
     if isinstance(value, dict):
         return {key: literal(each) for key, each in value.items()}
     if isinstance(value, list | tuple):

@@ -11,7 +11,7 @@ from graph_assets.plan.value_format import ValueFormat
 
 @dataclass(frozen=True)
 class Column:
-    """The cell of this name, with its type. Null where the input lacks the column."""
+    """An input column, with its own type. Null where the input lacks the column."""
 
     name: str
     origins: tuple[str, ...] | None = field(default=None, repr=False)  # If derived: the input columns behind it.
@@ -35,7 +35,7 @@ def columns_of(value: Value) -> list[str]:
 
 @dataclass(frozen=True)
 class Field:
-    """One value of an element. Its steps apply in the order of the attributes."""
+    """One value of an element: read `value`, apply `nulls`, `replacements` and `prefix`, then convert to `type`."""
 
     name: str  # The property. For an id or an endpoint's id, a word for messages.
     value: Value
@@ -50,27 +50,31 @@ class Field:
 
 @dataclass(frozen=True)
 class Key:
+    """How to get the primary key, or the id, of an element or of an edge's endpoint."""
+
     parts: tuple[Field, ...]
-    unfold: bool = False  # The one part's column is a list, and each item gives an element.
+    unfold: bool = False  # The key's only column holds a list, and each item gives an element.
     skip_empty: bool = False  # An empty part skips the row. Otherwise, like a null one, it rejects it.
-    encoded: bool = False  # The one part is the stored spelling of the whole key (tables/keys.py), taken as it is.
-    optional: bool = False  # A null key is no fault: the element is known by its alias, or else it is new.
+    encoded: bool = False  # The key's only column already holds the encoded key (tables/keys.py).
+    optional: bool = False  # A null key is allowed: the element is then matched by its alias, or else inserted.
     max_bytes: int | None = None
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    # A name, or where each row names it. None: whichever graph-wide label has the id.
+    """How a row names the source or the target vertex of its edge."""
+
+    # The vertex label, or the column that holds it. None: whichever graph-wide label has the id.
     label: str | Value | None
-    # Parts meet the label's key by name if the names are the same, else by position, and take its types.
+    # Its parts are matched to the label's primary key by name, or else by position, and take its types.
     key: Key
     by_alias: bool = False
     among: tuple[str, ...] = ()  # Without a `label`: the labels to look in, in place of the graph-wide ones.
-    any_label: bool = False  # Without a `label`: look in every label, or each of `among`, whose key the value can be.
+    any_label: bool = False  # Without a `label`: try every label, or each of `among`, whose key type the value fits.
 
 
 class Operation(IntEnum):
-    """What a row does, given whether its key is stored."""
+    """What a row does, depending on whether its key exists in the graph."""
 
     UPSERT = 0  # Inserts, or updates.
     CREATE = 1  # Inserts, or is rejected.
@@ -82,7 +86,7 @@ class Operation(IntEnum):
 
 @dataclass(frozen=True)
 class OperationColumn:
-    """A column that gives each row's operation."""
+    """A column that gives each row's operation, as "0", "1" and "-1" may for create, update and delete."""
 
     value: Value
     operations: Mapping[str, Operation]
@@ -98,7 +102,7 @@ class NamedField:
 
 @dataclass(frozen=True)
 class PropertyBag:
-    """A cell that holds any number of properties."""
+    """A cell that holds any number of properties, such as the JSON of DataX's vertexJsonProperty."""
 
     value: Value
     # From the cell's text to (name, type, text of one value). A ValueError rejects the row with its message.
@@ -114,7 +118,7 @@ class UnmappedColumn:
 
 
 class Derived(NamedTuple):
-    """The entries that a Derivation makes of a chunk's rows: none, one or several of each."""
+    """What a Derivation makes of a chunk. Each row gives no entry (`where`), one, or several (`each`)."""
 
     cells: Any  # An Arrow table.
     rows: Any  # A numpy array: each entry's row in the chunk.
@@ -124,9 +128,9 @@ class Derived(NamedTuple):
 
 
 class Derivation(Protocol):
-    """Works out the columns that a Binding names, from a chunk's cells (an Arrow table).
+    """Computes the columns that a Binding names from a chunk's cells (an Arrow table), as SQL expressions do.
 
-    The derivations of one chunk are given the same `shared`, and keep there what they need not work out twice.
+    The derivations of one chunk get the same `shared` dictionary, as a cache for what several of them need.
     """
 
     def weights(self, cells: Any, value_format: ValueFormat, shared: dict[Any, Any]) -> Any:
@@ -141,8 +145,8 @@ class Binding:
     # The label as this mapping needs it. The graph gains it, or the properties that it lacks, on first use.
     label: Label
     label_from: Value | None = None  # Each row names its label, and `label` is the pattern for all of them.
-    # The parts of `label.key` in order, which are stored as properties too, or the id. None: the element is known
-    # by its alias or its endpoints, or else it is always new.
+    # The parts of `label.key` in order, which are stored as properties too, or the id. None: the element is identified
+    # by its alias or its endpoints, or else it is always inserted.
     key: Key | None = None
     alias: Field | None = None  # A second, graph-wide key of a vertex, of type uint64.
     alias_optional: bool = False  # Otherwise a null alias rejects the row.

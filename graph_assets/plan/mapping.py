@@ -11,7 +11,7 @@ from graph_assets.plan.sinks import Sink
 
 
 class Strategy(StrEnum):
-    """How a row's value meets the stored one. All but REPLACE keep whichever of the two is not null."""
+    """How a row's value is merged with the stored one. All but REPLACE keep whichever of the two is not null."""
 
     REPLACE = "REPLACE"
     OVERRIDE = "OVERRIDE"
@@ -27,11 +27,13 @@ class Strategy(StrEnum):
 
 @dataclass(frozen=True)
 class WriteRule:
+    """Whether a mapping inserts or upserts, and how it merges each property."""
+
     operation: Operation = Operation.UPSERT
     default: Strategy = Strategy.REPLACE
     sets: Strategy | None = None  # The default for set properties, where it differs.
     strategies: abc.Mapping[str, Strategy] = field(default_factory=dict)
-    erases: bool = False  # A row also clears the properties that its mapping does not feed.
+    erases: bool = False  # A row also clears the properties that its mapping does not write.
 
     def strategy(self, of: Property) -> Strategy:
         default = self.sets if self.sets and of.type.cardinality is Cardinality.SET else self.default
@@ -57,6 +59,8 @@ class MissingEndpoint(StrEnum):
 
 @dataclass(frozen=True)
 class EndpointRule:
+    """How an edge mapping looks up its vertices, and what it does when one is missing."""
+
     missing: MissingEndpoint = MissingEndpoint.REJECT
     created_label: str = "default"  # Of a created vertex, where the mapping names no endpoint label.
     source_by: str | None = None  # The source's one column holds this property of the vertex, not its key.
@@ -65,7 +69,7 @@ class EndpointRule:
 
 @dataclass(frozen=True)
 class Rule:
-    """A user's demand on a property. A row that fails it is rejected."""
+    """A user's constraint on a property. A row that breaks it is rejected."""
 
     property: str
     minimum: Any = None

@@ -16,7 +16,7 @@ from graph_assets.plan.value_format import ValueFormat
 
 @dataclass(frozen=True)
 class RecordColumn:
-    """A column of the typed record that a struct's mappings see in place of the input's cells."""
+    """A column that a struct declares, as DataX's readers do. Its mappings see these in place of the input's cells."""
 
     name: str
     value: Value
@@ -42,7 +42,7 @@ class Struct:
     mappings: tuple[Mapping, ...]
     value_format: ValueFormat = field(default_factory=ValueFormat)
     record: tuple[RecordColumn, ...] = ()
-    bind_ahead: bool = False  # Read the input's columns before the first write, so that a misfit is a ConfigError.
+    bind_ahead: bool = False  # Read the input's columns before the first write, so that a missing one is a ConfigError.
     # What the input may stand for. With several, a run stops where they would give different graphs.
     kinds: tuple[InputKind, ...] = tuple(InputKind)
     max_removed: float = 0.5  # The share of a mapping's elements that one step may remove.
@@ -90,20 +90,20 @@ class Unit(StrEnum):
 
 @dataclass(frozen=True)
 class Transaction:
-    """What is undone when a run fails. Units above a chunk are written to a stage first."""
+    """What is rolled back when a run fails. Units above a chunk go to a local staging graph until they commit."""
 
     unit: Unit = Unit.CHUNK
-    group: str | None = None  # With Unit.RUN: the name of a stage that several runs share.
+    group: str | None = None  # With Unit.RUN: names a staging graph that several runs share.
     opens: bool = True
     commits: bool = True
 
 
 @dataclass(frozen=True)
 class Address:
-    """Where a graph is. Both parts may hold `${VAR}` and secrets, so neither is ever printed as it stands."""
+    """Where a graph is. Both parts may hold `${VAR}` and secrets, so neither is ever printed."""
 
     url: str = field(repr=False)
-    options: abc.Mapping[str, str] = field(default_factory=dict, repr=False)  # Like the URL's query, and beat it.
+    options: abc.Mapping[str, str] = field(default_factory=dict, repr=False)  # They override the URL's query.
 
 
 class SchemaScript(Protocol):
@@ -121,7 +121,7 @@ class Plan:
     transaction: Transaction = Transaction()
     address: Address | None = None  # The mapping's own server settings.
     warnings: tuple[str, ...] = ()
-    named: bool = False  # The user chose `name`, so it is trusted wherever the pipeline turns up.
+    named: bool = False  # The user chose `name`, so its progress is accepted even if the mapping file has moved.
     place: Path | None = None  # The mapping file.
     defines_labels: bool = False  # Its mappings are the schema: stored types and keys change to follow them.
     skipped: tuple[str, ...] = ()  # The ids of structs that are switched off. Their rows stay.

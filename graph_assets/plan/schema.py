@@ -72,7 +72,7 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Label:
-    """A vertex or edge label. Elements are known by the properties in `key`, or by an id, or by neither."""
+    """A vertex or edge label. Its elements are identified by a primary key (`key`), by an id, or by neither."""
 
     kind: Kind
     name: str  # A leading "~" marks our own bookkeeping (see tables/ledger.py).
@@ -85,7 +85,7 @@ class Label:
     by_endpoints: bool = False  # The endpoints are part of an edge's identity; `key` tells parallel edges apart.
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)  # JSON that only some servers use, like ttl.
     extra_labels: tuple[str, ...] = ()  # Each of its vertices has these too, where a graph allows several.
-    inferred: bool = False  # Another program made it, on a server without a schema, and this was told from its data.
+    inferred: bool = False  # Another program made it, on a server without a schema, and we inferred it from its data.
 
     @property
     def internal(self) -> bool:
@@ -135,7 +135,7 @@ class Schema:
         return [each for each in self.labels if each.kind is kind]
 
     def with_label(self, label: Label) -> "Schema":
-        """This schema with `label` added, or put in the place of its namesake."""
+        """This schema with `label` added, or replacing the label of that kind and name."""
         old = self.label(label.kind, label.name)
         if old is None:
             return replace(self, labels=(*self.labels, label))

@@ -99,7 +99,7 @@ class Shape(StrEnum):
 
 @dataclass(frozen=True)
 class MapEntry:
-    """A key of the map that stands for a record."""
+    """One key of the Cypher map that each record becomes."""
 
     name: str
     type: Type
@@ -132,5 +132,5 @@ class CypherSink(Sink):
 
     @property
     def chunk_rows(self) -> int:
-        """Progress is stored after each chunk, and a batch that has been committed must not be sent again."""
+        """One batch for each checkpoint, so that a committed batch is never sent again."""
         return self.batch_size

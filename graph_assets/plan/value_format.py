@@ -1,4 +1,4 @@
-"""How an input writes its values."""
+"""How an input writes its values: dates, lists, booleans, numbers and blobs."""
 
 from dataclasses import KW_ONLY, dataclass
 from enum import StrEnum
@@ -28,8 +28,9 @@ class TimeFormat:
     time_pattern: str | None = None  # Prints a time of day. None: ISO 8601.
     zone: str = "UTC"  # Of instants written without one: an IANA name, "GMT+8" or "+08:00". "local": the machine's.
     epoch_unit: EpochUnit = EpochUnit.MILLISECONDS  # Of a number given for an instant.
-    epoch_text: bool = False  # Digits that match no pattern are such a number.
-    # The first of the hundred years that any two-digit year can mean. None: as in Joda, where only "yy" has a century.
+    epoch_text: bool = False  # Text of digits that matches no pattern counts from 1970 too.
+    # The first year that a two-digit year can mean: with 1950, "49" is 2049. None: as in Joda, where only "yy" has a
+    # century.
     century_start: int | None = None
     instant_range: tuple[int, int] | None = None  # Allowed epoch seconds, inclusive.
     datetime_years: tuple[int, int] = (1, 9999)
@@ -37,6 +38,8 @@ class TimeFormat:
 
 @dataclass(frozen=True)
 class ValueFormat:
+    """For example, whether `1,5` is a number and `yes` a boolean. Each struct has one."""
+
     times: TimeFormat = TimeFormat()
     lists: ListFormat = ListFormat()
     trim_text: bool = True  # Every other type is always trimmed.

@@ -33,7 +33,7 @@ class Cache:
         return None
 
     def fill(self, selection: Selection, excerpt: Callable[[Selection], Excerpt]) -> tuple[ladybug.Database, list[str]]:
-        """It keeps what earlier queries needed too, so that two of them do not take turns in rebuilding it."""
+        """It keeps what earlier queries needed too, so that two alternating queries do not keep rebuilding it."""
         with self._lock:
             held, _ = self._read()
             both = {label: sorted({*held.get(label, ()), *selection.get(label, ())}) for label in (*held, *selection)}

@@ -1,4 +1,4 @@
-"""What a Cypher query can touch, told from its tokens. Where that is in doubt, the answer is everything."""
+"""Which labels and properties a Cypher query can touch, judged from its tokens. In doubt, all of them."""
 
 import re
 from collections.abc import Iterator

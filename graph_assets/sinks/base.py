@@ -27,9 +27,12 @@ class Encoded:
 
 
 class Writer(ABC, Generic[_Sink]):
-    """Faults are LoadErrors."""
+    """Writes records to one destination. Faults are LoadErrors.
 
-    part_per_chunk = False  # Otherwise a part has all that a run reads of a split.
+    Records go out in parts, each of which arrives whole or not at all. A channel is the mapping that sends them.
+    """
+
+    part_per_chunk = False  # Otherwise a part is all that one run reads of a split.
 
     def __init__(self, sink: _Sink, target: Target, run_id: str) -> None:
         self._sink = sink
@@ -47,13 +50,16 @@ class Writer(ABC, Generic[_Sink]):
     def encode(self, cells: pa.Table, value_format: ValueFormat) -> Encoded: ...
 
     def receipt(self, part: str) -> str:
-        """What to know a part by, which `part` names uniquely within the run. Empty where nobody will ask."""
+        """An id by which to ask later whether a part was delivered.
+
+        `part` is unique within the run. Empty if none is needed.
+        """
         return ""
 
     @abstractmethod
     def open(self, channel: str) -> AbstractContextManager[Write]:
-        """Takes the encoded rows of one part. `channel` stands for their mapping, which sends one at a time."""
+        """Start a part, and give the function that takes its encoded rows. A channel has one part open at a time."""
 
     def deliver(self, channel: str, receipt: str) -> bool:
-        """Send the channel's last part, whole and once, if it is still at hand. Returns whether it has arrived."""
+        """Deliver the channel's last part exactly once, if we still have it. Returns whether it has arrived."""
         return True

@@ -74,7 +74,7 @@ class CypherWriter(Writer[CypherSink]):
     def _run(
         self, transaction: "neo4j.ManagedTransaction", name: str, receipt: str, part: list[pa.Table] | None
     ) -> bool:
-        """The receipt is stored in the batch's own transaction, so it tells whether a lost answer was a yes."""
+        """The receipt is stored in the batch's transaction, so after a lost answer it shows what was committed."""
         if transaction.run(
             f"MATCH {_RECEIPT} WHERE n.receipt = $receipt RETURN 1", name=name, receipt=receipt
         ).values():
@@ -103,7 +103,10 @@ class CypherWriter(Writer[CypherSink]):
 
 
 def _is_temporary(error: BaseException) -> bool:
-    """By the driver's judgement, which excludes a commit of unknown outcome: the statement may not bear repeating."""
+    """Whether the driver calls it retryable.
+
+    A commit of unknown outcome is not, for the statement may not be idempotent.
+    """
     return getattr(error, "is_retryable", bool)()
 
 

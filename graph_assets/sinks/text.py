@@ -53,7 +53,10 @@ class PrintWriter(Writer[PrintSink]):
 
 
 class FolderWriter(Writer[FolderSink]):
-    """A file's name stands for its run and its split, so a retry within a run replaces it. It is named when whole."""
+    """A file is named after its run and its split, so a retry replaces it.
+
+    It gets that name only once it is complete.
+    """
 
     def problems(self, columns: Columns | None) -> list[Problem]:
         sink = self._sink

@@ -18,10 +18,10 @@ class Split:
     name: str  # Stable between runs, fit for messages, and free of secrets.
     size: int | None = None  # In bytes or rows; weighs the progress bar and shards.
     version: str = ""  # Changes when the content does, where that is cheap to tell. Sensors watch it.
-    order: str = ""  # Sorts it among the input's splits, also those that are gone. By default, its name does.
+    order: str = ""  # Its sort key among the input's splits, past and present. By default, its name.
     parent: str = ""  # The file or table, if it is one range of that.
     window: str = ""  # The `window_name` of its time partition.
-    origin: str = ""  # Tells splits of one name apart: a digest of the address and the query.
+    origin: str = ""  # A digest of the address and the query, for splits that have the same name.
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,13 @@ class Scope:
     ends: Mapping[str, int] = field(default_factory=dict)  # Per split of a stream: the offset to stop before.
     version: int | None = None  # Of a lake table, as `Source.table_version` gave it.
     shard: bool = False  # Other processes load the other splits meanwhile, and no key is in two.
-    known: tuple[str, ...] = ()  # Files that were loaded before, so that it is no mistake if they are gone.
+    known: tuple[str, ...] = ()  # Files that were loaded before, so that their absence is no error.
     raw: bool = False  # A topic's cells are each message's `key` and `value`, unparsed.
     frame: Any = None  # The DataFrame of an upstream asset.
 
 
 class Expired(Exception):
-    """Rows that were read can no longer be."""
+    """Rows that were loaded cannot be read again, as after a Kafka topic's retention has passed."""
 
 
 class Source(ABC):
@@ -52,7 +52,7 @@ class Source(ABC):
         return []
 
     def missing_folders(self) -> list[str]:
-        """Those that a glob looks in, and that do not exist. They are named as splits are."""
+        """The folders that a glob searches and that do not exist, named as splits are."""
         return []
 
     @abstractmethod
@@ -60,7 +60,7 @@ class Source(ABC):
         """The splits in scope, in the order of loading."""
 
     def parts(self, split: Split, stored: Collection[str], size: int | None = None) -> list[Split]:
-        """The ranges that a split is read as: those whose names have `stored` progress, or else new ones of `size`."""
+        """A split's sub-ranges, for shards: those that have `stored` checkpoints, or else new ones of `size`."""
         return [split]
 
     @abstractmethod
@@ -80,22 +80,26 @@ class Source(ABC):
         """One row for each of the texts of rejected rows, which a user may have edited. `row_format` may be empty."""
 
     def index(self, split: Split) -> Iterator[Chunk] | None:
-        """For a split that is read by cursor: all its rows in order, with the `key` and `version` of their `ids` alone.
+        """For a split that is read by a cursor column: all its rows, with only `key` and `version` in `Chunk.ids`.
 
-        Reading from such a chunk's `position(n + 1)` starts at the first row that has row n's cursor value.
+        This finds changed and deleted rows without reading their cells. Reading from such a chunk's `position(n + 1)`
+        starts at the first row that has row n's cursor value.
         """
         return None
 
     def rewind(self, split: Split, position: Position) -> Position | None:
-        """Where to read the rows before `position` again. None is the start. Raises Expired if some are gone."""
+        """The position from which to read again all rows before `position`. None: the start. Raises Expired."""
         return None
 
     def beginning(self, split: Split) -> Position | None:
-        """Where to read a stream that was made anew. None is where a first load starts."""
+        """The first position of a stream that was deleted and recreated. None: where a first load starts."""
         return None
 
     def content(self, position: Position) -> str | None:
-        """Equal for two splits that were read up to here and gave the same bytes. None where that cannot be told."""
+        """A checksum of a split that was read up to `position`, by which a renamed file is recognised.
+
+        None: unknown.
+        """
         return None
 
     def table_version(self) -> int | None:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-# JSON that only its source understands. It is stored in the graph, so a source must keep reading old ones.
+# A checkpoint: JSON that only its source understands. It is stored in the graph, so a source must keep reading old
+# ones.
 Position = dict[str, Any]
 
 
@@ -38,7 +39,8 @@ class Chunk:
     # The original text of the rows at these indexes, as binary: UTF-8, with undecodable bytes left as they were.
     texts: Callable[[np.ndarray], pa.Array]
     position: Callable[[int], Position]  # Where to resume once the first n rows are applied.
-    row_format: str = ""  # What `Source.parse` needs to read those texts again, such as the header.
+    # What `Source.parse` needs to read those texts again, such as the header. Only the source looks inside it.
+    row_format: str = ""
     faults: Mapping[int, str] = field(default_factory=dict)  # Why a row cannot be read. Its cells are null.
     skipped: Mapping[int, str] = field(default_factory=dict)  # Why a row holds nothing to load. Its cells are null.
     restarted: bool = False  # On a first chunk: the split was rewritten, so the position given was ignored.

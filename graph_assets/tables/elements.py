@@ -14,6 +14,7 @@ SOURCE_LABEL, SOURCE = "~source_label", "~source"  # Edges only: the label and K
 TARGET_LABEL, TARGET = "~target_label", "~target"
 ORIGIN, LINE = "~origin", "~line"  # The input and its line. An embedded graph of format 1 has them on elements.
 AT = "~at"  # In an answer: the index of the row that it answers.
+DECIMAL128_DIGITS = 38  # The longest decimals that DuckDB and most readers of Parquet take.
 
 ENDS = ((SOURCE_LABEL, SOURCE), (TARGET_LABEL, TARGET))
 END_COLUMNS = (SOURCE_LABEL, SOURCE, TARGET_LABEL, TARGET)
@@ -41,6 +42,14 @@ _ARROW_TYPES = {
 def arrow_type(of: Type) -> pa.DataType:
     """A set is a list without repeats or nulls, in no particular order."""
     return pa.list_(_ARROW_TYPES[of.scalar]) if of.many else _ARROW_TYPES[of.scalar]
+
+
+def numeric_arrow_type(of: Type) -> pa.DataType:
+    """As `arrow_type`, for SQL expressions and exports: a decimal is a number and not text, unless it is too long."""
+    if of.scalar is not Scalar.DECIMAL or not of.precision or of.precision > DECIMAL128_DIGITS:
+        return arrow_type(of)
+    decimal = pa.decimal128(of.precision, of.scale or 0)
+    return pa.list_(decimal) if of.many else decimal
 
 
 def identity(label: Label) -> list[str]:
@@ -106,7 +115,7 @@ def mask(truths: pa.Array | pa.ChunkedArray) -> np.ndarray:
 
 
 def as_array(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """A column as one array."""
+    """A column as one contiguous array."""
     if isinstance(column, pa.Array):
         return column
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

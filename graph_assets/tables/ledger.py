@@ -1,7 +1,7 @@
 """Our bookkeeping, as vertices of internal labels.
 
-A graph stores them like any other element, so they share the data's transaction, stage and journal.
-These labels are part of the stored format.
+A graph stores them like any other element, so they share the data's transaction, staging graph or journal. These labels
+are part of the stored format. Their `layout` is a `Chunk.row_format`.
 """
 
 import hashlib

@@ -1,7 +1,7 @@
 """The interface of every target.
 
-A graph only finds, puts and deletes whole elements. Strategies, write modes and endpoint policies are worked out
-before it is asked (loading/resolve), so they mean the same everywhere, and sending a change twice is harmless.
+A graph only finds, upserts ("puts") and deletes whole elements. Strategies, write modes and endpoint policies are
+worked out before it is asked (loading/resolve), so they mean the same everywhere, and every write is idempotent.
 """
 
 from abc import ABC, abstractmethod
@@ -24,7 +24,7 @@ from graph_assets.tables.ledger import REJECTS, Cause
 @dataclass(frozen=True)
 class Capabilities:
     chunk_rows: int  # Rows per commit.
-    # `write` may refuse single elements. It is then given `Change.input_rows`.
+    # `write` may refuse single elements, as for a server's constraint. It is then given `Change.input_rows`.
     refuses: bool = False
     # `write` itself refuses an edge with a missing endpoint when `Change.check_endpoints` asks, which saves a lookup.
     checks_endpoints: bool = False
@@ -32,26 +32,27 @@ class Capabilities:
     takes_repeats: bool = False  # `Change.puts` may repeat an identity, and the last one wins.
     counts: bool = False  # `count` needs no scan.
     private: bool = False  # No other program writes to it.
-    finds_generated_keys: bool = True  # An element that has no key of its own can be found again, and so removed.
+    finds_generated_keys: bool = True  # An element without a primary key can be found again, and so removed.
     retypes: bool = False  # `define` may give a property without values another type, and an empty label another key.
     shared: bool = False  # Several processes may write at once, so a load can be sharded.
 
 
 @dataclass(frozen=True)
 class Change:
-    """What to do to one label: first the deletes, then the puts."""
+    """What to do to one label: first the deletes, then the upserts."""
 
     label: Label
-    puts: pa.Table | None = None  # Whole elements (`arrow_schema(label)`), each replacing any of its identity.
+    puts: pa.Table | None = None  # Upserts: whole elements (`arrow_schema(label)`), each replacing a stored one.
     deletes: pa.Table | None = None  # Identities. A vertex takes its edges along; an absent element is no error.
     check_endpoints: bool = False
-    new: bool = False  # No put has a stored namesake, unless this very change was sent before.
-    input_rows: pa.Table | None = None  # REJECTS elements for the rows behind `puts`, with AT and without a reason.
-    # Only where `Graph.patches`: the properties that `puts` give. A stored element keeps its others.
+    new: bool = False  # None of these keys exists yet, so a plain insert will do, unless this is a retry.
+    # The rows that gave `puts`, ready to be stored as REJECTS if their element is refused. AT is the put's index.
+    input_rows: pa.Table | None = None
+    # For a partial update (`Graph.patches`): the properties to set. A stored element keeps its others.
     only: tuple[str, ...] | None = None
 
     def keep(self, rows: np.ndarray) -> "Change":
-        """With only the puts that `rows` marks."""
+        """With only the puts for which `rows` is true."""
         assert self.puts is not None
         if rows.all():
             return self
@@ -82,7 +83,7 @@ class Graph(ABC):
 
     @abstractmethod
     def schema(self) -> Schema:
-        """Exactly what `define` was last given, or else what can be told from the server."""
+        """Exactly what `define` was last given, or else what can be inferred from the server."""
 
     @abstractmethod
     def define(self, schema: Schema) -> None:
@@ -97,20 +98,21 @@ class Graph(ABC):
         return []
 
     def claim(self, *, leave_marker: bool) -> None:  # noqa: B027
-        """Raise Undecided if loads have filled this graph whose ledger is not at hand.
+        """Raise Undecided if this graph was loaded with another state folder, whose ledger we therefore lack.
 
-        With `leave_marker`, also see to it that any load without our ledger will notice ours.
+        With `leave_marker`, also store our folder's id on the server, so that loads with any other folder stop too.
         """
 
     def lock(self) -> AbstractContextManager[None]:
-        """Keep out every other writer that takes a turn, so that what `find` says holds at `write`. Re-entrant."""
+        """The graph's write lock: while it is held, what `find` said still holds at `write`. Re-entrant."""
         return nullcontext()
 
     @abstractmethod
     def find(self, label: Label, wanted: pa.Table, columns: Sequence[str] = ()) -> pa.Table:
-        """AT and `columns` of each stored element that equals a row of `wanted`, once per such row, in any order.
+        """Look up elements, like a join: for each match, `columns` and AT, the index of its row in `wanted`.
 
-        `wanted` has the label's identity columns, or ALIAS, or one property. It may hold repeats, but no nulls.
+        `wanted` has the label's identity columns, or ALIAS, or one property. It may hold repeats, but no nulls. The
+        matches come in any order.
         """
 
     @abstractmethod
@@ -125,18 +127,18 @@ class Graph(ABC):
         return sum(map(len, self.scan(label)))
 
     def patches(self, label: Label) -> bool:
-        """Whether it takes `Change.only`, and the label's elements are so large that whole ones should not travel."""
+        """Whether to send partial updates (`Change.only`), because the label's elements are large."""
         return False
 
     def version(self, label: Label, where: Mapping[str, str]) -> str | None:
-        """A text that changes whenever what `scan` would give does. None if that cannot be told without a scan."""
+        """Like an ETag of what `scan` would give. None if it would take a scan to compute."""
         return None
 
     def is_empty(self, label: Label) -> bool:
         return not self.count(label) if self.capabilities.counts else not any(self.scan(label))
 
     def degrees(self, label: Label, keys: pa.Array) -> np.ndarray:
-        """How many edge ends each of these distinct vertices has, of any label and whoever wrote them."""
+        """The degree of each of these distinct vertices, over all edge labels and whoever wrote the edges."""
         counts = np.zeros(len(keys), np.int64)
         for edges in self.schema().of_kind(Kind.EDGE):
             if {edges.source, edges.target} & {None, label.name}:
@@ -180,11 +182,11 @@ class Target(ABC):
     @property
     @abstractmethod
     def folder(self) -> Path:
-        """Local storage that belongs to this graph. Stages live in it."""
+        """Local storage that belongs to this graph, such as the staging graphs of open transactions."""
 
     @abstractmethod
     def open(self, *, create: bool = True) -> AbstractContextManager[Graph]:
-        """Connect, or wait for our turn. Without `create`, an absent graph reads as empty and stays absent."""
+        """Connect, or wait for the file's lock. Without `create`, an absent graph reads as empty and stays absent."""
 
     def kept_open(self) -> AbstractContextManager[None]:
         """Within it, a target that is slow to open may stay open for writing between one `open` and the next."""

@@ -1,4 +1,4 @@
-"""A graph seen through changes that are not in it yet. Stages, dry runs and `plan` are all made of this."""
+"""A graph with uncommitted changes laid over it. Staged transactions, dry runs and `plan` are all made of this."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -112,7 +112,7 @@ class Overlay(Graph):
             self.base.write(self._changes(labels))
 
     def underneath(self, label: Label) -> Label | None:
-        """The label as `base` has it, if anything of it shows through."""
+        """The label as `base` has it. None if `base` lacks it, or the overlay has cleared the graph."""
         if label.internal:
             return None if self.cleared else label
         return self._below.label(label.kind, label.name)
@@ -143,7 +143,7 @@ class Overlay(Graph):
                 yield Change(label, conform(table, fields))
 
     def _showing(self, label: Label, stored: pa.Table) -> pa.Table:
-        """Those of the base's elements that nothing above replaces or deletes."""
+        """Those of the base's elements that `top` neither replaces nor deletes."""
         hidden = np.zeros(len(stored), bool)
         for above in (label, _tombstones(label)):
             hidden[numpy_column(self.top.find(above, stored.select(identity(label))), AT)] = True

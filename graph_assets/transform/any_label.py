@@ -23,7 +23,10 @@ _SIDES = ("source", "target")
 def by_candidates(
     binding: Binding, cells: pa.Table, where: pa.Table, schema: Schema, value_format: ValueFormat
 ) -> Iterator[tuple[Binding, pa.Table, pa.Table]]:
-    """The rows in groups, each with a binding that names the labels to look in, and with the rows' part of `where`."""
+    """Group the rows by the labels that their endpoint's value could be a key of: "7" fits text and integer keys.
+
+    Each group has a binding that names those labels, its cells, and its rows of `where`.
+    """
     side = next((each for each in _SIDES if getattr(getattr(binding, each), "any_label", False)), None)
     if side is None or not len(cells):
         yield binding, cells, where
@@ -43,7 +46,7 @@ def by_candidates(
 def _spellings(
     end: Endpoint, cells: pa.Table, schema: Schema, value_format: ValueFormat
 ) -> tuple[pa.Array, dict[str, np.ndarray]]:
-    """Each row's key as stored text, and for each label the rows whose value has that text in its key's types."""
+    """Each row's encoded key, and for each label, which rows encode to the same under that label's key types."""
     given = [evaluate(part.value, cells, value_format) for part in end.key.parts]
     labels = [each for each in schema.of_kind(Kind.VERTEX) if len(each.key_types) == len(given)]
     labels = [each for each in labels if each.name in end.among or not end.among]

@@ -14,7 +14,7 @@ _NARROWER = {
 
 
 class Misfit(Exception):
-    """The two cannot be one label."""
+    """The label that a mapping needs conflicts with the stored one, in its key or in a property's type."""
 
 
 def merge(stored: Label | None, needed: Label) -> Label:

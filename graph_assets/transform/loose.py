@@ -1,4 +1,4 @@
-"""Loose properties, whose names and types come from the rows, as ordinary property columns."""
+"""Dynamic ("loose") properties, whose names and types come from the rows, as ordinary property columns."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -42,7 +42,7 @@ def loose_columns(
 ) -> Loose:
     """The loose properties of one label's rows.
 
-    A property has its `known` type, or else that of its first sound row. A single value may widen to a set.
+    A property has its `known` type, or else that of its first valid row. A single value may widen to a set.
     """
     faults: Faults = {}
     found = []

@@ -48,7 +48,10 @@ class Mapped:
 
 
 class Mapper:
-    """Keeps its own copy of the schema, which grows with the labels that it meets, to run ahead of the writer."""
+    """Maps chunks.
+
+    It keeps its own copy of the schema, and adds new labels to it, so that it can run ahead of the writer.
+    """
 
     def __init__(self, struct: Struct, mappings: Sequence[Mapping], schema: Schema, columns: Columns | None) -> None:
         self._struct = struct

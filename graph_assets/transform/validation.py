@@ -32,16 +32,16 @@ _SHOWN = 60
 
 @dataclass(frozen=True)
 class Constraint:
-    """What a value must satisfy. Nulls always do, and a list does if all its items do."""
+    """A condition on values, such as a range. Nulls always pass, and a list passes if all its items do."""
 
     holds: Callable[[pa.Array], pa.Array]
-    otherwise: str  # Follows the value in the reason.
+    otherwise: str  # The end of the message, as in "300 <does not fit int8>".
     cause: Cause = Cause.BAD_VALUE
 
 
 @dataclass(frozen=True)
 class CheckedColumn:
-    """A converted column and what is asked of it."""
+    """A converted column, with the constraints to check on it."""
 
     name: str  # The property, or what else the value is.
     column: str  # The input columns behind it.
@@ -49,12 +49,14 @@ class CheckedColumn:
     faults: Mapping[int, str] = field(default_factory=dict)  # Cells that did not convert.
     required: bool = False
     constraints: Sequence[Constraint] = ()
-    identifies: bool = False  # Even a row that deletes needs it.
+    identifies: bool = False  # It is part of a key, so it is checked even in a row that deletes.
     if_null: str = ""  # Advice that follows the reason, where a required value is absent.
 
 
 @dataclass(frozen=True)
 class Violation:
+    """The rows that fail one check, with a reason for each."""
+
     rows: np.ndarray
     cause: Cause
     column: str | None
@@ -123,7 +125,7 @@ def rule_constraints(rule: Rule, of: Type) -> list[Constraint]:
 
 
 def validate(checked_columns: Sequence[CheckedColumn]) -> Iterator[Violation]:
-    """Every failure. A row's most telling one comes first."""
+    """Every failed check, in the order of the columns, so that a row's first reason is its most basic one."""
     data: dict[str, pa.Array] = {}
     columns: dict[str, pandera_pandas.Column] = {}
     for index, checked in enumerate(checked_columns):

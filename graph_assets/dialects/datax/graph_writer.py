@@ -34,7 +34,7 @@ class WriterColumn(Block):
 
 @dataclass(frozen=True)
 class FixedBinder:
-    """The job says all there is to say. Only a query's columns can fall short of it."""
+    """A DataX job fixes the whole Binding. All that is left to check is that a query has enough columns."""
 
     binding: Binding
     widths: tuple[tuple[str, str, int], ...]  # For each template: its place, what it gives, and the columns it needs.

@@ -1,4 +1,4 @@
-"""The frame of a job: its settings, and the names of its plugins."""
+"""The outer structure of a job: its settings, and the names of its plugins."""
 
 import re
 from typing import Any

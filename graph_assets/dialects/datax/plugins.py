@@ -43,7 +43,7 @@ class Context:
 
 @dataclass(frozen=True)
 class ReaderOutput:
-    """Where records come from. Their columns are named "0", "1", ..."""
+    """The inputs of a reader. Their columns are named "0", "1", ..."""
 
     inputs: tuple[Input, ...]
     record: tuple[RecordColumn, ...] = ()

@@ -1,4 +1,4 @@
-"""From a job file's text to plain data: parameters are filled in, and comments and slips of the comma are forgiven."""
+"""From a job file's text to plain data. Parameters are filled in; comments and missing or extra commas are allowed."""
 
 import json
 import re

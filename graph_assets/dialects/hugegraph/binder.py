@@ -31,7 +31,7 @@ class HugeGraphBinder:
 
 
 class _Draft:
-    """One binding in the making. Columns go by the mapping's spelling; `_column` gives the input's."""
+    """Builds one Binding. Columns go by their names in the mapping; `_column` finds the input's, in any letter case."""
 
     def __init__(self, binder: HugeGraphBinder, label: Label, schema: Schema, columns: Iterable[str] | None) -> None:
         self.binder, self.block, self.label, self.schema = binder, binder.block, label, schema
@@ -147,6 +147,7 @@ class _Draft:
         return kept[:1] or [name]
 
     def _feeding(self, name: str) -> list[str]:
+        """The columns that are mapped to this property."""
         return [each for each in self.spellings if self._kept(each) and self._renamed(each) == name]
 
     def _unmapped(self) -> tuple[UnmappedColumn, ...]:

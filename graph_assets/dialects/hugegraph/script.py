@@ -47,7 +47,7 @@ class GroovyScript:
             try:
                 schema = _applied(statement, schema)
             except ConfigError as error:
-                if not failed & _mentions(statement):  # Otherwise it only echoes an earlier problem.
+                if not failed & _mentions(statement):  # Otherwise it follows from an earlier problem.
                     problems += error.problems
                 if _find(statement, schema) is None:
                     failed.add(statement.name)
@@ -58,7 +58,10 @@ class GroovyScript:
 
 @dataclass(frozen=True)
 class SpareScript:
-    """A script that lies beside the mapping but was not asked for. It runs only on a graph that lacks a label."""
+    """A schema script that lies beside the mapping, but was not given with -s.
+
+    It runs only if the graph lacks a label.
+    """
 
     path: Path
     labels: tuple[tuple[Kind, str], ...]
@@ -146,7 +149,7 @@ def _widened(old: Label, new: Label) -> Label:
 
 
 def _difference(old: Definition, new: Definition) -> str:
-    """What a repeated create() cannot pass over. What append() may have changed since does not count."""
+    """How a repeated create() conflicts with the stored definition. What append() may have added does not count."""
     stored, written = _traits(old), _traits(new)
     if isinstance(old, Label) and isinstance(new, Label):
         for each in old.properties:

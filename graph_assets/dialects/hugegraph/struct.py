@@ -340,7 +340,8 @@ class EdgeBlock(MappingBlock):
 MAPPINGS: dict[str, type[MappingBlock]] = {"vertices": VertexBlock, "edges": EdgeBlock}
 
 
-# The frames hold their inner blocks unchecked. Each is then checked alone, so that one mistake hides no other.
+# These outer blocks leave their inner ones unvalidated. Each is then validated alone, so that one mistake hides no
+# other.
 
 
 class StructFrame(Block):

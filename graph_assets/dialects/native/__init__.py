@@ -18,7 +18,7 @@ VALUE_FORMAT = ValueFormat(
     whole_fractions=True,
     encoded_blobs=True,
 )
-ISO_PATTERN = re.compile(r"yyyy-MM-dd(('T'| )HH:mm(:ss(\.S+)?)?Z?)?")  # The date formats that SPELLING covers.
+ISO_PATTERN = re.compile(r"yyyy-MM-dd(('T'| )HH:mm(:ss(\.S+)?)?Z?)?")  # The date formats that need no `date_format`.
 STRATEGIES = {
     "last": Strategy.OVERRIDE,
     "first": Strategy.FIRST,
@@ -28,7 +28,7 @@ STRATEGIES = {
     "union": Strategy.UNION,
     "append": Strategy.APPEND,
 }
-_OWNER = "pipeline"  # The option of an index that says whose it is.
+_OWNER = "pipeline"  # The option of an index that names the pipeline which made it.
 
 
 def kind_of(block: Block) -> Kind:

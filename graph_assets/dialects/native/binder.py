@@ -24,7 +24,7 @@ _COLLECTIONS = {"union": Cardinality.SET, "append": Cardinality.LIST}
 
 
 class Rows(StrEnum):
-    """What an input says of its columns."""
+    """How much an input knows of its columns before its rows are read."""
 
     NAMED = "named"  # Their names, as a CSV header does.
     TYPED = "typed"  # Their names and types.
@@ -34,7 +34,7 @@ class Rows(StrEnum):
 
 @dataclass(frozen=True)
 class InputColumns:
-    """What a struct says of its rows, for all its mappings."""
+    """The settings of a struct that all its mappings share: column types, nulls and `where`."""
 
     rows: Rows
     columns: MappingOf[str, str]
@@ -42,7 +42,8 @@ class InputColumns:
     list_separator: str | None
     where: Any
     own_columns: tuple[str, ...] = field(repr=False)  # Those that are not from `defaults`, and so must exist.
-    place: Callable[[Steps], str] = field(repr=False, compare=False)  # Of a key under the struct.
+    # The file and line of one of the struct's keys, for messages.
+    place: Callable[[Steps], str] = field(repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class _Binding:
         self._mapping, self._columns, self._schema = mapping, columns, schema
         rows = self._table.rows
         self._unopened = columns is None and rows is not Rows.FREE
-        # JSON keys differ from chunk to chunk, and what a value means must not.
+        # JSON keys differ from chunk to chunk. They are ignored, so that a name means the same in every chunk.
         own = {} if rows is Rows.FREE else dict(columns or {})
         self._namespace = Namespace(
             {as_in(own, name): parse_type(written) for name, written in self._table.columns.items()},
@@ -95,7 +96,7 @@ class _Binding:
         table = self._table
         return Binding(
             self._label(fields, id),
-            # Until its types are known, a label is left to the rows, and so stays out of the graph's schema.
+            # A provisional binding pretends that rows name the label, so that its guessed types stay out of the schema.
             label_from=label_from or (Column("") if self._provisional else None),
             key=Key(tuple(fields[name] for name in block.key)) if block.key else Key((id,)) if id else None,
             source=source,
@@ -120,7 +121,7 @@ class _Binding:
         return replace(label, source=source, target=target, by_endpoints=not id)
 
     def _one_label(self, written: str) -> str | None:
-        """None where an endpoint may have several."""
+        """The endpoint's label. None if it may have several, as in "*" and "Port|Town"."""
         is_known = written in (self._binder.labels or ()) or self._schema.label(Kind.VERTEX, written)
         return None if written == ALL or (OR in written and not is_known) else written
 
@@ -132,7 +133,7 @@ class _Binding:
         try:
             term = self._namespace.term(written, condition=condition)
         except BadExpression as refusal:
-            # Any text may turn out to be the name of a column.
+            # Before the input is opened, even a bad expression may turn out to be a column's name.
             self._provisional |= self._unopened
             for message, fix in [] if self._unopened else zip(refusal.args[::2], refusal.args[1::2], strict=True):
                 self._problem(steps, message, fix)
@@ -171,7 +172,7 @@ class _Binding:
         if isinstance(each, Cell):  # The items are converted later, where they are used.
             self._namespace = replace(self._namespace, each=each)
             return replace(each, type=replace(TEXT, cardinality=Cardinality.LIST))
-        # After a mistake in `each`, nothing can be said against the uses of `item`.
+        # After a mistake in `each`, accept any use of `item`, so that the one mistake gives one message.
         self._namespace = replace(self._namespace, each=each) if each else replace(self._namespace, complete=False)
         return each
 
@@ -191,7 +192,11 @@ class _Binding:
         return {name: self._field(name, term) for name, term in terms.items()}
 
     def _all_columns(self) -> list[str]:
-        """Before JSON rows are read: the typed columns that the stored label has, so that it can follow their types."""
+        """The columns of `properties: "*"`.
+
+        Before JSON rows are read, these are the declared ones that the stored label has, so that a changed type is
+        noticed.
+        """
         if self._columns is not None or self._table.rows is not Rows.FREE:
             return list(self._columns or ())
         stored = self._schema.label(self._mapping.kind, self._block.fixed_label or "")

@@ -148,7 +148,7 @@ class Block(Model):
 
     @property
     def identity(self) -> str:
-        """In words."""
+        """What identifies its elements, in words, for messages."""
         return f"the key {', '.join(self.key)}" if self.key else "no key" if self.id is None else "an `id`"
 
     @property

@@ -22,7 +22,7 @@ class Cells:
 
     values: pa.Array
     faults: dict[int, str] = field(default_factory=dict)  # Rows whose value cannot be reached. It is null.
-    siblings: tuple[str, ...] = ()  # Where a path leads nowhere: the keys that were there instead.
+    siblings: tuple[str, ...] = ()  # If no row has the path: the keys that the rows have instead, for a "did you mean".
     _children: dict[str, "Cells"] = field(default_factory=dict)
 
     @classmethod
@@ -93,7 +93,7 @@ class Cells:
 
     @cached_property
     def _strays(self) -> dict[int, str]:
-        """The faults of a path that goes on from here."""
+        """The faults of the rows whose value is no object, so that a path cannot go on into it."""
         of, strays = self.values.type, mask(self.values.is_valid())
         if of in (pa.string(), MIXED):
             strays = strays & ~of_kind(self._json, Json.OBJECT) & mask(pc.not_equal(text_of(self._json), ""))

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from graph_assets.dialects.native import sandbox
 from graph_assets.dialects.native.cells import Cells
-from graph_assets.dialects.native.terms import Cell, Constant, Expression, Term, sql_type
+from graph_assets.dialects.native.terms import Cell, Constant, Expression, Term
 from graph_assets.errors import LoadError, did_you_mean
 from graph_assets.plan.binding import Derived
 from graph_assets.plan.schema import Scalar
@@ -18,7 +18,7 @@ from graph_assets.plan.value_format import ValueFormat
 from graph_assets.sources.changes.formats import format_like
 from graph_assets.tables import groups
 from graph_assets.tables.chunk import MIXED
-from graph_assets.tables.elements import mask
+from graph_assets.tables.elements import mask, numeric_arrow_type
 from graph_assets.transform.unfold import ELEMENT_BYTES, bytes_per_row, too_large
 from graph_assets.transform.validation import type_constraints
 from graph_assets.transform.values import as_text, convert
@@ -30,7 +30,7 @@ _TIMES = (Scalar.INSTANT, Scalar.DATETIME, Scalar.DATE)
 
 @dataclass(frozen=True)
 class Reader:
-    """A Derivation. Each stage sees only the rows that those before it kept, so `where` can guard an expression."""
+    """The Derivation of a native mapping. Filters run first, so `where` can guard an expression from bad rows."""
 
     conditions: tuple[Term, ...]
     each: Term | None
@@ -75,7 +75,10 @@ class _Lists:
 
 
 class _Pass:
-    """One mapping's way through one chunk. Its entries are rows at first, and the items of rows after `expand`."""
+    """Evaluates one mapping on one chunk.
+
+    Its entries are rows at first, and after `expand` the items of their lists.
+    """
 
     def __init__(
         self, reader: Reader, table: pa.Table, rows: np.ndarray, value_format: ValueFormat, shared: dict[Any, Any]
@@ -145,7 +148,7 @@ class _Pass:
         cells = self._cells(term)
         self._fail(term, cells.faults)
         values = self._as_lists(term, cells).values if term.type.many else cells.values
-        # Only its spelling can tell what a number means as a time or as a boolean, so it is read as text.
+        # A number is read as text here, for only the date format or the boolean words say what 20250301 or 1 means.
         if term.type.scalar is Scalar.BOOLEAN or (
             term.type.scalar in _TIMES and not self._value_format.times.epoch_text
         ):
@@ -163,7 +166,7 @@ class _Pass:
                 faults |= {entry: f"{values[entry]} {constraint.otherwise}" for entry in np.flatnonzero(unfit).tolist()}
                 values = only(values, ~unfit)
             self._fail(term, faults)
-            self._typed[term] = values.cast(sql_type(term.type))
+            self._typed[term] = values.cast(numeric_arrow_type(term.type))
         return self._typed[term]
 
     def _cells(self, cell: Cell) -> Cells:

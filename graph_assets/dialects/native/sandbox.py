@@ -45,7 +45,7 @@ _EXPLAINED_ROWS = 100  # Of a chunk. DuckDB gives one reason for each query.
 
 
 class BadExpression(Exception):
-    """With a message and a fix."""
+    """An expression that is invalid or not allowed. Its arguments are a message and a fix."""
 
 
 class NotSql(BadExpression):
@@ -83,7 +83,7 @@ def reserved_words() -> frozenset[str]:
 
 @cache
 def parse(text: str) -> ParsedExpression:
-    """Raises Refused."""
+    """Raises BadExpression."""
     if len(text) > MAX_LENGTH:
         raise BadExpression(f"the expression is longer than the limit of {MAX_LENGTH:,} characters", "")
     try:
@@ -186,7 +186,7 @@ def _is_of_the_row(name: str) -> bool:
 
 
 def result_type(sql: str, inputs: Sequence[pa.DataType]) -> tuple[pa.DataType, str]:
-    """The Arrow type of an expression's values, and DuckDB's name for it. Raises Refused."""
+    """The Arrow type of an expression's values, and DuckDB's name for it. Raises BadExpression."""
     try:
         with _database().cursor() as cursor:
             relation = _select(cursor, sql, _table([pa.array([], each) for each in inputs], 0))

@@ -12,12 +12,11 @@ from graph_assets.dialects.native.sandbox import BadExpression, NotSql
 from graph_assets.errors import did_you_mean
 from graph_assets.plan.schema import TEXT, Cardinality, Scalar, Type
 from graph_assets.sources.files.column_types import exact_type_of
-from graph_assets.tables.elements import arrow_type
+from graph_assets.tables.elements import DECIMAL128_DIGITS, arrow_type, numeric_arrow_type
 
 ITEM = "item"
 BOOLEAN = Type(Scalar.BOOLEAN)
 
-_MOST_DIGITS = 38  # Of DuckDB's DECIMAL.
 _PLAIN_NAME = re.compile(r"[\w.]+")
 _LIKE_A_NAME = re.compile(r"(?!.*(?:::| -|- ))[\w.@$#: -]+")  # Such as `unit price`, `e-mail` and `@id`.
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
@@ -66,17 +65,9 @@ def as_in(columns: Collection[str], name: str) -> str:
     return alike[0] if len(alike) == 1 else name
 
 
-def sql_type(of: Type) -> pa.DataType:
-    """The type in which an expression gets a cell."""
-    if of.scalar is not Scalar.DECIMAL or not of.precision or of.precision > _MOST_DIGITS:
-        return arrow_type(of)
-    decimal = pa.decimal128(of.precision, of.scale or 0)
-    return pa.list_(decimal) if of.many else decimal
-
-
 @dataclass(frozen=True)
 class Namespace:
-    """The names that a mapping's values can use. Its methods raise Refused."""
+    """The names that a mapping's values can use. Its methods raise BadExpression."""
 
     declared: Mapping[str, Type]
     own: Mapping[str, Type | None]  # The input's columns, and the paths into them that it knows of.
@@ -100,7 +91,8 @@ class Namespace:
         try:
             return self._expression(written)
         except BadExpression as refusal:
-            # A slip in a condition must not pass for a key that JSON rows happen to lack.
+            # Text such as `unit price` is a column. Not in a condition, where a typo must not pass for a missing JSON
+            # key.
             if _LIKE_A_NAME.fullmatch(written) and not condition and (isinstance(refusal, NotSql) or self.has(written)):
                 return self.cell(written)
             raise
@@ -123,7 +115,7 @@ class Namespace:
         return Cell(inside, of, True, bool(declared), (path,) if isinstance(self.each, Cell) else self.each.origins)
 
     def has(self, name: str) -> bool:
-        """Text may hold JSON, so any path can lead into it."""
+        """Whether the input may have this column or path. Any path may lead into a text column, which can hold JSON."""
         path = self._in_row(name)
         if not self.complete or path in self.own or (isinstance(self.each, Expression) and _is_item(name)):
             return True
@@ -166,11 +158,11 @@ class Namespace:
 
 def _result(parsed: sandbox.ParsedExpression, cells: list[Cell]) -> Type:
     for name, cell in zip(parsed.columns, cells, strict=True):
-        if cell.type.scalar is Scalar.DECIMAL and sql_type(cell.type) == arrow_type(cell.type):
-            message = f"an expression takes decimals of at most {_MOST_DIGITS} digits, and {name!r} may have more"
+        if cell.type.scalar is Scalar.DECIMAL and numeric_arrow_type(cell.type) == arrow_type(cell.type):
+            message = f"an expression takes decimals of at most {DECIMAL128_DIGITS} digits, and {name!r} may have more"
             raise BadExpression(message, f'Give its digits, as in columns: {{{name}: "decimal(18,4)"}}.')
     try:
-        arrow, sql_name = sandbox.result_type(parsed.sql, [sql_type(each.type) for each in cells])
+        arrow, sql_name = sandbox.result_type(parsed.sql, [numeric_arrow_type(each.type) for each in cells])
     except BadExpression as refusal:
         texts = [name for name, cell in zip(parsed.columns, cells, strict=True) if cell.type == TEXT]
         fix = f"{texts[0]!r} is text. To give it a type: columns: {{{texts[0]}: int}}." if texts else ""

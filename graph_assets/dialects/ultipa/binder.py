@@ -106,7 +106,7 @@ def _word(kind: Kind) -> str:
 
 
 def _label(kind: Kind, name: str, values: list[tuple[Pick, ValueType]]) -> Label:
-    # Every entry of a schema gives it the same identity, whichever of the keys its own rows have.
+    # Every entry gives its label the same kind of id, whether its own rows have `_id`, `_uuid` or neither.
     long_text = {pick.name: True for pick, of in values if of.long}
     return Label(
         kind,

@@ -62,7 +62,7 @@ def _address(host: str, port: str | None) -> str:
 
 def _parse(driver: Driver, dsn: str) -> _Login:
     if re.fullmatch(r"\$\{\w+\}", dsn):
-        dsn = expand(dsn)  # Its parts cannot be told apart any later.
+        dsn = expand(dsn)  # Now and not on connecting, for we must parse it.
     try:
         if driver is Driver.ODBC:
             return _Login("", query={"odbc_connect": dsn})

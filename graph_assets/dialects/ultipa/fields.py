@@ -14,7 +14,7 @@ _Named = tuple[str, Role | ValueType | None]
 
 
 class Matching(StrEnum):
-    """How `properties` meet the columns."""
+    """How an entry's `properties` are matched to the input's columns."""
 
     POSITION = "position"  # Headerless CSV.
     HEADER = "header"
@@ -25,7 +25,7 @@ class Matching(StrEnum):
 
 @dataclass(frozen=True)
 class Pick:
-    """A column and what becomes of it. In `properties`, the type may still be open."""
+    """An input column, with the name and the type that it gets. The type is None until it is known."""
 
     column: str
     name: str
@@ -50,7 +50,7 @@ class Picker:
         return [pick for pick in found if pick.type not in (None, Role.IGNORE)]
 
     def _unopened(self) -> Iterator[Pick]:
-        # Where the input has types of its own, a field without one has to wait for it.
+        # If the input has types of its own, a field without a type gets none until the input is opened.
         default = STRING if self.matching in (Matching.POSITION, Matching.KEYS) else None
         for pick in self.listed:
             yield replace(pick, type=pick.type or KEY_ROLES.get(pick.column) or default)

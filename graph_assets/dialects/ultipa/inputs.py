@@ -142,7 +142,7 @@ class EntryReader:
         ]
 
     def _list(self, folder: FileInput) -> list[str]:
-        """The one look at an input that a Plan needs: the file names are the schemas, and so the assets."""
+        """List the folder. Only here does building a Plan open an input: each file names a schema, and so an asset."""
         with source_for(folder) as source:
             if problems := source.problems():
                 raise ConfigError(*problems)

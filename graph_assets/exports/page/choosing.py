@@ -1,4 +1,4 @@
-"""Which vertices the page holds: all of a small graph, a neighbourhood, or a sample that hangs together."""
+"""Which vertices the page holds: all of a small graph, a neighbourhood, or a connected sample."""
 
 import logging
 from collections import Counter, defaultdict

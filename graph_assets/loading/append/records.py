@@ -64,7 +64,7 @@ def load_records(
             upgrade(ledger)
             loader = _RecordLoader(context, target, step, mapping, source, ledger)
             loader.settle()
-            with FailureFile(context.plan, step.struct, store.name).kept_up(context, graph, graph):
+            with FailureFile(context.plan, step.struct, store.name).synced(context, graph, graph):
                 if context.options.mode is Mode.FAILURES:
                     loader.retry()
                 else:

@@ -66,8 +66,11 @@ class FailureFile:
         return content is not None and _edited(content)
 
     @contextmanager
-    def kept_up(self, context: Context, graph: Graph, lasting: Graph | None) -> Iterator[None]:
-        """Take edits into `lasting` before the block and after it, and then list the rejects, also after a fault."""
+    def synced(self, context: Context, graph: Graph, lasting: Graph | None) -> Iterator[None]:
+        """Keep the file in step with a load: store the user's edits before and after the block, then list the rejects.
+
+        This happens after a fault too. Edits go into `lasting`, the real graph, even where `graph` is a staged one.
+        """
 
         def publish() -> None:
             if context.options.dry_run:
@@ -119,7 +122,10 @@ class FailureFile:
         return f"{stamp} {version}" if version else None
 
     def _stamp(self) -> str | None:
-        """Of a large file. A small one is read instead, for an edit may fall into the same tick of a coarse clock."""
+        """The size and times of a large file.
+
+        None for a small one, which is read instead: a coarse clock may miss an edit.
+        """
         with suppress(OSError):
             if (stat := self.path.stat()).st_size >= _LARGE_BYTES:
                 return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
@@ -214,7 +220,7 @@ class FailureFile:
             graph.write([put_entries(FAILURE_FILES, [entry])])
 
     def _remembered(self, graph: Graph) -> np.ndarray:
-        """A number for each row that the file has ever had."""
+        """A hash of each row that the file has ever had."""
         found = graph.find(FAILURE_FILES, pa.table({KEY: [self._memory]}), ["rows"])
         return np.frombuffer(found["rows"][0].as_py() if len(found) else b"", "<u8")
 
@@ -284,7 +290,7 @@ codecs.register_error(_KEEP_BYTES, _keep_bytes)
 
 
 def _named(texts: list[bytes], edition: str) -> dict[str, bytes]:
-    """Names for the rows added to one edition of a file, which are the same each time that it is saved."""
+    """Stable ids for the rows added to one version of a file, so that saving it again adds nothing twice."""
     seen: Counter[bytes] = Counter()
     named = {}
     for text in texts:

@@ -19,7 +19,10 @@ from graph_assets.transform.mapper import Mapped
 
 
 class LimitTracker:
-    """A struct with vertices and edges is read twice, but its rows and its unreadable rows count once."""
+    """Counts rows and errors against a run's limits, and paces it.
+
+    A struct with vertices and edges is read twice, but its rows and its unreadable rows count once.
+    """
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits

@@ -27,7 +27,7 @@ class Partitioning:
     zone: str = "UTC"
 
     def window_at(self, moment: datetime) -> tuple[datetime, datetime]:
-        """The half-open window that holds a moment. One without a zone is in ours."""
+        """The start and the exclusive end of the partition that holds a moment. A naive moment is in `zone`."""
         zone = ZoneInfo(self.zone)
         local = moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
         start = local.replace(minute=0, second=0, microsecond=0)
@@ -41,7 +41,7 @@ class Partitioning:
 
 
 def window_name(start: datetime) -> str:
-    """How the ledger knows a time partition. Names sort as their windows do."""
+    """The name of a time partition in the ledger, such as "2025-03-01 00:00 UTC". Names sort by time."""
     return start.astimezone(UTC).strftime("%Y-%m-%d %H:%M UTC")
 
 
@@ -79,7 +79,7 @@ class Input(ABC):
 
     @property
     def identity(self) -> str:
-        """What tells it from other inputs, wherever its project is."""
+        """What identifies it, even after its project has moved."""
         return self.name
 
     @property

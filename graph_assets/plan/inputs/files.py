@@ -49,7 +49,7 @@ class Compression(StrEnum):
 
     @property
     def hides_truncation(self) -> bool:
-        """Whether the format has no end marker, so that the first part of a file can pass for a whole one."""
+        """Whether the format has no end marker, so that a truncated file decompresses without an error."""
         return self in (Compression.Z, Compression.LZ4_BLOCK, Compression.SNAPPY_FRAMED, Compression.SNAPPY_RAW)
 
 
@@ -78,7 +78,7 @@ class FileInput(Input):
     # Absolute paths or URLs of files, folders or globs. A strftime placeholder such as
     # {%Y-%m-%d} stands for the time partition being loaded, or for any when there is none.
     paths: tuple[str, ...]
-    base: str | None = None  # Files in or near this folder are known by relative names, so that it can move.
+    base: str | None = None  # Files in or beside this folder get relative names, so that the project can move.
     layout: TextLayout = field(default_factory=TextLayout)
     encoding: str = "utf-8"  # A Python codec.
     compression: Compression = Compression.NONE

@@ -57,7 +57,8 @@ class TextLayout:
     title_rows: int | None = None  # Lines above the header. None: there are none, and one that seems so is an error.
     sheet: str | None = None
     records: str | None = None  # In a JSON file that is one object: the dotted path of the array that has the rows.
-    # The `words` of all that the mappings say. They read no JSON key that has another word. None: they may read any.
+    # Every word in the mappings. A JSON key with any other word cannot be in use, so it need not be parsed. None: any
+    # key may be in use.
     vocabulary: frozenset[str] | None = field(default=None, compare=False, repr=False)
 
     def may_be_read(self, key: str) -> bool:

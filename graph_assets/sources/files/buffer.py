@@ -53,7 +53,7 @@ def with_original_bytes(text: bytes) -> bytes:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A place between records, and what precedes it. Its fields are part of the stored format."""
+    """A position between two records, with the checksum of all before it. Its fields are part of the stored format."""
 
     offset: int = 0  # Bytes of unpacked UTF-8 text.
     line: int = 0
@@ -70,7 +70,7 @@ class Checkpoint:
 
 
 class TextBuffer:
-    """`data` is the text from `checkpoint` on, as far as it has been read."""
+    """A window on a file's text. `data` is what has been read beyond `checkpoint`."""
 
     def __init__(self, pieces: Iterator[bytes], checkpoint: Checkpoint) -> None:
         self._pieces, self.checkpoint = pieces, checkpoint
@@ -102,7 +102,7 @@ class TextBuffer:
         self.data = self.data[size:]
 
     def advance_to(self, checkpoint: Checkpoint) -> bool:
-        """Move on to `checkpoint`, and say whether the text before it is what it was."""
+        """Skip to `checkpoint`, and return whether the text before it still has its checksum."""
         while (missing := checkpoint.offset - self.checkpoint.offset) > 0:
             self.fill(min(missing, _SKIP_BYTES))
             if (size := min(missing, len(self.data) - self.added_newline)) <= 0:

@@ -1,4 +1,4 @@
-"""Where files are kept, and a reader that notices when one changes under it."""
+"""File systems, and a reader that notices when its file changes during the read."""
 
 import io
 import os
@@ -39,7 +39,10 @@ class DirEntry:
 
     @property
     def stamp(self) -> str:
-        """The version, or "" while a clock that counts whole seconds could give another content the same one."""
+        """The version, where it can be trusted to show that a file is unchanged.
+
+        It is "" for a file that was just written, if the clock has only whole seconds.
+        """
         coarse = self.modified % 10**9 == 0 and time.time_ns() - self.modified < 2 * 10**9
         return "" if coarse else self.version
 
@@ -71,6 +74,7 @@ class FileSystem(ABC):
 
     @contextmanager
     def explaining_errors(self, path: str) -> Iterator[None]:
+        """Turn this file system's errors into a LoadError that names the path."""
         try:
             yield
         except FileNotFoundError as error:
@@ -124,7 +128,7 @@ class File:
 
     @contextmanager
     def opened(self) -> Iterator[tuple[IO[bytes], "GuardedReader"]]:
-        """The content, and the snapshot that it comes from."""
+        """The content, and the reader under it, whose `check` notices a change."""
         with self.fs.explaining_errors(self.entry.path):
             stream = self.fs.open(self.entry.path)
         with closing(GuardedReader(self, stream)) as guard:
@@ -151,7 +155,10 @@ def archive(raw: IO[bytes]) -> Iterator[zipfile.ZipFile]:
 
 
 class GuardedReader(io.RawIOBase):
-    """A file up to the size that it had when it was listed. What is appended meanwhile is left for the next run."""
+    """Reads a file up to the size that it had when it was listed.
+
+    What is appended meanwhile is left for the next run.
+    """
 
     def __init__(self, file: File, stream: Any) -> None:
         self._file, self._stream, self._at = file, stream, 0

@@ -21,7 +21,7 @@ SAMPLE_ROWS = 20
 @dataclass(frozen=True)
 class ParsedHeader:
     names: tuple[str, ...] = ()  # "" for a column that is to be empty. No names: the file has no rows.
-    taken: int = 0  # The leading rows that are not data.
+    taken: int = 0  # How many leading rows are not data.
     written: tuple[str, ...] = ()  # The cells of the file's header line, if it has one.
 
 
@@ -54,6 +54,7 @@ def parse_header(rows: Sequence[Row], layout: TextLayout, shared: Sequence[str] 
 
 
 def _own(rows: Sequence[Row], first: int, layout: TextLayout) -> ParsedHeader:
+    """The header of a file that names its own columns."""
     header, below = rows[first], [row for row in rows[first + 1 :] if row.filled]
     if real := header_below(header, below, padded=layout.title_rows != 0):
         raise Unreadable(title_above_header(header, real))
@@ -150,7 +151,7 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def _with_spare_cells(heading: ParsedHeader, rows: Sequence[Row]) -> ParsedHeader:
-    """Where every row ends with a spare delimiter, so does the header."""
+    """If every row ends with an extra delimiter, give the header an unnamed last column to match."""
     data, width = [row for row in rows[heading.taken :] if row.filled], len(heading.names)
     if heading.names[-1] and data and all(len(row.cells) > width and not row.cells[-1] for row in data):
         return replace(heading, names=(*heading.names, ""))

@@ -1,4 +1,4 @@
-"""Which store a path or URL belongs to."""
+"""Which file system a path or URL belongs to."""
 
 import difflib
 import pkgutil
@@ -24,14 +24,14 @@ _URL = re.compile(r"([A-Za-z][\w+]+)://([^/]*)(.*)", re.DOTALL)
 
 
 class Locations:
-    """Holds one store for each server. None connects before it is used."""
+    """Holds one FileSystem for each server. None connects before it is used."""
 
     def __init__(self, connection: Mapping[str, str]) -> None:
         self._connection = connection
         self._file_systems: dict[tuple[str, str], FileSystem] = {("file", ""): LocalFileSystem()}
 
     def find(self, url: str) -> tuple[FileSystem, str]:
-        """The store, and the path within it."""
+        """The file system, and the path within it."""
         found = _URL.fullmatch(expand(url)) if _URL.match(url) else None
         scheme, authority, path = (found[1].lower(), found[2], found[3]) if found else ("file", "", url)
         if (scheme, authority) not in self._file_systems:

@@ -1,4 +1,7 @@
-"""The top of a text file: title lines, the header, or the bracket that opens a JSON array."""
+"""What precedes a text file's first row: title lines, the header, or the bracket that opens a JSON array.
+
+This reads the bytes. header.py decides what a header means, for spreadsheets too.
+"""
 
 import re
 from collections.abc import Sequence
@@ -26,7 +29,7 @@ _JSON = re.compile(rb'\s*(?:\[\s*)?\{\s*"[^"]*"\s*:')
 @dataclass(frozen=True)
 class Preamble:
     heading: ParsedHeader = field(default_factory=ParsedHeader)
-    # JSON that is not one object a line: what must follow the last value. None: records are lines.
+    # For JSON that is not JSON Lines: what must follow the last value, such as b"]". None: records are lines.
     closing: bytes | None = None
     spaced: bool = False  # The header has a space after every separator, so the rows' spaces there are no data.
 
@@ -36,7 +39,7 @@ class Preamble:
 
     @property
     def header(self) -> list[str]:
-        """The names, as the parser and the failure files take them: spaced like the file's."""
+        """The column names for the parser and for failure files. If `spaced`, all but the first start with a space."""
         return [" " * (self.spaced and index > 0) + name for index, name in enumerate(self.heading.names)]
 
 
@@ -61,7 +64,7 @@ def next_cut(buffer: TextBuffer, size: int, layout: TextLayout, preamble: Preamb
 
 
 def read_preamble(buffer: TextBuffer, input: FileInput, shared: Sequence[str] | None) -> Preamble:
-    """Advance the feed to the first row of data."""
+    """Advance the buffer to the first row of data."""
     layout = input.layout
     buffer.fill(_PREAMBLE_BYTES)
     buffer.advance(len(BOM) * buffer.data.startswith(BOM))
@@ -82,7 +85,7 @@ def read_preamble(buffer: TextBuffer, input: FileInput, shared: Sequence[str] | 
 
 
 def _top_rows(buffer: TextBuffer, layout: TextLayout) -> tuple[Records, list[Row]]:
-    """The first few rows. The feed passes over any number of them that hold nothing."""
+    """The first few rows. The buffer skips any number of empty rows before them."""
     while True:
         cut = next_cut(buffer, _PREAMBLE_BYTES, layout, Preamble(), SAMPLE_ROWS)
         records = cut.records[:SAMPLE_ROWS]

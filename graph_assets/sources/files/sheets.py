@@ -114,7 +114,7 @@ def _with_times(cells: pa.Array) -> pa.Array:
 def _chunks(
     sheet: _Sheet, lines: Iterator[_Line], input: FileInput, start: tuple[int, int], stamp: str, rows: int
 ) -> Iterator[Chunk]:
-    """Chunks with rows, but for the last, which always comes."""
+    """Only the last chunk may be empty, and there always is one."""
     done, crc = start
     for line in itertools.islice(lines, max(input.skip - done, 0)):
         done, crc = done + 1, line.crc
@@ -217,7 +217,7 @@ def _sheet(book: Any, input: FileInput, shared: Sequence[str] | None, archive: z
     if others := ", ".join(other_tables(book, sheet) if layout.sheet is None else ()):
         fix = "Set sheet in pipeline.yaml to choose"
         data = sample[heading.taken :]
-        # Lines of one cell are a cover if they start with a phrase, or the mapping expects more columns.
+        # A sheet of one column is a cover page if it starts with a phrase, or the mapping expects more columns.
         phrase = len(sample) < SAMPLE_ROWS and any(len(row.cells[0].split()) > 2 for row in sample[:1])
         wider = not heading.taken and len(heading.names) > 1
         if not data or ((phrase or wider) and all(len(row.cells) == 1 for row in sample)):

@@ -100,7 +100,7 @@ class FileSource(Source):
         return [_split(*each) for each in sorted(found, key=lambda each: (order[each[0].name], each[1].start))]
 
     def parts(self, split: Split, stored: Collection[str], size: int | None = None) -> list[Split]:
-        """Byte ranges of a plain UTF-8 file. Each holds the records that start in it."""
+        """Byte ranges of an uncompressed UTF-8 file. Each holds the records that start in it."""
         file, span = self._locate(split.name)
         if span != WHOLE or split.name in stored or self._format not in _TEXT_FORMATS:
             return [split]

@@ -48,7 +48,10 @@ def can_seek(input: FileInput) -> bool:
 
 @dataclass
 class Bookmark:
-    """Where a range of a file ended, so that the next need not start over. No row from `limit` on precedes it."""
+    """Where the last byte range of a file ended, so that the next range need not count lines from the start.
+
+    All rows before `checkpoint` start below the offset `limit`.
+    """
 
     version: tuple[str, str] = ("", "")
     checkpoint: Checkpoint = Checkpoint()  # noqa: RUF009
@@ -56,9 +59,10 @@ class Bookmark:
 
 
 class TextFile(ExitStack):
-    """A position is a Mark, with the file's `stamp`, and `end` once nothing is left.
+    """A position is a Checkpoint, with the file's `stamp`, and `end` once nothing is left.
 
-    A last line without a line break may yet grow. So the mark stays before it, and `tail` holds its size and checksum.
+    A last line without a line break may yet grow. So the checkpoint stays before it, and `tail` holds its size and
+    checksum.
     """
 
     _content: IO[bytes]
@@ -126,7 +130,7 @@ class TextFile(ExitStack):
         self._buffer = TextBuffer(with_line_breaks(pieces, record_end) if record_end else pieces, checkpoint)
 
     def _jump(self, checkpoint: Checkpoint) -> None:
-        """Go to a mark that is known to be in this version of the file."""
+        """Seek to a checkpoint that is known to be from this version of the file."""
         if checkpoint.offset > self._buffer.checkpoint.offset and can_seek(self._input):
             self._open(checkpoint)
 
@@ -148,7 +152,7 @@ class TextFile(ExitStack):
         return True
 
     def _chunks(self, rows: int, span: range) -> Iterator[Chunk]:
-        """Chunks with rows, but for the last, which always comes."""
+        """Only the last chunk may be empty, and there always is one."""
         buffer, row_bytes = self._buffer, 0.0
         while True:
             passing = buffer.checkpoint.offset < span.start or buffer.checkpoint.rows + rows < self._first
@@ -173,7 +177,7 @@ class TextFile(ExitStack):
         return b"{" if self._preamble.closing is not None else b"\n" if b"\n" in self._buffer.data else b"\r"
 
     def _take(self, cut: Cut, rows: int, span: range) -> tuple[Chunk, bool]:
-        """The next chunk out of a cut, and whether it is the last. Advances the feed."""
+        """The next chunk out of a cut, and whether it is the last. Advances the buffer."""
         buffer, records, checkpoint = self._buffer, cut.records, self._buffer.checkpoint
         inside, beyond = records.starts.searchsorted(
             [span.start - checkpoint.offset, span.stop - checkpoint.offset]
@@ -216,7 +220,7 @@ class TextFile(ExitStack):
         return replace(chunk, warnings=warnings, share=1.0 if last else self._share(span)), last
 
     def _check_last_record(self, records: Records, line: int) -> None:
-        """Where the compression has no end marker, a last record without its end is the only sign of a cut."""
+        """If the compression has no end marker, an unfinished last record is the only sign of truncation."""
         layout, compression = self._input.layout, self._input.compression
         if not compression.hides_truncation:
             return

@@ -46,7 +46,7 @@ def _is_called_total(row: pa.Table) -> bool:
 
 
 def _adds_up(row: pa.Table, line: int, chunks: Iterable[Chunk]) -> bool:
-    """One term is no sum: a second row may repeat the first one's number."""
+    """It takes two terms to make a sum, for a second row may just repeat the first one's number."""
     sums: dict[_Reading, float] = {}
     terms: Counter[_Reading] = Counter()
     for chunk in chunks:

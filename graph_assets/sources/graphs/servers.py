@@ -12,7 +12,7 @@ _Target = TypeVar("_Target", bound=Target)
 
 
 def graph_at(address: Address) -> Target:
-    """Like `target_at`, but its problems blame the source."""
+    """Like `target_at`, but its problems name the source."""
     try:
         return target_at(address)
     except ConfigError as error:

@@ -70,7 +70,7 @@ def _nested_like(values: list[Any]) -> str:
 
 
 def usual_shape(records: Records) -> tuple[list[str], np.ndarray]:
-    """The keys of the middle record, and which records are valid objects with just those, in order, and no nesting."""
+    """The fast path: the keys of a sample record, and which records are flat objects with just those, in order."""
     sample = records.text(len(records) // 2) if len(records) else b""
     keys = list(orjson.loads(sample)) if len(sample) < 1 << 14 and not _fault(sample) else []
     if not 0 < len(keys) <= _SHAPE_KEYS or sum(map(len, keys)) > 50 * _SHAPE_KEYS:

@@ -140,7 +140,10 @@ def scatter(parts: Sequence[pa.Array], order: pa.Array | None) -> pa.Array:
 
 
 def placement(rows: np.ndarray, count: int) -> pa.Array | None:
-    """Take-indexes that move values to `rows` of `count`, leaving the rest null. None where they lie there already."""
+    """Indexes for `take` that put values at `rows` of a column of `count`, null elsewhere.
+
+    None if they are in place.
+    """
     if len(rows) == count and (rows[1:] > rows[:-1]).all():
         return None
     order = np.full(count, -1, np.int32)

@@ -131,7 +131,7 @@ def _join_quoted(
     """
     data = lines.data
     warnings: list[tuple[int, str]] = []
-    hopeless = 0  # Lines that are open at their end and start before this share the fate of one already refused.
+    hopeless = 0  # An unclosed quote was followed up to this offset. Lines before it need not try again.
     for row in np.flatnonzero(lines.odd).tolist():
         start, line_end = int(lines.starts[row]), int(lines.ends[row])
         if not kept[row] or line_end < hopeless or not grammar.reach(data, start, line_end)[1]:

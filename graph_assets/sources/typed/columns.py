@@ -1,4 +1,4 @@
-"""A driver's Python values as Arrow columns, exactly or not at all."""
+"""A driver's Python values as Arrow columns. A value that Arrow would round or cut rejects its row."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -18,7 +18,7 @@ from graph_assets.tables.elements import arrow_type
 from graph_assets.transform.values import as_text
 from graph_assets.transform.values.cells import mixed, mixed_cell
 
-# A column of our own. Where a row has cells that no Arrow value stands for: the JSON of their text, by column.
+# An extra column, null in good rows. For a row with values that do not fit: JSON of their texts, by column.
 UNFIT = "~unfit"
 
 _MISFITS = (pa.ArrowException, ArithmeticError, TypeError, ValueError)
@@ -29,7 +29,7 @@ _DECIMAL_DIGITS = {38: pa.decimal128, 76: pa.decimal256}
 
 @dataclass(frozen=True)
 class ColumnSpec:
-    """How one column is built."""
+    """The types of one result column, and how to convert a driver's values to them."""
 
     arrow: pa.DataType
     type: Type | None  # The nearest type of a graph, if there is one.
@@ -83,7 +83,7 @@ def decimal(precision: int | None, scale: int | None) -> ColumnSpec:
 
 
 def spec_of(values: Sequence[Any]) -> ColumnSpec:
-    """The form of a column whose type only its values tell."""
+    """The spec of a column that has no declared type, from its values."""
     classes = frozenset(map(type, values)) - {type(None), Unfit}
     if classes == {datetime}:
         zoned = {each.tzinfo is not None for each in values if isinstance(each, datetime)}
@@ -106,7 +106,7 @@ def batches(
 
 
 def table_of(columns: Iterable[Sequence[Any]], specs: Mapping[str, ColumnSpec | None]) -> pa.Table:
-    """A column for each form, and UNFIT. Without a form, the values decide."""
+    """A column for each spec, and UNFIT. Where a spec is None, the values decide."""
     arrays: dict[str, pa.Array] = {}
     unfit: dict[int, dict[str, str]] = {}
     for (name, spec), values in zip(specs.items(), columns, strict=True):

@@ -1,7 +1,7 @@
-"""Resuming in rows that have no offsets.
+"""Checkpoints for rows that have no offsets, such as the result of a query.
 
-Rows with a key and a cursor are read from a cursor value on. Any others are read whole: a position holds how many were
-read and the sum of their hashes, which tells a table that only grew from one that changed.
+With a primary key and a cursor column, reading resumes at a cursor value. Otherwise all rows are read again, and a
+position holds their count and the sum of their hashes, which tells a table that only grew from one that changed.
 """
 
 import base64
@@ -61,7 +61,7 @@ def index(tables: Tables, input: Input) -> Iterator[Chunk]:
 
 
 def _unread(tables: Iterator[pa.Table], position: Position) -> Iterable[pa.Table] | None:
-    """None if the rows that were read are no longer the first ones."""
+    """The rows after `position`. None if those before it have changed."""
     if position.get("hashes") is not None:
         return _without_remembered(tables, position)
     if "checksum" not in position:

@@ -1,1 +1,1 @@
-"""What Neo4j and FalkorDB share: how labels lie in a property graph, and the Cypher that reads and stores them."""
+"""What Neo4j and FalkorDB share: how labels are stored, and the Cypher that reads and writes them."""

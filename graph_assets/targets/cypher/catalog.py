@@ -1,4 +1,4 @@
-"""The schema: ours is kept whole in one node, and that of others' labels is told from their data."""
+"""The schema. Ours is stored whole in one node, and that of other programs' labels is inferred from their data."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -28,7 +28,7 @@ class Catalog:
     dialect: ClassVar[Dialect]
 
     schema: Schema = field(default_factory=Schema)
-    foreign: dict[str, list[str]] = field(default_factory=dict)  # By str(label); see Layout.
+    foreign: dict[str, list[str]] = field(default_factory=dict)  # By str(label); see LabelStorage.
     unkeyed: list[str] = field(default_factory=list)
     version: int = 1
 

@@ -1,4 +1,4 @@
-"""How one label lies in the graph. This is part of the stored format."""
+"""How one label's elements are stored as nodes or relationships. This is part of the stored format."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ _INTEGERS = (Scalar.INT8, Scalar.INT32, Scalar.INT64, Scalar.UINT32)
 class LabelStorage:
     dialect: Dialect
     label: Label
-    foreign: Collection[str] = ()  # Properties whose types were told from others' data.
+    foreign: Collection[str] = ()  # Properties whose types were inferred from other programs' data.
     unkeyed: bool = False  # Others' nodes with no key: the server's own id stands in.
 
     @property

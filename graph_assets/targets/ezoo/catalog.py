@@ -14,7 +14,7 @@ from graph_assets.targets.remote.plain import misfit
 
 Props = dict[str, str]
 
-# Every integer is told as 64 bits, as EZooDBwriter's `int` is. The server's own range is checked value by value.
+# Every integer is reported as 64 bits, as EZooDBwriter's `int` is. The server's own range is checked value by value.
 _BITS = {"int8": 8, "int16": 16, "int32": 32, "int": 64, "int64": 64, "long": 64}
 _SCALARS = {
     **dict.fromkeys(_BITS, Scalar.INT64),

@@ -32,7 +32,7 @@ def generated(module: str) -> ModuleType:
 
 
 class Client:
-    """Raises Temporary, or the endpoint's error."""
+    """Raises Temporary or LoadError."""
 
     def __init__(self, server: ServerUrl) -> None:
         self.graph = server.path or "ezoo"

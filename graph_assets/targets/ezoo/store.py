@@ -55,7 +55,7 @@ class EzooStore(Store):
 
     def problems(self, schema: Schema) -> list[Problem]:
         reported = self.schema()
-        # A type that we only know from the server may be as odd as it likes.
+        # Only the labels that we define are checked. Others may use features that we lack.
         changed = [label for label in schema.labels if label != reported.label(label.kind, label.name)]
         return [problem for label in changed for problem in misfits(label, self._types)]
 

@@ -27,7 +27,8 @@ class Connection:
 
     def __init__(self, server: ServerUrl) -> None:
         self.server = server
-        self.sender = Sender(server, concurrency=2)  # Writes take turns, but the next is prepared meanwhile.
+        # The server runs one write at a time, but parses the next meanwhile.
+        self.sender = Sender(server, concurrency=2)
         self._graph, timeout = server.path, server.number("timeout", 300.0, least=0.001)
         tls: dict[str, Any] = {}
         if (ca_file := server.options.get("ca_file")) or server.scheme.endswith("+tls"):

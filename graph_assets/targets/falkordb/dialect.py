@@ -1,4 +1,4 @@
-"""FalkorDB's Cypher, and how each Type travels."""
+"""FalkorDB's Cypher, and how values of each Type are sent and read."""
 
 import math
 
@@ -21,7 +21,7 @@ _EXACT = (
 
 
 class Rows:
-    """The rows of one query. They travel row by row, for indexing a long parameter copies it each time."""
+    """The rows of one query. They are sent as rows and not as columns, for indexing a long parameter copies it."""
 
     def __init__(self, count: int) -> None:
         self._columns: list[plain.Values] = [list(range(count))]
@@ -42,7 +42,7 @@ class Rows:
 
 
 class _FalkorDB(dialect.Dialect):
-    # Every branch of a CASE is evaluated, so each template must bear a null.
+    # Every branch of a CASE is evaluated, so each template must accept a null.
     writers = {  # noqa: RUF012
         **dict.fromkeys(_FLOATS, _NUMBER),
         Scalar.DATE: "date(@)",

@@ -59,7 +59,10 @@ def of_elements(label: Label, elements: pa.Table) -> list[Any]:
 
 
 def to_key(label: Label, id_: Any) -> str:
-    """An element that somebody else added to one of our labels gets a key that stands for none."""
+    """The KEY behind an id.
+
+    An element that another program added to our label gets a generated one, which no row has.
+    """
     text = str(id_)
     if label.graph_wide:
         return text
@@ -71,7 +74,7 @@ def to_key(label: Label, id_: Any) -> str:
 
 
 def shape(id_: Any) -> tuple[str, ...] | type:
-    """The same for the ids of one kind of key."""
+    """What kind of key an id holds: its label and the names of the key's parts, or else its Python type."""
     return match.group(1, 2) if (match := _OURS.fullmatch(str(id_))) else type(id_)
 
 

@@ -105,7 +105,7 @@ class _Transport(AiohttpTransport):
         except asyncio.CancelledError:
             raise TimeoutError from None
         except Exception as error:
-            if type(error) is not Exception:  # As which it raises an HTTP 403.
+            if type(error) is not Exception:  # The driver raises a bare Exception for an HTTP 403.
                 raise
             raise ConnectionError(str(error)) from None
         finally:

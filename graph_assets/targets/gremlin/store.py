@@ -172,7 +172,7 @@ class GremlinStore(Store):
             return self._connection.run(traversal, of_rows=of_rows)
 
     def _alone(self) -> AbstractContextManager:
-        """One request at a time also among processes, which a plain TinkerGraph needs."""
+        """A lock among processes, for a plain TinkerGraph is not safe for two requests at once."""
         return self._writer or nullcontext()
 
     def _drop_all(self, elements: GraphTraversal) -> None:

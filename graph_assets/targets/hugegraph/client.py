@@ -17,7 +17,7 @@ from graph_assets.web import basic_login
 
 DEFAULT_SPACE = "DEFAULT"
 _WEB_TOKEN = re.compile(r"eyJ[\w-]+\.[\w-]+\.[\w-]+")
-# The server answers 400 for its own troubles too. Only these exceptions blame the request.
+# The server answers 400 for its own troubles too. Only these exceptions mean a bad request.
 _BAD_REQUEST = re.compile("IllegalArgument|NumberFormat|LimitExceed|NotAllow|NotSupport|Existed|NoIndex|jackson|^$")
 _LONGEST_MESSAGE = 400
 _MOST_CONNECTIONS = 256  # That are kept open.

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from graph_assets.tables.elements import ENDS, mask
 
-_MOST_KEYS = 1_000_000  # Beyond this, asking them costs more than it saves.
+_MOST_KEYS = 1_000_000  # Beyond this, searching them costs more than it saves.
 _SECONDS = 600  # Somebody else may delete a vertex, so what we know of it does not last.
 
 

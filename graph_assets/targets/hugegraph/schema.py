@@ -30,7 +30,7 @@ _SCALARS = {
 _DATA_TYPES = {scalar: name for name, scalar in _SCALARS.items()} | {Scalar.UINT32: "LONG", Scalar.DATETIME: "DATE"}
 _ID_TYPES = {"CUSTOMIZE_STRING": TEXT, "CUSTOMIZE_NUMBER": Type(Scalar.INT64), "CUSTOMIZE_UUID": Type(Scalar.UUID)}
 _ID_STRATEGIES = {"BYTE": "NUMBER", "INT": "NUMBER", "LONG": "NUMBER", "UUID": "UUID"}
-# The options that pass between the two as they are, with the value that goes without saying.
+# The options that both schemas have under the same name, with their defaults.
 _DEFAULTS = {
     "ttl": 0,
     "ttl_start_time": None,

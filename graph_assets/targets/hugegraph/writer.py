@@ -62,7 +62,11 @@ class Writer:
         return refused
 
     def bulk_put(self, label: Label, puts: pa.Table, *, check_endpoints: bool) -> Callable[[range], bool] | None:
-        """For edges and primary-key vertices with sound ids. Rendering 500 rows at a time costs thrice as much."""
+        """See `Store.bulk_put`.
+
+        For edges and primary-key vertices whose ids are all valid. It is three times as cheap as rendering each batch
+        of 500 rows.
+        """
         catalog, is_edge = self._reader.catalog, label.kind is Kind.EDGE
         if is_edge:
             ids = catalog.end_ids(label, puts)

@@ -1,7 +1,7 @@
 """What all targets on a server share.
 
-A server without transactions needs a Store and a StoreTarget. The rest is here: batches, retries, finding the
-rows behind a refusal, the ledger, and the journal that makes a write happen once.
+A server without transactions needs a Store and a StoreTarget. The rest is here: batches, retries, finding the rows
+behind a refusal, the ledger, and a write-ahead journal, by which each write takes effect exactly once.
 """
 
 from graph_assets.targets.remote.sender import Refusals, Refused, Sender, Temporary

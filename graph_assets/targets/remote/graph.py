@@ -1,6 +1,6 @@
 """The Graph interface on a Store: elements go to the server, and then the ledger is committed locally.
 
-Each write of elements is journalled first, with its final values. After a crash in between, it is finished before
+Each write first goes to a write-ahead journal, with its final values. After a crash in between, it is replayed before
 anybody reads the graph again.
 """
 
@@ -29,7 +29,7 @@ _log = logging.getLogger(__name__)
 
 
 class _RefusedWithoutRow(LoadError):
-    """The server refused an element that stands for no row."""
+    """The server refused an element that no input row gave, so nothing can be rejected for it."""
 
 
 class StoreGraph(Graph):
@@ -41,7 +41,8 @@ class StoreGraph(Graph):
         self._call = store.sender.call
         self._settled = False
         self._seen: Schema | None = None
-        self._canary: tuple[Label, pa.Table, int] | None = None  # An element we put, and the retries until then.
+        # An element that the server accepted, and the count of retries by then. See `_check_canary`.
+        self._canary: tuple[Label, pa.Table, int] | None = None
 
     def schema(self) -> Schema:
         self._settle()
@@ -135,7 +136,7 @@ class StoreGraph(Graph):
             return self._finish(entry, changes)
 
     def clear(self) -> None:
-        # Forgotten first: if clearing is cut short, no progress speaks for rows that are gone.
+        # The ledger goes first: if clearing is cut short, no checkpoint claims rows that are gone.
         self._state.forget()
         self._call(self.store.clear)
         self._settled, self._canary = True, None
@@ -155,7 +156,7 @@ class StoreGraph(Graph):
             self.store.known = self._state.schema() or self._seen or self._schema()
 
     def _settle(self) -> None:
-        """Before the first read or write, catch up with what happened while we were away."""
+        """Before the first read or write: notice if the server was emptied, and replay the journal of a crashed run."""
         if self._settled:
             return
         self._settled = True
@@ -165,7 +166,7 @@ class StoreGraph(Graph):
                     if self._emptied():
                         self._start_afresh()
             if self._state.entries():
-                with self._state.lock, suppress(Undecided):  # Readers may look. Writers are told in their turn.
+                with self._state.lock, suppress(Undecided):  # Readers go on. Writers get the error in `lock`.
                     self._finish_orphans()
         except BaseException:
             self._settled = False
@@ -179,7 +180,7 @@ class StoreGraph(Graph):
         interrupted = self._state.loading
         self._state.forget()
         message = f"{self._name} was emptied by other means, so its progress is forgotten"
-        if interrupted:  # Going on would store a position that speaks for the lost rows too.
+        if interrupted:  # The next checkpoint would claim the lost rows too.
             raise LoadError(f"{message}. Run the load again.")
         _log.warning(message)
 
@@ -194,7 +195,7 @@ class StoreGraph(Graph):
         try:
             rejects = self._apply(changes)
         except _RefusedWithoutRow:
-            entry.unlink()  # It would fail again, and bar the graph for good.
+            entry.unlink()  # Replaying it would fail again, and block the graph for good.
             raise
         entry.unlink(missing_ok=True)
         return rejects
@@ -245,7 +246,7 @@ class StoreGraph(Graph):
         return self.store.sender.send(put, len(puts), self.store.batch_rows)
 
     def _refuse_unsafe_resend(self, change: Change, *, asked: bool = True) -> None:
-        """An element without a key that may have arrived cannot be looked for, so only the user can tell."""
+        """After a lost answer, an edge without a key cannot be looked up, and sending it again might duplicate it."""
         if change.label.internal or not change.puts or self.capabilities.finds_generated_keys:
             return
         if (asked and self.store.resends) or not len(
@@ -260,7 +261,10 @@ class StoreGraph(Graph):
         )
 
     def _check_canary(self, change: Change, refusals: Refusals) -> None:
-        """A retry may have outlasted a crash of the server. See that it still has what it had taken before."""
+        """A retry may hide a crash of the server, in which it lost data.
+
+        Check that an earlier element is still there.
+        """
         retried = self.store.sender.retried
         if self._canary and not change.deletes and self._canary[2] != retried:
             label, wanted, _ = self._canary
@@ -280,7 +284,7 @@ class StoreGraph(Graph):
 
     @contextmanager
     def _keeping_track(self, *, removes: bool, adds: bool = False) -> Iterator[None]:
-        """Keep `State.filled` true only while an empty server would be somebody else's doing."""
+        """Maintain `State.filled`, so that our own deletes are not mistaken for somebody emptying the server."""
         if removes:
             self._state.filled, self._canary = False, None
         yield

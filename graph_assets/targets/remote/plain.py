@@ -37,7 +37,7 @@ def to_column(values: Sequence[Any], of: Type, scalars: Callable[[Values], pa.Ar
 
 
 def without_gaps(lists: Values) -> tuple[Values, Values]:
-    """For a server whose lists hold no nulls: each list without them, and their places as text, like "0,3"."""
+    """For a server whose lists cannot hold nulls: each list without them, and their indexes as text, like "0,3"."""
     gaps = [",".join(str(at) for at, item in enumerate(each or ()) if item is None) or None for each in lists]
     return [each and [item for item in each if item is not None] for each in lists], gaps
 

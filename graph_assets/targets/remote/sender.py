@@ -50,7 +50,7 @@ class Sender:
         self.retried = 0  # Grows with each retry.
 
     def call(self, request: Callable[[], _Answer]) -> _Answer:
-        """The request's answer. It is repeated after Temporary, so it must be harmless to repeat."""
+        """The request's answer. It is retried after Temporary, so it must be idempotent."""
         return self._call(request, threading.Event())
 
     def map(self, request: Callable[[_Item], _Answer], items: Sequence[_Item]) -> list[_Answer]:

@@ -1,4 +1,4 @@
-"""What we keep on this side about a graph whose server has no transactions."""
+"""The local state folder of a graph whose server has no transactions."""
 
 import json
 import secrets
@@ -45,7 +45,7 @@ class State:
 
     @property
     def id(self) -> str | None:
-        """What the marker on the server knows this folder by."""
+        """The random id of this folder, which the marker on the server names."""
         return self._id.read_text() if self._id.exists() else None
 
     def identify(self) -> str:
@@ -54,7 +54,7 @@ class State:
         return self._id.read_text()
 
     def find_sibling(self, id: str) -> Path | None:
-        """The state folder with this id, if it lies beside this one, as that of another host name does."""
+        """A state folder beside this one that has this id, as when the server was reached by another host name."""
         return next((each.parent for each in self.folder.parent.glob("*/id") if each.read_text() == id), None)
 
     @property
@@ -81,7 +81,7 @@ class State:
             yield from map(pa.table, pa.ipc.open_stream(spool))
 
     def forget(self) -> None:
-        """Progress goes first: without the rest, it would claim rows that the graph does not hold."""
+        """Delete all state. The journal and the ledger go first, for alone they would claim rows that are gone."""
         for entry in self.entries():
             entry.unlink(missing_ok=True)
         with self.ledger.open(create=False) as ledger:
@@ -95,14 +95,14 @@ class State:
 
     @contextmanager
     def journalled(self, changes: Sequence[Change]) -> Iterator[Path]:
-        """Record a write before it is sent. The entry is left to others unless the caller removes it."""
+        """Record a write before it is sent. Unless the caller removes the entry, a later run replays it."""
         entry = self.folder / f"{time.time_ns()}-{secrets.token_hex(4)}.journal"
         with _owner(entry):
             write_durably(entry, _to_bytes(pa.Table.from_pylist([_to_row(change) for change in changes])))
             yield entry
 
     def orphans(self) -> Iterator[tuple[Path, list[Change]]]:
-        """Each journalled write that its own process is no longer sending."""
+        """Each write in the journal whose process has died or given up."""
         for entry in self.entries():
             try:
                 with _owner(entry):

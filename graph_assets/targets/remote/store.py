@@ -1,4 +1,4 @@
-"""What a server without transactions must do for us."""
+"""The element store of a server without transactions: the little that each such target must implement."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -16,23 +16,23 @@ MARKER = "graph_assets_state_"  # Starts the name of a marker. Its state folder'
 
 
 class Store(ABC):
-    """A connection that holds users' elements and nothing of the ledger. It outlives a restart of the server.
+    """A connection for users' elements; the ledger is kept elsewhere. It must reconnect after the server restarts.
 
-    Raise Temporary for a fault that may pass, and `ServerUrl.error` for any other. Every method but `scan` is then
-    called again as a whole, so it must be harmless to repeat. `look_up`, `put` and `delete` run in several threads.
+    Raise Temporary for a fault that may pass, and `ServerUrl.error` for any other. After Temporary, every method but
+    `scan` is retried as a whole, so it must be idempotent. `look_up`, `put` and `delete` run in several threads.
     """
 
-    capabilities: Capabilities  # With `refuses`, and without `takes_repeats`.
+    capabilities: Capabilities  # `refuses` must be true, and `takes_repeats` false.
     sender: Sender
     batch_rows: int  # For `put` and `delete`.
     lookup_rows: int
-    resends = False  # The user has allowed a write to be repeated, though its elements cannot be found again.
-    known = Schema()  # Set for you: the schema as last read or defined. Without `has_own_schema` it is always current.
+    resends = False  # The user allows edges without a key to be sent again after a lost answer.
+    known = Schema()  # Set by StoreGraph: the schema as last read or defined.
     has_own_schema = True  # The server keeps a schema of its own, so `schema` is cheap and has even the empty labels.
 
     @abstractmethod
     def schema(self) -> Schema:
-        """What can be told from the server. What we defined ourselves is remembered elsewhere, exactly."""
+        """The schema as the server reports it. The exact one that we defined is kept in the state folder."""
 
     @abstractmethod
     def define(self, old: Schema, new: Schema) -> None:
@@ -67,7 +67,10 @@ class Store(ABC):
         """
 
     def bulk_put(self, change: Change) -> Callable[[range], bool] | None:
-        """A cheaper way to store batches of a whole change, prepared for all at once. False leaves one to `put`."""
+        """Optional fast path: prepare the whole change at once, and return a function that sends a range of its rows.
+
+        Where that function returns False, the range goes through `put`.
+        """
         return None
 
     @abstractmethod
@@ -83,7 +86,10 @@ class Store(ABC):
         return []
 
     def set_marker(self, name: str, *, present: bool) -> None:  # noqa: B027
-        """Add or remove a name where `schema`, `scan` and `is_empty` do not see it. `clear` removes all."""
+        """Add or remove a marker, which names our state folder.
+
+        `schema`, `scan` and `is_empty` must not see it, and `clear` removes it.
+        """
 
     def degrees(self, label: Label, keys: pa.Table) -> np.ndarray | None:
         """`Graph.degrees` for one batch. None: it is worked out from a scan of the edges."""

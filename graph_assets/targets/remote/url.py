@@ -1,4 +1,4 @@
-"""A server's URL, taken apart."""
+"""A server's URL, parsed into its hosts, login and options."""
 
 import re
 import ssl

@@ -39,7 +39,7 @@ def quoted(name: str) -> str:
 
 
 class Client:
-    """Raises Temporary, Refused, or the endpoint's error."""
+    """Raises Temporary, Refused or LoadError."""
 
     def __init__(self, server: ServerUrl, graphset: str) -> None:
         if not (server.user and server.password and server.user.isascii() and server.user.isprintable()):

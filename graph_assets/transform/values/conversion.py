@@ -1,4 +1,4 @@
-"""Which reader takes which cells to which type."""
+"""Converts cells to a type, by choosing the reader for the two."""
 
 from dataclasses import replace
 

@@ -1,7 +1,7 @@
 """Times from text, by a date pattern.
 
-A column has few shapes, where a shape is a text with each digit made 0. The pattern is matched once against each
-shape, and numpy then reads the digits of all the rows that have it.
+A column has few shapes, where a shape is a text with each digit made 0: "0000-00-00". The pattern is matched once
+against each shape, and numpy then reads the digits of all the rows that have it.
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Cells that stand for something else: for no value, or for another one."""
+"""Null markers such as "N/A", and replacements such as "M" for "male"."""
 
 from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation

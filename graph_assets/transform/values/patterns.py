@@ -112,7 +112,7 @@ def _is_numeric(letter: str, text: str) -> bool:
 
 
 def _regex(letter: str, text: str, crowded: bool) -> str:
-    """No digit is told from another, so that texts which differ only in their digits match alike."""
+    """The regex of one part. It takes any digit for any other, so that it can be matched against a text's shape."""
     if not letter:
         return re.sub("[0-9]", "[0-9]", re.escape(text))
     if not _is_numeric(letter, text):

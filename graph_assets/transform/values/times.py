@@ -80,7 +80,7 @@ def microseconds(times: pa.Array) -> pa.Array:
 
 
 def convert_times(times: pa.Array, to: pa.DataType, value_format: TimeFormat) -> pa.Array:
-    """Between wall clocks and instants, the spelling's zone applies."""
+    """Between wall clocks and instants, the format's zone applies."""
     numbers, zoned = microseconds(times), bool(getattr(times.type, "tz", None))
     if zoned != bool(to.tz):
         values = numbers.fill_null(0).to_numpy()

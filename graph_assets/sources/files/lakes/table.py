@@ -23,7 +23,7 @@ Locate = Callable[[pa.Field], tuple[bytes | None, Sequence[str]]]
 
 @dataclass(frozen=True)
 class View:
-    """Of one data file."""
+    """How one data file's rows become the table's: renamed columns, partition values and deleted rows."""
 
     schema: pa.Schema  # The table's.
     locate: Locate
@@ -70,7 +70,7 @@ class DataFile:
         self.rows = parquet.rows - int(self._deleted.searchsorted(parquet.rows))
 
     def batches(self, first: int) -> Iterator[tuple[int, pa.RecordBatch]]:
-        """The live row `first` is at that place in the file, or after it."""
+        """`first` counts live rows, so the file's row of that number is at or before it."""
         for at, batch in self._parquet.batches(first):
             start, stop = self._deleted.searchsorted([at, at + len(batch)]).tolist()
             if start < stop:

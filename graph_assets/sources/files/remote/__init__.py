@@ -1,1 +1,1 @@
-"""Stores on other machines. Each kind is a module or class with `SETTINGS` and `create(host, settings)`."""
+"""Remote file systems. Each kind is a module or class with `SETTINGS` and `create(host, settings)`."""

@@ -1,4 +1,4 @@
-"""What remote stores share: reading by ranges, so that a request that fails can simply be made again."""
+"""What remote file systems share: reading by byte ranges, so that a failed request can simply be retried."""
 
 from abc import abstractmethod
 from collections.abc import Callable

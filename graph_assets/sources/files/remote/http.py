@@ -17,7 +17,7 @@ _RANGE = re.compile(r"bytes (\d+)-\d+/(\d+)")
 
 
 class Https(RemoteFileSystem):
-    """It sees each file as it was at the first look."""
+    """It keeps each file's size and version from the first request, and fails if they change."""
 
     errors = (OSError, *web.ERRORS)
     transient = (ConnectionError, *web.TRANSIENT)

@@ -127,7 +127,7 @@ class Gcs(ObjectStore):
         return self._renamed(endpoint="google_base_url", anonymous="google_skip_signature")
 
     def _children(self, folder: str) -> list[DirEntry]:
-        """Arrow leaves out a sub-folder that has no marker object. So they are told from all the names below."""
+        """Arrow omits a sub-folder that has no marker object, so sub-folders are derived from a recursive listing."""
         start, children = folder.rstrip("/") + "/", {}
         for info in self._client.get_file_info(pyarrow.fs.FileSelector(self._bucket + start[:-1], recursive=True)):
             entry = self._described(info)
