@@ -36,5 +36,6 @@ def infer(
     if not guess.elements:
         problems = [Problem("", each) for each in guess.checks]
         raise ConfigError(*problems, Problem("", "nothing was found that could be a vertex"))
+    guess.forget_unused()
     write_pipeline(guess, out)
     return guess

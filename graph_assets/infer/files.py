@@ -150,7 +150,7 @@ def _table(files: list[_File], root: Path, out: Path, scratch: Scratch, guess: G
     if not table.columns or not scratch.filled(table):
         raise LoadError(f"{place}: {found.notes[0][1] if found.rejects else 'it has no rows'}")
     guess.notes += [(table, reading.note)] * bool(reading.note) + found.notes
-    guess.rejects += found.rejects
+    guess.expected += found.expected
     return table
 
 

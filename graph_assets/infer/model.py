@@ -1,9 +1,12 @@
 """Tables as they are found, and the vertices and edges that are made of them."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
 from graph_assets.plan.schema import Kind, Type
+
+_REJECTED = "of its rows will be rejected"
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,11 @@ class Element:
 class Guess:
     elements: list[Element] = field(default_factory=list)
     notes: list[tuple[Table | None, str]] = field(default_factory=list)  # What the user should check.
-    rejects: int = 0  # Rows that a load is expected to reject.
+    expected: Counter[Table] = field(default_factory=Counter)  # The rows of each that a load is expected to reject.
+
+    @property
+    def rejects(self) -> int:
+        return self.expected.total()
 
     def note(self, table: Table | None, text: str) -> None:
         if (table, text) not in self.notes:
@@ -89,8 +96,14 @@ class Guess:
 
     def expect_rejects(self, table: Table, count: int, why: str) -> None:
         if count:
-            self.rejects += count
-            self.note(table, f"{count:,} of its rows will be rejected: {why}")
+            self.expected[table] += count
+            self.note(table, f"{count:,} {_REJECTED}: {why}")
+
+    def forget_unused(self) -> None:
+        """A table that is left out is never read, so none of its rows is rejected."""
+        used = {each.table for each in self.elements}
+        self.expected = Counter({table: count for table, count in self.expected.items() if table in used})
+        self.notes = [(table, text) for table, text in self.notes if table in used or _REJECTED not in text]
 
     @property
     def checks(self) -> list[str]:

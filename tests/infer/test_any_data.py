@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 
 from graph_assets.errors import ConfigError
 from graph_assets.infer import infer
-from tests.support import load, write
+from tests.support import cli, load, write
 
 NAMES = ["id", "ID", "name", "from", "to", "port_id", "ship", "day", "", "~id", "~label", "~from", "~to", "n:int", "港"]
 NAMES += ["relation", "user_id", "rating", "a.b", "true", "${x}", "_id", "_labels", ":ID", ":LABEL"]
@@ -36,15 +37,44 @@ def files(draw):
     return ".csv", text.getvalue()
 
 
+@st.composite
+def flawed_tables(draw):
+    """Ports, and ships that name them. Some rows have no id, some a cell too many, and some name no port."""
+    flaws = st.lists(st.sampled_from(["no id", "extra cell", "no port"]), max_size=4)
+    ports = [f"p{number},{number % 7}" for number in range(30)]
+    ports += [{"no id": ",3", "extra cell": "px,3,3"}.get(each, "p1,1") for each in draw(flaws)]
+    ships = [f"s{number},p{number % 30}" for number in range(40)]
+    rows = {"no id": ",p1", "extra cell": "x{},p1,3", "no port": "x{},nowhere"}
+    ships += [rows[each].format(number) for number, each in enumerate(draw(flaws))]
+    return {"port": (".csv", "\n".join(["id,docks", *ports])), "ship": (".csv", "\n".join(["id,port_id", *ships]))}
+
+
+ANY_TABLES = st.dictionaries(st.sampled_from(["port", "ship", "port_ship"]), files(), min_size=1)
+
+
 @pytest.mark.slow
 @settings(max_examples=250)
-@given(tables=st.dictionaries(st.sampled_from(["port", "ship", "port_ship"]), files(), min_size=1))
-def test_whatever_is_inferred_loads_and_rejects_rows_only_as_foretold(workdir, tables):
+@given(tables=ANY_TABLES)
+def test_whatever_is_inferred_loads_and_rejects_as_many_rows_as_predicted(workdir, tables):
+    with suppress(ConfigError):
+        check_prediction(workdir, tables)
+
+
+@settings(max_examples=5)
+@given(tables=flawed_tables())
+def test_each_flawed_row_is_predicted_once(workdir, tables):
+    check_prediction(workdir, tables)
+
+
+def test_a_table_that_is_left_out_has_no_rejects(workdir):
+    check_prediction(workdir, {"port": (".csv", "id,docks\n,1\np,1\np,2\n,2\nq,3,3"), "ship": (".csv", "id\ns1\ns2")})
+
+
+def check_prediction(workdir, tables):
     folder = Path(tempfile.mkdtemp(dir=workdir))
     write({name + suffix: text for name, (suffix, text) in tables.items()}, folder / "data")
-    try:
-        guess = infer(str(folder / "data"), folder / "out")
-    except ConfigError:
-        return
-    report = load("-f", folder / "out/pipeline.yaml", "--target", folder / "graph")
-    assert report["rejected"] == guess.rejects
+    guess = infer(str(folder / "data"), folder / "out")
+    load("-f", folder / "out/pipeline.yaml", "--target", folder / "graph")
+    rejects = map(json.loads, cli("rejects", "--json", "--target", folder / "graph").stdout.splitlines())
+    # The report would count an unreadable row once for each mapping of its table.
+    assert len({(each["split"], each["line"]) for each in rejects}) == guess.rejects, guess.checks
