@@ -38,7 +38,7 @@ def _fill(tables: "Tables", padded: PaddedGraph) -> None:
         for table in padded.scan(label):
             tables.copy(label, table)
     for label in padded.edges:
-        tables.create(label, padded.pairs[label])
+        tables.create(label, padded.pairs(label))
         for table in padded.scan(label):
             for pair, edges in by_label_pair(table):
                 tables.copy(label, edges, pair)

@@ -34,5 +34,6 @@ def label_files(folder: Path, labels: Iterable[Label], suffix: str) -> dict[Labe
 
 def node_ids(labels: pa.Array | str, keys: pa.Array) -> pa.Array:
     """`label:key`, for formats in which all vertices share one space of ids."""
-    labels = pa.scalar(labels) if isinstance(labels, str) else as_array(labels)
-    return joined(pc.replace_substring(pc.replace_substring(labels, "%", "%25"), ":", "%3A"), ":", as_array(keys))
+    coded = (pa.array([labels]) if isinstance(labels, str) else as_array(labels)).dictionary_encode()
+    prefixes = joined(pc.replace_substring(pc.replace_substring(coded.dictionary, "%", "%25"), ":", "%3A"), ":")
+    return joined(prefixes[0] if len(prefixes) == 1 else prefixes.take(coded.indices), as_array(keys))

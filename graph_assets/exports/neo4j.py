@@ -16,6 +16,7 @@ from graph_assets.plan.schema import Kind, Label, Property, Scalar, Type
 from graph_assets.tables import keys
 from graph_assets.tables.elements import ENDS, KEY, as_array
 from graph_assets.targets.base import Graph
+from graph_assets.threads import in_threads
 from graph_assets.transform.values.lists import regroup
 
 _log = logging.getLogger(__name__)
@@ -28,20 +29,38 @@ _DELIMITERS = ";|\x1f\x1e\x1d"  # Of array elements, which cannot be quoted: the
 
 def write_neo4j(graph: Graph, folder: Path) -> None:
     padded = PaddedGraph(graph)
-    files = label_files(folder, [*padded.vertices, *padded.edges], ".csv")
-    delimiter, as_strings = _survey(padded)
     folder.mkdir()
-    for label, path in files.items():
-        with path.open("wb") as file:
-            header = _header(label, as_strings)
-            file.write((",".join('"' + name.replace('"', '""') + '"' for name in header) + "\n").encode())
-            for table in batches(padded.scan(label)):
-                columns = _columns(table, label, delimiter, as_strings)
-                pyarrow.csv.write_csv(pa.table(columns, header), file, pyarrow.csv.WriteOptions(include_header=False))
+    edges = label_files(folder, padded.edges, ".csv")
+    # These come first, because the scan that writes them also finds the missing vertices, which all else waits for.
+    plain = [label for label in edges if not _doubtful(label)]
+    for label in plain:
+        _write(padded, label, edges[label], "", set())
+    delimiter, as_strings = _survey(padded)
+    files = label_files(folder, padded.vertices, ".csv") | edges
+    for label in (each for each in files if each not in plain):
+        _write(padded, label, files[label], delimiter, as_strings)
     options = {Kind.VERTEX: "--nodes", Kind.EDGE: "--relationships"}
     arguments = [f"{options[label.kind]}={path.name}" for label, path in files.items()]
     arguments += [f"--array-delimiter=U+{ord(delimiter):04X}", "--multiline-fields=true", "--normalize-types=false"]
     (folder / "import.args").write_text("\n".join(arguments) + "\n", "utf-8")
+
+
+def _write(padded: PaddedGraph, label: Label, path: Path, delimiter: str, as_strings: set[tuple[Label, str]]) -> None:
+    header = _header(label, as_strings)
+
+    def lines(table: pa.Table) -> pa.Buffer:
+        cells, text = pa.table(_columns(table, label, delimiter, as_strings), header), pa.BufferOutputStream()
+        pyarrow.csv.write_csv(cells, text, pyarrow.csv.WriteOptions(include_header=False))
+        return text.getvalue()
+
+    with path.open("wb") as file:
+        file.write((",".join('"' + name.replace('"', '""') + '"' for name in header) + "\n").encode())
+        file.writelines(in_threads(lines, batches(padded.scan(label))))
+
+
+def _doubtful(label: Label) -> list[Property]:
+    """The properties whose values decide how they are written."""
+    return [each for each in _properties(label) if each.type.many or each.type.scalar in (Scalar.UINT64, Scalar.POINT)]
 
 
 def _properties(label: Label) -> tuple[Property, ...]:
@@ -58,9 +77,7 @@ def _survey(padded: PaddedGraph) -> tuple[str, set[tuple[Label, str]]]:
     free = [each for each in _DELIMITERS if each not in names]
     as_strings = set()
     for label in (*padded.vertices, *padded.edges):
-        doubtful = [
-            each for each in _properties(label) if each.type.many or each.type.scalar in (Scalar.UINT64, Scalar.POINT)
-        ]
+        doubtful = _doubtful(label)
         for table in padded.scan(label) if doubtful else ():
             for each in doubtful:
                 values = _values(table, each).flatten() if each.type.many else _values(table, each)

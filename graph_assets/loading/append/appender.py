@@ -18,12 +18,12 @@ from graph_assets.loading.ledger.ledger import Ledger, entry_key
 from graph_assets.loading.ledger.manifest import Contribution, Role
 from graph_assets.loading.ledger.rejects import contribution_ids, rejects_of
 from graph_assets.loading.read.accounting import count_rows, describe_rejects
-from graph_assets.loading.read.background import uninterrupted
 from graph_assets.loading.read.limits import Meter
 from graph_assets.loading.read.reader import Reader, advanced
 from graph_assets.loading.read.segmenting import Part, parts_of
 from graph_assets.loading.report import MappingReport
 from graph_assets.loading.resolve import Outcome, Policy, needs_no_lookup, resolve
+from graph_assets.loading.signals import uninterrupted
 from graph_assets.loading.survey.findings import Pass
 from graph_assets.plan.inputs.files import FileInput
 from graph_assets.plan.mapping import Mapping

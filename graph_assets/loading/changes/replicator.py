@@ -14,7 +14,7 @@ from graph_assets.loading.changes.replica import ReplicaTable
 from graph_assets.loading.context import Context
 from graph_assets.loading.ledger.ledger import Ledger
 from graph_assets.loading.ledger.manifest import Manifest, Replica, new_id
-from graph_assets.loading.read.background import read_ahead, uninterrupted
+from graph_assets.loading.signals import uninterrupted
 from graph_assets.loading.survey.findings import Found
 from graph_assets.loading.survey.probing import Prober, closing_chunks
 from graph_assets.plan.inputs.kafka import KafkaInput
@@ -28,6 +28,7 @@ from graph_assets.sources.kafka.registry import Registry
 from graph_assets.startup import gc_paused
 from graph_assets.tables.chunk import Chunk, Position
 from graph_assets.tables.ledger import digest
+from graph_assets.threads import read_ahead
 
 _MESSAGES = 20_000  # In a chunk.
 _WINDOW_BYTES = 128 << 20  # Of the messages that are folded at once.

@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 from graph_assets.errors import ConfigError, LoadError
 from graph_assets.loading.context import Context
 from graph_assets.loading.ledger.manifest import Contribution
-from graph_assets.loading.read.background import read_ahead
 from graph_assets.loading.report import MappingReport
 from graph_assets.loading.resolve import with_generated_keys
 from graph_assets.loading.survey.probing import closing_chunks
@@ -20,6 +19,7 @@ from graph_assets.plan.plan import Step
 from graph_assets.plan.schema import Schema
 from graph_assets.sources.base import Source
 from graph_assets.tables.chunk import Chunk
+from graph_assets.threads import read_ahead
 from graph_assets.transform.mapper import Mapped, Mapper
 
 

@@ -18,10 +18,10 @@ from graph_assets.loading.ledger.manifest import Contribution, PipelineEntry, Ro
 from graph_assets.loading.ledger.rejects import NO_REJECTS, as_first_rejected, contribution_ids, with_cause
 from graph_assets.loading.ledger.segments import identity_hashes
 from graph_assets.loading.read.accounting import describe_rejects
-from graph_assets.loading.read.background import uninterrupted
 from graph_assets.loading.revise.draft import Draft
 from graph_assets.loading.revise.refold import work_out
 from graph_assets.loading.revise.revision import Revision, Write
+from graph_assets.loading.signals import uninterrupted
 from graph_assets.plan.schema import Kind
 from graph_assets.tables import groups
 from graph_assets.tables.batch import numpy_column

@@ -1,6 +1,5 @@
 """What the database says of a table or a query, learnt without reading it through."""
 
-from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,19 +10,12 @@ import sqlalchemy as sa
 from graph_assets.environment import expand
 from graph_assets.errors import LoadError, did_you_mean
 from graph_assets.plan.inputs.sql import SqlInput
-from graph_assets.sources.sql.database import Database, Result
+from graph_assets.sources.sql.database import Database, named_specs
 from graph_assets.sources.sql.statements import Clause, Relation, column, verbatim
 from graph_assets.sources.typed.columns import STRING, ColumnSpec, spec_of
 from graph_assets.tables.ledger import digest
 
 _SAMPLE_ROWS = 1000
-
-
-def named_forms(result: Result, input: SqlInput) -> dict[str, ColumnSpec | None]:
-    names = [str(index) for index in range(len(result.names))] if input.numbered else result.names
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise LoadError(f"{input.name}: several columns are named {repeated[0]!r}. Tell them apart with AS.")
-    return dict(zip(names, result.specs, strict=True))
 
 
 @dataclass(frozen=True)
@@ -49,7 +41,7 @@ class Entry:
         return self._describe(self.relation, self.input)
 
     def column(self, name: str) -> tuple[Clause, ColumnSpec, int]:
-        """A column that a setting names, in any letter case: its expression, form and place."""
+        """A column that a setting names, in any letter case: its expression, spec and place."""
         names = list(self._own_columns)
         alike = [each for each in names if each == name] or [each for each in names if each.lower() == name.lower()]
         if len(alike) != 1:
@@ -106,7 +98,7 @@ class Entry:
     def _describe(self, relation: Relation, input: SqlInput) -> dict[str, ColumnSpec]:
         statement = relation.rows(sa.false()) if self.database.vendor.bills_queries else relation.rows()
         with self.database.run(statement if relation.table is None else statement.limit(_SAMPLE_ROWS)) as result:
-            specs = named_forms(result, input)
+            specs = named_specs(result.names, result.specs, input)
             sample = [] if all(specs.values()) else result.fetch(_SAMPLE_ROWS)
         return {name: spec or spec_of([row[at] for row in sample]) for at, (name, spec) in enumerate(specs.items())}
 

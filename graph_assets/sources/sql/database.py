@@ -1,11 +1,13 @@
 """The connection to a database, with its secrets kept out of every message."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
 
+import pyarrow as pa
 import sqlalchemy as sa
 
 from graph_assets.environment import expand
@@ -15,7 +17,7 @@ from graph_assets.redaction import redact, secrets_in
 from graph_assets.sources.sql import properties
 from graph_assets.sources.sql.urls import is_jdbc, parse_jdbc, vendor_of
 from graph_assets.sources.sql.vendors import VENDORS, Vendor
-from graph_assets.sources.typed.columns import ColumnSpec
+from graph_assets.sources.typed.columns import ColumnSpec, batches
 
 _EXAMPLE = "Write it like jdbc:postgresql://host:5432/shop or postgresql://user@host:5432/shop."
 _ESCAPE = 'In a URL, write the "@" of a password as %40, or give the password as a setting of its own.'
@@ -46,6 +48,13 @@ class Result:
     names: list[str]
     specs: list[ColumnSpec | None]
     fetch: Callable[[int], Sequence[Sequence[Any]]]
+
+
+def named_specs(names: list[str], specs: list[ColumnSpec | None], input: SqlInput) -> dict[str, ColumnSpec | None]:
+    names = [str(index) for index in range(len(names))] if input.numbered else names
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise LoadError(f"{input.name}: several columns are named {repeated[0]!r}. Tell them apart with AS.")
+    return dict(zip(names, specs, strict=True))
 
 
 def servers_of(input: SqlInput) -> list[Server]:
@@ -145,26 +154,52 @@ class Database:
         except (sa.exc.SQLAlchemyError, self.dialect.loaded_dbapi.Error, OSError, UnicodeError) as error:
             raise LoadError(f"{self._server.name}: {self._input.name}: {self._server.explain(error)}") from None
 
+    def tables(self, statement: sa.Select | sa.TextClause) -> Iterator[pa.Table]:
+        """The statement's rows, in tables of a few megabytes that have the column UNFIT."""
+
+        def specs_of(cursor: Any) -> dict[str, ColumnSpec | None]:
+            return named_specs([each[0] for each in cursor.description], self.vendor.specs(cursor), self._input)
+
+        compiled = statement.compile(dialect=self.dialect, compile_kwargs={"render_postcompile": True})
+        with self._reading() as connection:
+            driver = connection.connection.driver_connection
+            if (tables := self.vendor.bulk_rows(driver, str(compiled), compiled.params, specs_of)) is not None:
+                yield from tables
+                return
+            with self._cursor(connection, statement) as result:
+                yield from batches(result.fetch, named_specs(result.names, result.specs, self._input))
+
     @contextmanager
     def run(self, statement: sa.Executable) -> Iterator[Result]:
         """The statement's rows, from a cursor on the server where the driver has one."""
+        with self._reading() as connection, self._cursor(connection, statement) as result:
+            yield result
+
+    @contextmanager
+    def _reading(self) -> Iterator[sa.Connection]:
         with self.connect() as connection:
             self.vendor.prepare(connection.connection.driver_connection)
-            described: list[Any] = []
-
-            @sa.event.listens_for(connection, "after_cursor_execute")
-            def describe(_connection: Any, cursor: Any, *_: Any) -> None:
-                """SQLAlchemy closes the cursor of an empty result before it returns."""
-                if cursor.description is None:
-                    raise LoadError(f"{self._input.name}: this statement gives no rows")
-                described[:] = cursor, [each[0] for each in cursor.description], self.vendor.specs(cursor)
-
-            result = connection.execute(statement, execution_options={"stream_results": True})
-            cursor, names, specs = described
             try:
-                yield Result(names, specs, result.fetchmany)
+                yield connection
             finally:
-                self.vendor.abandon(cursor)
-                with suppress(sa.exc.SQLAlchemyError, self.dialect.loaded_dbapi.Error):
-                    result.close()
                 connection.invalidate()  # Hangs up, where a rollback would wait for the rows left.
+
+    @contextmanager
+    def _cursor(self, connection: sa.Connection, statement: sa.Executable) -> Iterator[Result]:
+        described: list[Any] = []
+
+        @sa.event.listens_for(connection, "after_cursor_execute")
+        def describe(_connection: Any, cursor: Any, *_: Any) -> None:
+            """SQLAlchemy closes the cursor of an empty result before it returns."""
+            if cursor.description is None:
+                raise LoadError(f"{self._input.name}: this statement gives no rows")
+            described[:] = cursor, [each[0] for each in cursor.description], self.vendor.specs(cursor)
+
+        result = connection.execute(statement, execution_options={"stream_results": True})
+        cursor, names, specs = described
+        try:
+            yield Result(names, specs, result.fetchmany)
+        finally:
+            self.vendor.abandon(cursor)
+            with suppress(sa.exc.SQLAlchemyError, self.dialect.loaded_dbapi.Error):
+                result.close()

@@ -19,12 +19,12 @@ from graph_assets.plan.mapping import Columns, NestedColumns
 from graph_assets.plan.schema import Scalar
 from graph_assets.sources.base import Scope, Source, Split
 from graph_assets.sources.files.column_types import exact_type_of
-from graph_assets.sources.sql.catalog import Entry, named_forms
+from graph_assets.sources.sql.catalog import Entry
 from graph_assets.sources.sql.database import Database, Server, servers_of
 from graph_assets.sources.sql.statements import EXTRA, Clause, TimeColumn, bound, labelled, python_value
 from graph_assets.sources.sql.vendors import Sqlite
 from graph_assets.sources.typed import resume
-from graph_assets.sources.typed.columns import UNFIT, batches
+from graph_assets.sources.typed.columns import UNFIT
 from graph_assets.sources.typed.digests import row_hashes
 from graph_assets.sources.typed.driver_rows import parse
 from graph_assets.sources.typed.resume import CURSOR, ROW_KEY
@@ -183,7 +183,7 @@ class SqlSource(Source):
         entry, name = part.entry, self._input.cursor_column
         if not name or part.null_cursor:
             order = entry.tie_breakers if name else entry.key if entry.relation.is_plain else []
-            for table in self._fetched(entry, entry.relation.rows(*part.conditions, order=order)):
+            for table in entry.database.tables(entry.relation.rows(*part.conditions, order=order)):
                 # Stored checksums include this column.
                 yield table.append_column(CURSOR, pa.repeat(True, len(table))) if name else table
             return
@@ -193,7 +193,7 @@ class SqlSource(Source):
         extras = [each[0] for each in wanted] if entry.relation.select else []
         first = sa.literal_column(f"{EXTRA}0") if extras else cursor
         order = [first, *(each for each in entry.tie_breakers if not each.compare(cursor))]
-        for table in self._fetched(entry, entry.relation.rows(*conditions, order=order, extras=extras)):
+        for table in entry.database.tables(entry.relation.rows(*conditions, order=order, extras=extras)):
             cells = table.num_columns - 1 - len(extras)
             own = table.select(range(cells, cells + len(extras)) if extras else [each[2] for each in wanted])
             table = _with_cursor(table.select([*range(cells), table.num_columns - 1]), own)
@@ -212,12 +212,8 @@ class SqlSource(Source):
         cursor, *key = (entry.column(each)[0] for each in (str(self._input.cursor_column), *self._row_key(part)))
         order = [cursor, *(each for each in key if not each.compare(cursor))]
         statement = entry.relation.of(*labelled([cursor, *key])).where(*part.conditions).order_by(*order)
-        for table in self._fetched(entry, statement):
+        for table in entry.database.tables(statement):
             yield _with_cursor(table.select([UNFIT]), table.drop_columns(UNFIT))
-
-    def _fetched(self, entry: Entry, statement: sa.Executable) -> resume.Tables:
-        with entry.database.run(statement) as result:
-            yield from batches(result.fetch, named_forms(result, self._input))
 
 
 def _with_cursor(table: pa.Table, own: pa.Table) -> pa.Table:

@@ -1,7 +1,7 @@
 """What is particular to each database: its driver, its JDBC properties, and how to get exact values from it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
 from decimal import Decimal
@@ -10,9 +10,11 @@ from typing import Any, ClassVar
 from urllib.parse import quote
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+import pyarrow as pa
 from sqlalchemy import URL
 
 from graph_assets.sources.sql import tls, types
+from graph_assets.sources.sql.postgres_copy import SpecsOf, copy_rows
 from graph_assets.sources.sql.properties import flag
 from graph_assets.sources.sql.urls import Location
 from graph_assets.sources.typed.columns import ColumnSpec
@@ -65,6 +67,10 @@ class Vendor:
     def specs(self, cursor: Any) -> list[ColumnSpec | None]:
         return [None] * len(cursor.description)
 
+    def bulk_rows(self, connection: Any, query: str, parameters: Any, specs_of: SpecsOf) -> Iterator[pa.Table] | None:
+        """A query's rows by a faster way than a cursor, if there is one for its columns."""
+        return None
+
     def abandon(self, cursor: Any) -> None:
         """Called before a connection is closed that may have rows left."""
 
@@ -114,6 +120,9 @@ class Postgres(Vendor):
 
     def specs(self, cursor: Any) -> list[ColumnSpec | None]:
         return [types.postgres(each, cursor.adapters.types) for each in cursor.description]
+
+    def bulk_rows(self, connection: Any, query: str, parameters: Any, specs_of: SpecsOf) -> Iterator[pa.Table] | None:
+        return copy_rows(connection, query, parameters, specs_of)
 
 
 class MySql(Vendor):

@@ -119,10 +119,11 @@ def table_of(columns: Iterable[Sequence[Any]], specs: Mapping[str, ColumnSpec | 
 
 
 def column_of(values: Sequence[Any], spec: ColumnSpec) -> tuple[pa.Array, list[int]]:
-    """The array, and the rows that are null in it because they do not fit."""
+    """The array, and the rows that are null in it because they do not fit. `values` may be an Arrow array of texts."""
     try:
         return _array(values, spec), []
     except _MISFITS:
+        values = values.to_pylist() if isinstance(values, pa.Array) else values
         if len(values) == 1:
             return _single(values[0], spec)
     half = len(values) // 2
@@ -167,7 +168,8 @@ def _cast(found: pa.Array, to: pa.DataType) -> pa.Array:
 
 def _mixed(values: Sequence[Any], spec: ColumnSpec) -> pa.Array:
     if spec.type and spec.type.scalar is Scalar.DECIMAL:
-        return mixed(pa.array([_digits(each) for each in values], pa.string()), Json.NUMBER)
+        texts = values if isinstance(values, pa.Array) else pa.array([_digits(each) for each in values], pa.string())
+        return mixed(texts, Json.NUMBER)
     # Printed as in a column of floats alone, so that a value's text does not depend on its neighbours.
     floats = as_text(pa.array([each for each in values if type(each) is float], pa.float64()), ValueFormat())
     printed = iter(floats.to_pylist())

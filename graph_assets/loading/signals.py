@@ -1,23 +1,12 @@
-"""Reading ahead on a thread, and holding back signals while a chunk is committed."""
+"""Holds back signals while a chunk is committed."""
 
 import signal
 import threading
-from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
-_Item = TypeVar("_Item")
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
-
-def read_ahead(items: Generator[_Item, None, None]) -> Generator[_Item, None, None]:
-    """Make the next item while the caller works on this one. Arrow and DuckDB release the GIL."""
-    with closing(items), ThreadPoolExecutor(1, thread_name_prefix="read-ahead") as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item
 
 
 @contextmanager
