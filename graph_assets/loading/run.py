@@ -17,6 +17,7 @@ from graph_assets.loading.changes.source import ReplicaSource
 from graph_assets.loading.context import Context, Observer
 from graph_assets.loading.failures.files import FailureFile
 from graph_assets.loading.ledger.ledger import Ledger
+from graph_assets.loading.ledger.manifest import Manifest
 from graph_assets.loading.ledger.totals import totals_of
 from graph_assets.loading.migration import drop_unused
 from graph_assets.loading.options import Mode, RunOptions
@@ -65,6 +66,7 @@ class Run:
         self._ends: dict[str, dict[str, int]] | None = None
         self._versions: dict[str, int | None] = {}  # Of lake tables, by struct.
         self._prepared = False
+        self._manifests: dict[Graph, Manifest] = {}  # That of the graph that was last open.
         self._relinked = False  # Since other programs last had a chance to change vertices.
 
     def __enter__(self) -> Self:
@@ -190,7 +192,7 @@ class Run:
         windows, names = [window_name(start) for start, _ in scope.windows], map(step.name_of, step.mappings)
         staged = step.kind is not Kind.RECORD and self.workspace.is_open
         opening = self.workspace.open() if staged else ledger_of(self.plan, step.struct, self.target).open(create=False)
-        with opening as graph, Ledger(graph) as ledger:
+        with opening as graph, self._ledger_in(graph) as ledger:
             totals = tuple(totals_of(ledger, self.plan.name, name, windows, scope.splits) for name in names)
         return replace(self._counts_of(step), totals=totals)
 
@@ -295,13 +297,23 @@ class Run:
                 stack.enter_context(graph.lock())
             if first and self.options.clear:
                 graph.clear()
-            ledger = stack.enter_context(Ledger(graph, self.run_id, self.options.chunk_rows))
+                self._manifests = {}
+            ledger = stack.enter_context(self._ledger_in(graph))
             if first:
                 self._preparation.prepare(ledger)
             self.writing = True
             if not shard:
                 recover(self._context, ledger)
             yield ledger
+
+    @contextmanager
+    def _ledger_in(self, graph: Graph) -> Iterator[Ledger]:
+        """A target that is kept open gives the same graph again, and has kept other writers out meanwhile."""
+        manifest, self._manifests = self._manifests.get(graph), {}
+        with Ledger(graph, self.run_id, self.options.chunk_rows, manifest) as ledger:
+            yield ledger
+        if graph.capabilities.private and ledger.is_committed:
+            self._manifests = {graph: ledger.manifest}
 
     def _publish(self, structs: Iterable[Struct], graph: Graph) -> None:
         for struct in structs:

@@ -5,6 +5,7 @@ pyproject.toml bounds Dagster's version for the sake of this module. Raise the b
 
 from collections.abc import Iterator, Set
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Any
 
 import dagster as dg
@@ -29,7 +30,8 @@ def pooled_connections(instance: dg.DagsterInstance) -> Iterator[None]:
     """Keep the connections of a SQLite event log open. Any other storage is left as it is.
 
     Dagster makes a new engine for each statement, which compiles the statement again and checkpoints the file when it
-    closes. That is two thirds of the time of a run with many assets.
+    closes. For each event it also asks which tables there are. That is two thirds of the time of a run with many
+    assets.
     """
     from dagster._core.storage.event_log import SqliteEventLogStorage
     from dagster._core.storage.sqlite import SQLITE_BUSY_TIMEOUT_SECONDS
@@ -45,10 +47,18 @@ def pooled_connections(instance: dg.DagsterInstance) -> Iterator[None]:
             with unpooled(shard):  # Creates the shard's tables.
                 url = storage.conn_string_for_shard(shard)
             engines[shard] = sqlalchemy.create_engine(url, connect_args={"timeout": SQLITE_BUSY_TIMEOUT_SECONDS})
+            sqlalchemy.event.listen(engines[shard], "connect", _sync_at_checkpoints)
             stack.callback(engines[shard].dispose)
         return engines[shard].begin()
 
     with ExitStack() as stack:
-        vars(storage)["_connect"] = connect
-        stack.callback(vars(storage).pop, "_connect")
+        questions = {name: cache(getattr(storage, name)) for name in ("has_table", "has_secondary_index")}
+        for name, method in {"_connect": connect, **questions}.items():
+            vars(storage)[name] = method
+            stack.callback(vars(storage).pop, name)
         yield
+
+
+def _sync_at_checkpoints(connection: Any, _: object) -> None:
+    """Not at each event. A power cut may cost the last events of a run that it ends anyway, but never the file."""
+    connection.execute("PRAGMA synchronous = NORMAL")

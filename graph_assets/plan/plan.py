@@ -3,6 +3,7 @@
 import collections.abc as abc
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -132,7 +133,7 @@ class Plan:
         """Whether it writes anything but records."""
         return bool(self.schema) or any(step.kind is not Kind.RECORD for step in self.steps)
 
-    @property
+    @cached_property
     def steps(self) -> list[Step]:
         """In the order of loading: all vertices, then all edges, then records."""
         return [

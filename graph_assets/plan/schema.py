@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 
@@ -129,7 +130,11 @@ class Schema:
     property_keys: tuple[PropertyKey, ...] = ()
 
     def label(self, kind: Kind, name: str) -> Label | None:
-        return next((each for each in self.labels if (each.kind, each.name) == (kind, name)), None)
+        return self._by_name.get((kind, name))
+
+    @cached_property
+    def _by_name(self) -> dict[tuple[Kind, str], Label]:
+        return {(each.kind, each.name): each for each in reversed(self.labels)}
 
     def of_kind(self, kind: Kind) -> list[Label]:
         return [each for each in self.labels if each.kind is kind]

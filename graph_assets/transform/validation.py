@@ -3,25 +3,21 @@
 Values are converted first and never coerced, for coercion would turn 300 into 44 in an int8.
 """
 
-import copy
+import importlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from types import ModuleType
 from typing import Any
 
 import numpy as np
-import pandas as pd
-import pandera.errors
-import pandera.pandas as pandera_pandas
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_assets.errors import LoadError
 from graph_assets.plan.mapping import Rule
 from graph_assets.plan.schema import Scalar, Type
 from graph_assets.plan.value_format import TimeFormat, ValueFormat
-from graph_assets.tables.elements import as_array, mask
-from graph_assets.tables.groups import flags
+from graph_assets.startup import importing
 from graph_assets.tables.ledger import Cause
 from graph_assets.transform.values import as_text, convert
 
@@ -51,6 +47,12 @@ class CheckedColumn:
     constraints: Sequence[Constraint] = ()
     identifies: bool = False  # It is part of a key, so it is checked even in a row that deletes.
     if_null: str = ""  # Advice that follows the reason, where a required value is absent.
+
+    @property
+    def may_fail(self) -> bool:
+        """Whether any of its converted values might. To pandera, NaN is a null."""
+        may_lack_values = self.values.null_count or pa.types.is_floating(self.values.type)
+        return bool(self.constraints or (self.required and may_lack_values))
 
 
 @dataclass(frozen=True)
@@ -125,74 +127,23 @@ def rule_constraints(rule: Rule, of: Type) -> list[Constraint]:
 
 
 def validate(checked_columns: Sequence[CheckedColumn]) -> Iterator[Violation]:
-    """Every failed check, in the order of the columns, so that a row's first reason is its most basic one."""
-    data: dict[str, pa.Array] = {}
-    columns: dict[str, pandera_pandas.Column] = {}
-    for index, checked in enumerate(checked_columns):
-        if checked.faults:
-            data[f"{index} converted"] = pa.array(~flags(np.array(list(checked.faults)), len(checked.values)))
-            columns[f"{index} converted"] = pandera_pandas.Column(checks=pandera_pandas.Check.equal_to(True))
-        if checked.required or checked.constraints:
-            checks = [_check(constraint) for constraint in checked.constraints]
-            data[f"{index} value"] = checked.values
-            columns[f"{index} value"] = pandera_pandas.Column(checks=checks, nullable=not checked.required)
-    errors = _errors(pandera_pandas.DataFrameSchema(columns), pa.table(data)) if data else []
-    for error in sorted(errors, key=lambda error: list(columns).index(error.schema.name)):
-        position, role = error.schema.name.split()
-        checked, rows = checked_columns[int(position)], _rows(error)
-        if role == "converted":
-            cause, reasons = Cause.BAD_VALUE, [checked.faults[row] for row in rows.tolist()]
-        elif error.check_index is None:
-            cause, reasons = Cause.MISSING_VALUE, [f"{checked.name!r} needs a value{checked.if_null}"] * len(rows)
-        else:
-            constraint = checked.constraints[error.check_index]
-            cause, reasons = (
-                constraint.cause,
-                [f"{text} {constraint.otherwise}" for text in shown(checked.values.take(rows))],
-            )
-        yield Violation(rows, cause, checked.column or checked.name, reasons, checked.identifies)
+    """Every violation. Of a row's violations, the most informative comes first."""
+    if any(each.faults or each.may_fail for each in checked_columns):
+        yield from _pandera().validate(checked_columns)
 
 
 def validate_with(schema: Any, properties: pa.Table) -> Iterator[Violation]:
     """The failures under a user's own pandera schema. Its types are ignored: the graph's schema has decided those."""
-    schema = copy.deepcopy(schema.to_schema() if hasattr(schema, "to_schema") else schema)
-    for part in (schema, *schema.columns.values()):
-        part.dtype, part.coerce, part.drop_invalid_rows = None, False, False
-    for error in _errors(schema, properties):
-        rows, column = _rows(error), error.schema.name if error.schema.name in properties.column_names else None
-        values = shown(as_array(properties[column]).take(rows)) if column else ["the row"] * len(rows)
-        check = getattr(error.check, "error", None) or getattr(error.check, "name", error.check)
-        yield Violation(rows, Cause.FAILED_RULE, column, [f"{text} fails the check {check}" for text in values])
+    return _pandera().validate_with(schema, properties)
+
+
+def _pandera() -> ModuleType:
+    """pandera and pandas take half a second to import, which a command that checks no row need not wait for."""
+    with importing():
+        return importlib.import_module("graph_assets.transform.pandera_checks")
 
 
 def shown(values: pa.Array) -> list[str]:
     """Values as messages quote them."""
     texts = (repr(each) if isinstance(each, str | bytes) else str(each) for each in values.to_pylist())
     return [text if len(text) <= _SHOWN else f"{text[:_SHOWN]}..." for text in texts]
-
-
-def _check(constraint: Constraint) -> pandera_pandas.Check:
-    def passes(series: pd.Series) -> pd.Series:
-        values = as_array(pa.array(series))
-        items = values.flatten() if pa.types.is_list(values.type) else values
-        failed = ~mask(constraint.holds(items)) & mask(items.is_valid())
-        if items is not values:
-            failed = flags(values.value_parent_indices().to_numpy()[failed], len(values))
-        return pd.Series(~failed, series.index)
-
-    return pandera_pandas.Check(passes, ignore_na=False)
-
-
-def _errors(schema: Any, table: pa.Table) -> list[pandera.errors.SchemaError]:
-    try:
-        schema.validate(table.to_pandas(types_mapper=pd.ArrowDtype), lazy=True, inplace=True)
-    except pandera.errors.SchemaErrors as errors:
-        return errors.schema_errors
-    return []
-
-
-def _rows(error: pandera.errors.SchemaError) -> np.ndarray:
-    cases = error.failure_cases
-    if not isinstance(cases, pd.DataFrame) or "index" not in cases or cases["index"].isna().any():
-        raise LoadError(f"validation failed for a whole column, not for single rows: {error}")
-    return np.unique(cases["index"].to_numpy(np.int64))

@@ -60,9 +60,12 @@ class Ledger:
     `manifest` shows a change at once. After a failed commit it is wrong, and the Ledger must be given up.
     """
 
-    def __init__(self, graph: Graph, run_id: str = "", commit_rows: int | None = None) -> None:
+    def __init__(
+        self, graph: Graph, run_id: str = "", commit_rows: int | None = None, manifest: Manifest | None = None
+    ) -> None:
+        """`manifest` spares reading it, where nobody can have written to the graph since it was committed."""
         self.graph, self.run_id, self.commit_rows = graph, run_id, commit_rows or graph.capabilities.chunk_rows
-        self.manifest = read_manifest(graph)
+        self.manifest = manifest or read_manifest(graph)
         self.spool = Spool()
         self._local: dict[str, Span] = {}  # Blobs in the spool: staged ones, and those fetched from a server.
         self._changes: list[Change] = []
@@ -138,6 +141,10 @@ class Ledger:
         self._changes, self._committed = [], {}
         changes = [each for each in changes if each.puts or each.deletes]
         return self.graph.write(changes) if changes else None
+
+    @property
+    def is_committed(self) -> bool:
+        return not (self._changes or self._committed)
 
     @property
     def is_full(self) -> bool:

@@ -160,8 +160,8 @@ class Database:
         def specs_of(cursor: Any) -> dict[str, ColumnSpec | None]:
             return named_specs([each[0] for each in cursor.description], self.vendor.specs(cursor), self._input)
 
-        compiled = statement.compile(dialect=self.dialect, compile_kwargs={"render_postcompile": True})
         with self._reading() as connection:
+            compiled = statement.compile(dialect=self.dialect, compile_kwargs={"render_postcompile": True})
             driver = connection.connection.driver_connection
             if (tables := self.vendor.bulk_rows(driver, str(compiled), compiled.params, specs_of)) is not None:
                 yield from tables

@@ -132,7 +132,7 @@ class Catalog:
         """The counters change with every commit. They are stored apart, so that a commit need not store all labels."""
         if definitions:
             row = [formats.VERSION, formats.to_json(self)]
-            connection.execute("CREATE TABLE IF NOT EXISTS store.counters (body VARCHAR); DELETE FROM store.catalog")
-            connection.execute("INSERT INTO store.catalog VALUES (?, ?)", row)
+            connection.execute("CREATE TABLE IF NOT EXISTS store.counters AS SELECT '' AS body")
+            connection.execute("DELETE FROM store.catalog; INSERT INTO store.catalog VALUES (?, ?)", row)
         counters = orjson.dumps({each.name: [each.written, each.distinct, each.width] for each in self.tables.values()})
-        connection.execute("DELETE FROM store.counters; INSERT INTO store.counters VALUES (?)", [counters.decode()])
+        connection.execute("UPDATE store.counters SET body = ?", [counters.decode()])

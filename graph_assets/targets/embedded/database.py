@@ -8,6 +8,7 @@ Each lock is a side file, for opening the database file itself would drop DuckDB
 
 import logging
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -34,6 +35,7 @@ class Database:
         self.folder, self._file = folder, folder / "graph.duckdb"
         self.stored = create or self._file.exists()
         self.openings = 0  # When this has grown, another process may have had the file.
+        self._next_look = 0.0  # When to look again for a reader that waits.
         self._connection: duckdb.DuckDBPyConnection | None = None
         self._writer_lock, self._file_lock, self._queue_lock = (
             filelock.FileLock(folder / name, thread_local=False, poll_interval=_POLL)
@@ -138,7 +140,8 @@ class Database:
             self._file_lock.release()
 
     def _lend(self) -> None:
-        if self.is_writing and self._file_lock.is_locked and not self._users:
+        if self.is_writing and self._file_lock.is_locked and not self._users and time.monotonic() >= self._next_look:
+            self._next_look = time.monotonic() + _POLL
             try:
                 self._queue_lock.acquire(blocking=False)
                 self._queue_lock.release()

@@ -46,6 +46,7 @@ _SCAN_ROWS, _SCAN_BYTES = 100_000, 32 << 20
 _WIDE = 512  # Bytes per row, from which it is cheaper to update some columns than to replace the row.
 _ROW_GROUP = 122_880  # DuckDB writes whole ones straight to the file, and the rest to its log first.
 _MOST_PIECES = 100  # Of a table to insert. DuckDB sets memory aside for each, however few rows it has.
+_FEW_ROWS = 10_000
 CACHE = "cache"
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -69,6 +70,10 @@ def _joined(changes: Iterable[Change]) -> Iterator[Change]:
             yield Change(BLOBS, pa.concat_tables(puts), new=True)
 
 
+def _are_distinct(rows: pa.Table) -> bool:
+    return groups.number(rows.columns)[1] == len(rows)
+
+
 class EmbeddedGraph(Graph):
     capabilities = Capabilities(chunk_rows=6 * _ROW_GROUP, takes_repeats=True, private=True, counts=True, retypes=True)
 
@@ -79,6 +84,7 @@ class EmbeddedGraph(Graph):
         self._saved: object = None  # Its definitions, if they are known to be stored as they are.
         self._opening = 0  # Of the database, when the catalog was read.
         self._indexes = Indexes()
+        self._counts: dict[str, int] = {}  # Of elements, by table, where they are known.
         self.schema()  # A graph of a later format is refused at once.
 
     @property
@@ -89,6 +95,7 @@ class EmbeddedGraph(Graph):
     def _catalog(self) -> Catalog:
         if self._stored is None or self._opening != self._database.openings:  # A reader may have compacted tables.
             self._stored, self._opening, self._saved = Catalog.read(self._db), self._database.openings, None
+            self._counts = {}
         return self._stored
 
     def lock(self) -> AbstractContextManager[None]:
@@ -111,6 +118,7 @@ class EmbeddedGraph(Graph):
             for label in schema.labels:
                 self._fit(label)
             catalog.schema = schema
+            catalog.ends += [each.name for each in schema.of_kind(Kind.VERTEX) if each.name not in catalog.ends]
             rebuild_views(self._db, catalog)
 
     @_using_database
@@ -162,10 +170,12 @@ class EmbeddedGraph(Graph):
     @_using_database
     def count(self, label: Label) -> int:
         table = self._catalog.tables.get(Catalog.slot(label))
-        if table is None:
+        if table is None or not table.written:
             return 0
-        self._compact_now([table])
-        return self._db.sql(f"SELECT count(*) FROM store.{table.name}").fetchall()[0][0]
+        if table.name not in self._counts:
+            self._compact_now([table])
+            [(self._counts[table.name],)] = self._db.execute(f"SELECT count(*) FROM store.{table.name}").fetchall()
+        return self._counts[table.name]
 
     @_using_database
     def patches(self, label: Label) -> bool:
@@ -192,7 +202,7 @@ class EmbeddedGraph(Graph):
     def scan_columns(self, label: Label, columns: Sequence[str], where: Mapping[str, str]) -> Iterator[pa.Table]:
         with self._database.in_use():
             table = self._catalog.tables.get(Catalog.slot(label))
-            if table is None:
+            if table is None or not table.written:
                 return
             self._compact_now([table])
             fields = list(map(arrow_schema(label, origins=True).field, columns))
@@ -267,6 +277,9 @@ class EmbeddedGraph(Graph):
         places = pa.array(np.arange(table.written, table.written + len(puts)))
         with self._given(table, puts.append_column(AT, places)):
             self._db.execute(f"INSERT INTO store.{table.name} BY NAME SELECT * RENAME (place AS seq) FROM given")
+        self._counts.pop(table.name, None)
+        if not table.written and len(puts) <= _FEW_ROWS and _are_distinct(puts.select(identity(table.label))):
+            new, self._counts[table.name] = True, len(puts)  # This spares a small label the transaction of compacting.
         if new and not table.dirty:
             table.distinct += len(puts)
         table.written += len(puts)
@@ -303,6 +316,7 @@ class EmbeddedGraph(Graph):
 
     def _delete_matching(self, table: Table, rows: pa.Table) -> None:
         self._indexes.outdate(table)
+        self._counts.pop(table.name, None)
         with self._given(table, rows):
             condition = table.matching(rows.column_names)
             self._db.execute(f"DELETE FROM store.{table.name} stored USING given WHERE {condition}")

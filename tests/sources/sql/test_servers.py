@@ -2,14 +2,17 @@
 
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from unittest import mock
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from graph_assets.errors import LoadError
 from graph_assets.sources import source_for
 from graph_assets.sources.base import Scope
+from graph_assets.sources.sql import postgres_copy
 from tests.servers.base import free_port
 from tests.sources.reading import Reader
 
@@ -105,6 +108,35 @@ def test_a_value_that_fits_no_type_costs_only_its_row(new_db, vendor, type, good
     assert reader.values("id") == [1, 3]
     assert f"column 'value' holds '{bad}'" in reader.reasons()[2]
     assert reader.chunks[0].texts(np.array([1])).to_pylist() == [f'{{"id": 2, "value": "{bad}"}}'.encode()]
+
+
+def test_copy_gives_the_cells_that_a_cursor_does(new_db):
+    db = new_db("postgres")
+    texts = ["\ufeffmark", "", "NULL", "a,b", 'a"b', "a\nb\r\n", "\r", "\\.", "\\N", "5% %s", None]
+    plain = [(of, value) for of, value, *_ in TYPES["postgres"] if of != "bytea" and not of.endswith("[]")]
+    plain += [("float8", f"'{each}'") for each in ("Infinity", "-Infinity", "5e-324", "1.7976931348623157e308", "-0")]
+    plain += [("boolean", "false"), ("char(4)", "'a'"), ("inet", "'127.0.0.1'"), ("numeric", "'NaN'")]
+    db.run("CREATE TABLE notes (note text, id integer PRIMARY KEY)")
+    db.insert("notes", [(each, id) for id, each in enumerate(texts)])
+    cells = ", ".join(f"CASE WHEN id > 0 THEN CAST({value} AS {of}) END AS c{n}" for n, (of, value) in enumerate(plain))
+
+    def read(columns):
+        query = f"SELECT note{columns} FROM notes WHERE id::text NOT LIKE '%x' ORDER BY id -- 100%"
+        reader = Reader(db.input(queries=(query,), session=FOREIGN_SESSIONS["postgres"]))
+        reader.read()
+        assert not reader.reasons()
+        return pa.concat_tables(each.cells for each in reader.chunks)
+
+    with mock.patch.object(postgres_copy, "_blocks", wraps=postgres_copy._blocks) as copies:
+        assert read("")["note"].to_pylist() == texts
+        assert read(f", {cells}") == read(f", {cells}, ARRAY[1] AS list").drop_columns("list")
+    assert copies.call_count == 2
+
+
+def test_a_query_that_fails_half_way_is_a_fault(new_db):
+    db = new_db("postgres")
+    with pytest.raises(LoadError, match="division by zero"):
+        Reader(db.input(queries=("SELECT 1 / (5000 - n) AS part FROM generate_series(1, 9000) n",))).read()
 
 
 def test_an_infinite_cursor_stops_the_load_before_it_hides_later_rows(new_db):
@@ -227,7 +259,7 @@ def test_a_timestamp_that_a_named_zone_shows_twice_is_not_guessed(new_db):
 
 def test_a_connection_lost_half_way_is_a_fault_and_not_the_end(new_db):
     db = new_db("postgres")
-    with source_for(db.input(queries=("SELECT generate_series(1, 100000)",))) as source:
+    with source_for(db.input(queries=("SELECT generate_series(1, 100000000)",))) as source:
         chunks = source.read(source.splits()[0], None, 10)
         next(chunks)
         others = "datname = current_database() AND pid <> pg_backend_pid()"
