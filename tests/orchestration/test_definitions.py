@@ -9,7 +9,7 @@ import dagster as dg
 import pytest
 
 import graph_assets
-from graph_assets import GraphTranslator, build_definitions, load_definitions, read_pipeline
+from graph_assets import GraphTranslator, build_asset_specs, build_definitions, load_definitions, read_pipeline
 from graph_assets.orchestration.naming import code, identifiers
 from tests.orchestration.projects import CARGO, MAPPING, PORT, STRUCTS, struct, write, write_pipeline
 
@@ -38,6 +38,18 @@ def test_lineage_runs_from_inputs_through_vertices_to_edges(sea):
         PORTS: {"sea/input/ports_csv"},
         CARGOES: {"sea/input/cargo", PORTS},
     }
+
+
+def test_the_specs_alone_have_the_same_lineage_and_load_nothing(sea):
+    class AfterDbt(GraphTranslator):
+        def get_asset_spec(self, data):
+            return data.spec.replace_attributes(deps=[["marts", data.struct.id]])
+
+    alone = dg.Definitions(build_asset_specs(write_pipeline(sea)))
+    assert lineage(alone) == lineage(build_definitions(sea))
+    assert alone.resolve_asset_graph().materializable_asset_keys == set()
+    translated = build_asset_specs(read_pipeline(sea), translator=AfterDbt())
+    assert lineage(dg.Definitions(translated))[CARGOES] == {"marts/cargo", PORTS}
 
 
 def test_writers_of_one_label_keep_their_order_and_mixed_structs_make_no_cycle(sea):
