@@ -1,4 +1,4 @@
-# Values for Dagster's Helm chart. docs/kubernetes.md says what they need, and what has been tested.
+# Values for Dagster's Helm chart. docs/guides/kubernetes.md says what they need, and what has been tested.
 telemetry:
   enabled: false
 

@@ -13,6 +13,9 @@ from graph_assets.pipeline.reading import pipeline_folders, read_pipeline
 from tests.support import cli, write
 
 DOCS = Path(__file__).parents[1] / "docs"
+PAGES = [
+    each.relative_to(DOCS).as_posix() for each in sorted(DOCS.rglob("*.md")) if ' title="' in each.read_text("utf-8")
+]
 
 
 def bare(text):
@@ -20,7 +23,7 @@ def bare(text):
     return " ".join(text.split())
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "native.md", "infer.md", "convert.md", "struct-json.md"])
+@pytest.mark.parametrize("page", PAGES)
 def test_page(page, workdir):
     blocks = re.findall(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', (DOCS / page).read_text("utf-8"), re.M | re.S)
     assert any(language == "console" for language, _, _ in blocks)

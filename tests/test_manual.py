@@ -24,7 +24,22 @@ def test_links(page):
         assert not anchor or anchor in anchors(linked), f"{path}#{anchor}"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "docs/query.md", "docs/rejects.md"])
+def test_the_table_of_contents_has_every_page():
+    docs = ROOT / "docs"
+    listed = {docs / path for path in re.findall(r"\]\(([^)#]+)", (docs / "README.md").read_text("utf-8"))}
+    assert set(docs.rglob("*.md")) - listed == {docs / "README.md"}
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "README.md",
+        "docs/reference/commands.md",
+        "docs/guides/query.md",
+        "docs/guides/export.md",
+        "docs/targets/embedded.md",
+    ],
+)
 def test_commands(page, workdir):
     shutil.copytree(ROOT / "mappings", "mappings")
     commands = re.findall(r"^\$ graph-assets (.*)", (ROOT / page).read_text("utf-8"), re.MULTILINE)

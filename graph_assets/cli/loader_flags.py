@@ -21,7 +21,7 @@ _COUNT, _FROM_ZERO, _BOOL = click.IntRange(min=1), click.IntRange(min=0), click.
 class _Flag(NamedTuple):
     names: str  # The first long one names its value.
     type: Any = str
-    help: str | None = None  # None: left out of --help, and documented in docs/hugegraph-loader.md.
+    help: str | None = None  # None: left out of --help, and documented in docs/migrating/hugegraph-loader.md.
     option: str | None = None  # The option of the target's Address that it sets.
     refusal: str | None = None  # Why it cannot be turned on.
 

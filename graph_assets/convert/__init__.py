@@ -40,7 +40,7 @@ def to_native(pipeline: Pipeline, folder: Path, *, compare: bool = True) -> Conv
 
 
 def _refusal(differences: list[str], draft: Draft) -> ConfigError:
-    ways = [*draft.caveats, "cells are trimmed and converted by the rules of docs/native.md"]
+    ways = [*draft.caveats, "cells are trimmed and converted by the rules of docs/reference/values.md"]
     causes = "\n  ".join(["The native form differs in these ways:", *(f"- {each}" for each in ways)])
     *first, last = (Problem("", f"the native form would give another graph: {each}") for each in differences)
     return ConfigError(*first, Problem("", last.message, causes))

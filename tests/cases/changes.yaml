@@ -1,4 +1,4 @@
-# Change streams, as files of message values. The rules are in docs/changes.md.
+# Change streams, as files of message values. The rules are in docs/sources/changes.md.
 
 - name: changes-debezium-moves-and-deletes
   about: An update without a before-image moves the edge. A delete takes the vertex. A replay counts once.

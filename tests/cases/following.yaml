@@ -1,4 +1,4 @@
-# The graph follows its sources. The rules are in docs/following.md.
+# The graph follows its sources. The rules are in docs/guides/following.md and docs/guarantees.md.
 
 - name: follow-corrected-day
   about: A time partition is a snapshot by default. Its corrected file replaces what it gave, under SUM, and its lost edge goes.

@@ -1,4 +1,4 @@
-# Native mappings. The rules are in docs/native.md.
+# Native mappings. The rules are in docs/guides/mapping.md and docs/reference/pipeline.md.
 
 - name: native-two-files
   about: One file says it all. Endpoints take the key's type, and an empty foreign key gives no edge and no error.

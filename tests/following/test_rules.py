@@ -1,4 +1,4 @@
-"""The rules of docs/following.md that the model test and the cases do not reach."""
+"""The rules of docs/guarantees.md that the model test and the cases do not reach."""
 
 import json
 from pathlib import Path

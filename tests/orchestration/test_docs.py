@@ -32,7 +32,15 @@ def harbours(workdir):
     return Path(shutil.copytree(ROOT / "mappings", "mappings")) / "harbours"
 
 
-@pytest.mark.parametrize("text", blocks("pipeline.md", "yaml") + blocks("kubernetes.md", "yaml"), ids=len)
+def whole_pipelines():
+    """Those without a title. tests/test_examples.py loads the others."""
+    for page in sorted((ROOT / "docs").rglob("*.md")):
+        for number, text in enumerate(blocks(page, "yaml")):
+            if "structs" in yaml.safe_load(text):
+                yield pytest.param(text, id=f"{page.stem}-{number}")
+
+
+@pytest.mark.parametrize("text", list(whole_pipelines()))
 def test_a_pipeline_yaml_builds_and_fits_the_example(text, harbours):
     (harbours / "pipeline.yaml").write_text(text)
     dg.Definitions.validate_loadable(build_definitions(harbours))
@@ -43,12 +51,12 @@ def test_a_pipeline_yaml_builds_and_fits_the_example(text, harbours):
 def test_every_setting_is_in_the_reference():
     models = [each for each in vars(settings).values() if isinstance(each, type) and issubclass(each, BaseModel)]
     keys = {field.alias or name for model in models for name, field in model.model_fields.items()}
-    pages = "".join((ROOT / "docs" / page).read_text("utf-8") for page in ("pipeline.md", "native.md"))
-    documented = set(re.findall(r"\w+", " ".join(re.findall("`(.+?)`", pages))))
+    page = (ROOT / "docs/reference/pipeline.md").read_text("utf-8")
+    documented = set(re.findall(r"\w+", " ".join(re.findall("`(.+?)`", page))))
     assert keys - documented == set()
 
 
-@pytest.mark.parametrize("code", blocks("python.md", "python"), ids=len)
+@pytest.mark.parametrize("code", blocks("guides/python.md", "python"), ids=len)
 def test_python_examples_materialize(code, harbours, instance):
     names = {}
     exec(code, names)
@@ -65,7 +73,7 @@ def test_python_examples_materialize(code, harbours, instance):
 
 
 def test_the_component_example():
-    (example,) = map(yaml.safe_load, blocks("python.md", "yaml"))
+    (example,) = map(yaml.safe_load, blocks("guides/python.md", "yaml"))
     definitions = definitions_of(
         lambda folder: shutil.copytree(ROOT / "mappings/harbours", folder, dirs_exist_ok=True), **example["attributes"]
     )
@@ -73,12 +81,12 @@ def test_the_component_example():
 
 
 def test_the_commands_and_configuration_of_the_dagster_page(harbours, instance, monkeypatch):
-    config, concurrency = blocks("dagster.md", "yaml")
+    *_, concurrency, config = blocks("guides/dagster.md", "yaml")
     result = (
         build_definitions(harbours).resolve_job_def("harbours").execute_in_process(yaml.safe_load(config), instance)
     )
     assert len(result.get_asset_observation_events()) == 4
-    for command in blocks("dagster.md", "console")[0].splitlines():
+    for command in blocks("guides/dagster.md", "console")[0].splitlines():
         assert cli(*shlex.split(command)[2:]).exit_code == 0
     with open_instance() as ours:
         assert ours.get_settings("concurrency") == yaml.safe_load(concurrency)["concurrency"]

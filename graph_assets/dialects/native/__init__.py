@@ -1,4 +1,4 @@
-"""Native mappings: the `vertices` and `edges` of a struct in pipeline.yaml. docs/native.md is the reference."""
+"""Native mappings: the `vertices` and `edges` of a struct in pipeline.yaml. docs/reference/pipeline.md has the keys."""
 
 import re
 from collections.abc import Iterable, Sequence

@@ -87,7 +87,7 @@ class FileInput(Input):
     include_folders: str | None = None  # Regexes for whole sub-folder names.
     exclude_folders: str | None = None
     must_match: bool = False  # Finding no file is an error.
-    # The settings of a remote file system, which docs/files.md lists.
+    # The settings of a remote file system, which docs/sources/files.md lists.
     connection: Mapping[str, str] = field(default_factory=dict, repr=False)
     # PyIceberg's properties of a catalog. The one path is then the name of an Iceberg table.
     catalog: Mapping[str, str] | None = field(default=None, repr=False)

@@ -1,4 +1,4 @@
-"""Files of every format, local or remote. docs/files.md describes what is read."""
+"""Files of every format, local or remote. docs/sources/files.md describes what is read."""
 
 from graph_assets.sources.files.source import FileSource
 

@@ -1,4 +1,4 @@
-"""Cells to typed values, a column at a time. docs/values.md lists the spellings."""
+"""Cells to typed values, a column at a time. docs/reference/values.md lists the spellings."""
 
 from graph_assets.transform.values.cells import Converted, check_regex
 from graph_assets.transform.values.conversion import convert
