@@ -1,4 +1,4 @@
-"""Load files, SQL databases, Kafka and other graphs into graph databases, as Dagster assets."""
+"""Keep a graph database equal to files, SQL tables, Kafka topics and other graphs, as Dagster assets."""
 
 import importlib
 from typing import TYPE_CHECKING

@@ -43,4 +43,4 @@ class _Commands(click.Group):
 @click.group(cls=_Commands)
 @click.version_option(package_name="graph-assets")
 def main() -> None:
-    """Load files, SQL databases, Kafka and other graphs into graph databases, as Dagster assets."""
+    """Keep a graph database equal to files, SQL tables, Kafka topics and other graphs, as Dagster assets."""

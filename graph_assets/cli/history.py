@@ -21,7 +21,7 @@ from graph_assets.startup import importing
 
 # How long a thread may keep the GIL from another. The load gives it up at each call into Arrow or DuckDB, and with
 # Python's 5 ms it would spend most of its time waiting to get it back.
-_SWITCH_SECONDS = 0.0002
+_SWITCH_SECONDS = 0.001
 
 
 class History:

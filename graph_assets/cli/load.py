@@ -14,7 +14,7 @@ from graph_assets.startup import importing
 @click.option("--report", type=click.Path(dir_okay=False, path_type=Path), help="Write the counts to this JSON file.")
 @mapping_options
 def load(report: Path | None, **given: Any) -> None:
-    """Load a HugeGraph-Loader, Ultipa or DataX mapping into a graph."""
+    """Bring a graph up to date with a pipeline.yaml, or a HugeGraph-Loader, Ultipa or DataX file."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # A load has no use for numpy's threads, which spin at first.
     with importing():
         pipeline, target, flags = chosen_job(**given)

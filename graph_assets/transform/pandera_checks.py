@@ -11,7 +11,7 @@ import pandera.pandas as pandera_pandas
 import pyarrow as pa
 
 from graph_assets.errors import LoadError
-from graph_assets.tables.elements import as_array, mask
+from graph_assets.tables.elements import as_array
 from graph_assets.tables.groups import flags
 from graph_assets.tables.ledger import Cause
 from graph_assets.transform.validation import CheckedColumn, Constraint, Violation, shown
@@ -58,12 +58,7 @@ def validate_with(schema: Any, properties: pa.Table) -> Iterator[Violation]:
 
 def _check(constraint: Constraint) -> pandera_pandas.Check:
     def passes(series: pd.Series) -> pd.Series:
-        values = as_array(pa.array(series))
-        items = values.flatten() if pa.types.is_list(values.type) else values
-        failed = ~mask(constraint.holds(items)) & mask(items.is_valid())
-        if items is not values:
-            failed = flags(values.value_parent_indices().to_numpy()[failed], len(values))
-        return pd.Series(~failed, series.index)
+        return pd.Series(~constraint.failures(as_array(pa.array(series))), series.index)
 
     return pandera_pandas.Check(passes, ignore_na=False)
 

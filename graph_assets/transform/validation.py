@@ -7,6 +7,7 @@ import importlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cached_property
 from types import ModuleType
 from typing import Any
 
@@ -18,6 +19,8 @@ from graph_assets.plan.mapping import Rule
 from graph_assets.plan.schema import Scalar, Type
 from graph_assets.plan.value_format import TimeFormat, ValueFormat
 from graph_assets.startup import importing
+from graph_assets.tables.elements import mask
+from graph_assets.tables.groups import flags
 from graph_assets.tables.ledger import Cause
 from graph_assets.transform.values import as_text, convert
 
@@ -34,6 +37,11 @@ class Constraint:
     otherwise: str  # The end of the message, as in "300 <does not fit int8>".
     cause: Cause = Cause.BAD_VALUE
 
+    def failures(self, values: pa.Array) -> np.ndarray:
+        items = values.flatten() if pa.types.is_list(values.type) else values
+        failed = ~mask(self.holds(items)) & mask(items.is_valid())
+        return failed if items is values else flags(values.value_parent_indices().to_numpy()[failed], len(values))
+
 
 @dataclass(frozen=True)
 class CheckedColumn:
@@ -48,11 +56,12 @@ class CheckedColumn:
     identifies: bool = False  # It is part of a key, so it is checked even in a row that deletes.
     if_null: str = ""  # Advice that follows the reason, where a required value is absent.
 
-    @property
+    @cached_property
     def may_fail(self) -> bool:
-        """Whether any of its converted values might. To pandera, NaN is a null."""
-        may_lack_values = self.values.null_count or pa.types.is_floating(self.values.type)
-        return bool(self.constraints or (self.required and may_lack_values))
+        """False if it has no rules and plainly fits its type, as most do. To pandera, NaN is a null."""
+        if self.required and (self.values.null_count or pa.types.is_floating(self.values.type)):
+            return True
+        return any(each.cause is Cause.FAILED_RULE or each.failures(self.values).any() for each in self.constraints)
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,12 @@ import duckdb
 import filelock
 
 _log = logging.getLogger(__name__)
+# Beyond it DuckDB spills to the graph's folder. Large values take much memory outside it, so they get the smaller one.
+_MEMORY, _MEMORY_FOR_LARGE_VALUES = "500MB", "200MB"
 _SETTINGS: dict = {
     "autoinstall_known_extensions": False,
     "storage_compatibility_version": "v1.4.0",  # So that upgrading DuckDB does not change the files.
-    "memory_limit": "500MB",  # Beyond it DuckDB spills to the graph's folder.
+    "memory_limit": _MEMORY,
 }
 # Choosing among these takes half of a load's time. DuckDB ignores this setting when it is given on connecting.
 _QUICK_WRITES = "SET disabled_compression_methods = 'alp,alprd,dict_fsst,dictionary,fsst,rle,zstd'"
@@ -35,6 +37,7 @@ class Database:
         self.folder, self._file = folder, folder / "graph.duckdb"
         self.stored = create or self._file.exists()
         self.openings = 0  # When this has grown, another process may have had the file.
+        self._has_large_values = False
         self._next_look = 0.0  # When to look again for a reader that waits.
         self._connection: duckdb.DuckDBPyConnection | None = None
         self._writer_lock, self._file_lock, self._queue_lock = (
@@ -95,6 +98,12 @@ class Database:
                 self._connection = duckdb.connect(self._file, read_only=True, config=_SETTINGS)
             return self.connection
 
+    def expect_values(self, *, large: bool) -> None:
+        """Only while `in_use`."""
+        if large != self._has_large_values:
+            self.connection.execute(f"SET memory_limit = '{_MEMORY_FOR_LARGE_VALUES if large else _MEMORY}'")
+            self._has_large_values = large
+
     def forget_cache(self) -> None:
         """By closing the connection. The file stays ours."""
         with self._mutex:
@@ -129,7 +138,7 @@ class Database:
             draft.rename(self._file)
         self._connection = duckdb.connect(self._file if self.stored else ":memory:", config=_SETTINGS)
         self._connection.execute(f"{_QUICK_WRITES}; SET enable_progress_bar = false")
-        self.openings += 1
+        self.openings, self._has_large_values = self.openings + 1, False
 
     def _disconnect(self) -> None:
         connection, self._connection = self._connection, None

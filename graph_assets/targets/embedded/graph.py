@@ -47,6 +47,7 @@ _WIDE = 512  # Bytes per row, from which it is cheaper to update some columns th
 _ROW_GROUP = 122_880  # DuckDB writes whole ones straight to the file, and the rest to its log first.
 _MOST_PIECES = 100  # Of a table to insert. DuckDB sets memory aside for each, however few rows it has.
 _FEW_ROWS = 10_000
+_LARGE_VALUES = 4096  # Bytes per row.
 CACHE = "cache"
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -208,6 +209,7 @@ class EmbeddedGraph(Graph):
             fields = list(map(arrow_schema(label, origins=True).field, columns))
             present = list(filter(table.has, columns))
             query = f"SELECT {table.columns(present)} FROM store.{table.name} WHERE {table.equal(where)}"
+            self._size_cache_for(table)
             rows = max(1, min(_SCAN_ROWS, _SCAN_BYTES // max(table.width, 1)))
             with self._db.cursor() as cursor:  # Its own, so that the caller may use the graph between tables.
                 for batch in cursor.sql(query, params=list(where.values())).to_arrow_reader(rows):
@@ -270,10 +272,13 @@ class EmbeddedGraph(Graph):
         if dirty := [table for table in tables if table.dirty]:
             with self._transaction():
                 for table in dirty:
+                    self._size_cache_for(table)
                     compact(self._db, table, reading=not self._database.is_writing)
 
     def _put(self, table: Table, puts: pa.Table, new: bool) -> None:
         self._indexes.outdate(table)
+        table.width = max(table.width, puts.nbytes // len(puts))
+        self._size_cache_for(table)
         places = pa.array(np.arange(table.written, table.written + len(puts)))
         with self._given(table, puts.append_column(AT, places)):
             self._db.execute(f"INSERT INTO store.{table.name} BY NAME SELECT * RENAME (place AS seq) FROM given")
@@ -283,7 +288,10 @@ class EmbeddedGraph(Graph):
         if new and not table.dirty:
             table.distinct += len(puts)
         table.written += len(puts)
-        table.width = max(table.width, puts.nbytes // len(puts))
+
+    def _size_cache_for(self, table: Table) -> None:
+        if not table.label.internal:
+            self._database.expect_values(large=table.width >= _LARGE_VALUES)
 
     def _patch(self, table: Table, puts: pa.Table, properties: Sequence[str]) -> None:
         """The puts have distinct identities."""

@@ -14,6 +14,7 @@ from graph_assets.targets.embedded.catalog import Table
 _SPARSENESS = 3  # At least this many slots for each key.
 _BYTES_PER_KEY = 4 + 4 * 2 * _SPARSENESS  # At most, beside its text.
 _WORTH_AN_INDEX = 100_000  # Keys that were asked for. Fewer suggest that no more questions will follow.
+_LONG_KEY = 32  # Bytes. The texts of many longer ones are not held, even if they would fit.
 _TEXT_BYTES, _DIGEST_BYTES = 500_000_000, 800_000_000  # For all labels together.
 
 
@@ -109,7 +110,8 @@ class Indexes:
     def _built(self, connection: DuckDBPyConnection, table: Table) -> KeyIndex | DigestIndex | None:
         rows, used = f"FROM store.{table.name}", sum(each.nbytes for each in self._indexes.values() if each)
         [(count, size)] = connection.sql(f"SELECT count(*), sum(strlen(key) + {_BYTES_PER_KEY}) {rows}").fetchall()
-        if count and used + size <= _TEXT_BYTES:
+        are_long = count and size > max(_TEXT_BYTES // 5, count * (_BYTES_PER_KEY + _LONG_KEY))
+        if count and used + size <= _TEXT_BYTES and not are_long:
             stored = connection.sql(f"SELECT key, {KeyIndex.HASHES} {rows}").to_arrow_table()
             return KeyIndex(stored["key"], numpy_column(stored, "h"))
         return DigestIndex(connection, table) if count and used + 16 * count <= _DIGEST_BYTES else None

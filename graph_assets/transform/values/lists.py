@@ -158,7 +158,9 @@ def as_vectors(lists: pa.Array, dimensions: int, faults: dict[int, str]) -> pa.A
     sound = sizes == dimensions
     for row in np.flatnonzero(~sound).tolist():
         faults[row] = f"the list has {sizes[row]:,} numbers, and a vector({dimensions}) needs {dimensions:,}"
-    holed = np.unique(parents(lists)[~mask(pc.is_finite(lists.flatten()))])
+    finite = pc.is_finite(lists.flatten())
+    is_whole = not finite.null_count and pc.all(finite, min_count=0).as_py()
+    holed = np.zeros(0, int) if is_whole else np.unique(parents(lists)[~mask(finite)])
     faults.update(dict.fromkeys(holed.tolist(), "a vector cannot hold a null, NaN or infinity"))
     sound[holed] = False
     return only(lists, sound)
