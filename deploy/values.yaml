@@ -2,6 +2,10 @@
 telemetry:
   enabled: false
 
+postgresql:
+  # SQLAlchemy 2.1 would choose psycopg 3, with which dagster-postgres cannot store an event.
+  postgresqlScheme: postgresql+psycopg2
+
 runLauncher:
   type: K8sRunLauncher  # The executor that makes a Job for each step works with no other.
 

@@ -1,7 +1,7 @@
 """The version of what we store, and the one way in which dataclasses become stored JSON.
 
 docs/formats.md lists every stored format. A dataclass that passes through here is part of one: it may gain a field
-with a default, and any other change needs a new VERSION and a step in loading/upgrade.py.
+with a default, and any other change needs a new VERSION and a step in loading/prepare/upgrade.py.
 """
 
 from functools import cache

@@ -204,6 +204,7 @@ class LoaderFlags:
             allow_removals=self._given.get("allow_removals", False),
             dry_run=self._given.get("dry_run", False),
             clear=clear,
+            how_to_go_incremental="add --incremental-mode true",
             file_range=None if (start, end) == (0, -1) else (start, None if end < 0 else end),
         )
 

@@ -100,7 +100,7 @@ def _load(pipeline: Pipeline, run: Run) -> None:
                 if (versions := _versions(sources)) == seen:
                     time.sleep(_POLL_SECONDS)
                 else:
-                    seen, run = versions, run.sequel(streams)
+                    seen, run = versions, run.next_run(streams)
                     materialize(pipeline, run)
         run.report.error = None
 

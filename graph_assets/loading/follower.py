@@ -12,13 +12,13 @@ from graph_assets.loading.read.reader import Reader
 from graph_assets.loading.revise.commit import commit, count_rejects
 from graph_assets.loading.revise.draft import Draft
 from graph_assets.loading.revise.guards import guard
-from graph_assets.loading.revise.kinds import Interpreter, takes_back
+from graph_assets.loading.revise.kinds import KindInterpreter, takes_back
 from graph_assets.loading.revise.refold import work_out
 from graph_assets.loading.revise.revision import Revision
-from graph_assets.loading.revise.staging import Stager
+from graph_assets.loading.revise.spooling import Spooler
 from graph_assets.loading.survey.findings import Finding, Found, Pass, passes
+from graph_assets.loading.survey.handling import InputHandling
 from graph_assets.loading.survey.ordering import last_passes, placed
-from graph_assets.loading.survey.stance import Stance
 from graph_assets.loading.workspace import temporary_stage
 from graph_assets.plan.binding import Operation
 from graph_assets.plan.mapping import Mapping
@@ -42,15 +42,17 @@ class Follower:
         context: Context,
         ledger: Ledger,
         reader: Reader,
-        stance: Stance,
+        handling: InputHandling,
         mappings: Sequence[Mapping],
         findings: Sequence[Finding],
     ) -> None:
-        self._context, self._ledger, self._reader, self._stance = context, ledger, reader, stance
-        self._findings = placed(findings, ledger.manifest, on_top=stance.on_top)
+        self._context, self._ledger, self._reader, self._handling = context, ledger, reader, handling
+        self._findings = placed(findings, ledger.manifest, on_top=handling.on_top)
         names = set(map(reader.step.name_of, mappings))
-        own = [each for each in ledger.manifest.of_struct(context.plan.name, stance.struct.id) if each.mapping in names]
-        self._interpreter = Interpreter(ledger, stance, self._findings, own)
+        own = [
+            each for each in ledger.manifest.of_struct(context.plan.name, handling.struct.id) if each.mapping in names
+        ]
+        self._interpreter = KindInterpreter(ledger, handling, self._findings, own)
         self._passes = passes(self._findings)
         self._mapping_count = len({each.new.mapping for each in self._findings if each.new})
         self._needs_all_rows = self._interpreter.needs_all_rows
@@ -85,26 +87,28 @@ class Follower:
     def load_shard(self) -> None:
         """Other shards have the splits in between, and no key is in two, so the order among them does not count."""
         if any(each.found not in (Found.NEW, Found.GROWN, Found.SAME) or each.again for each in self._findings):
-            raise Undecided(f"{self._stance.struct.id} has changed since it was divided among shards. Run it again.")
+            raise Undecided(f"{self._handling.struct.id} has changed since it was divided among shards. Run it again.")
         appender = Appender(self._context, self._ledger, self._reader, shard=True)
         for one in self._passes:
             appender.append(one, alone=self._is_alone(one))
 
     def _revise(self, staged: Sequence[Pass]) -> None:
-        context, stager, stop = self._context, Stager(self._context, self._ledger, self._reader), None
+        context, spooler, stop = self._context, Spooler(self._context, self._ledger, self._reader), None
         undone = self._needs_all_rows or context.plan.transaction.unit is Unit.SPLIT
         try:
             for one in staged:
-                stager.read(one)
+                spooler.read(one)
         except LimitReached as error:
             stop = error
-        if undone and not stager.complete:
+        if undone and not spooler.complete:
             if stop:
-                raise LimitReached(f"{stop}. Nothing of {self._stance.struct.id} was changed") from None
-            context.warn(f"{self._stance.struct.id} has changed, and is left as it was, for it was not read to its end")
+                raise LimitReached(f"{stop}. Nothing of {self._handling.struct.id} was changed") from None
+            context.warn(
+                f"{self._handling.struct.id} has changed, and is left as it was, for it was not read to its end"
+            )
             return
-        kinds = self._interpreter.candidates() if self._needs_all_rows else [self._stance.kinds[-1]]
-        revision, *others = (work_out(self._interpreter.draft(kind, stager.readings)) for kind in kinds)
+        kinds = self._interpreter.candidates() if self._needs_all_rows else [self._handling.kinds[-1]]
+        revision, *others = (work_out(self._interpreter.draft(kind, spooler.readings)) for kind in kinds)
         if any(each.checksum != revision.checksum for each in others):
             raise Undecided(self._question())
         errors = count_rejects(context, revision)
@@ -113,7 +117,7 @@ class Follower:
             self._check(revision)
         commit(context, revision)
         for one in staged if context.writes_through else ():
-            reading = stager.readings.get(one.sources[0].id)
+            reading = spooler.readings.get(one.sources[0].id)
             if reading and reading.source.position and self._is_alone(one):
                 self._reader.source.committed(one.split, reading.source.position)
         if stop:
@@ -129,9 +133,9 @@ class Follower:
             context.tracker.check()
             context.tracker.check_fraction()
         except LimitReached as error:
-            raise LimitReached(f"{error}. Nothing of {self._stance.struct.id} was changed") from None
+            raise LimitReached(f"{error}. Nothing of {self._handling.struct.id} was changed") from None
         if self._needs_all_rows and not context.options.allow_removals:
-            guard(revision, self._stance.struct, self._findings)
+            guard(revision, self._handling.struct, self._findings)
         for each in self._findings:
             if each.old and each.old.untracked and each.old.id not in revision.draft.manifest.contributions:
                 context.warn(
@@ -143,14 +147,14 @@ class Follower:
             self._context.tracker.check_split(one.split.name, reading.source.rows, revision.rejected_rows(reading))
 
     def _question(self) -> str:
-        kinds = self._stance.kinds
+        kinds = self._handling.kinds
         doubts = [each for each in self._findings if len({takes_back(each, kind) for kind in kinds}) > 1]
         doubts = doubts or [each for each in self._findings if each.found is Found.REREAD]
         changes = list(dict.fromkeys(f"{each.old.split} {_WHAT_HAPPENED[each.found]}" for each in doubts if each.old))
         more = f", and {len(changes) - _MOST_NAMED:,} more have changed" if len(changes) > _MOST_NAMED else ""
         return (
             f"{', '.join(changes[:_MOST_NAMED])}{more}. What that means for the graph depends on the input's kind,"
-            f" so nothing was changed.\n  To go on, {self._stance.how_to_settle()}"
+            f" so nothing was changed.\n  To go on, {self._handling.how_to_settle()}"
         )
 
     def _is_alone(self, one: Pass) -> bool:
@@ -159,7 +163,7 @@ class Follower:
     def _forget_repeats(self, one: Pass, sources: Sequence[Contribution]) -> None:
         """A load on top that has only repeated the last one takes its place, so that no history piles up."""
         draft, source = None, self._reader.source
-        for finding, new in zip(one.findings, sources, strict=True) if self._stance.on_top else ():
+        for finding, new in zip(one.findings, sources, strict=True) if self._handling.on_top else ():
             old = finding.old and self._ledger.manifest.contributions.get(finding.old.id)
             if old and old.position and new.position and old.fingerprint == new.fingerprint and self._is_harmless(old):
                 content = source.content(old.position)

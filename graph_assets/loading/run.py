@@ -1,41 +1,39 @@
-"""One run of a Plan against a target. Dagster's steps, and so the command line, call this and nothing else."""
+"""One run of a Plan against a target. Dagster's steps, the command line and `api` call this and nothing else."""
 
 import copy
 import logging
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Self
 
 from graph_assets.errors import ConfigError, GraphAssetsError, LimitReached, LoadError, Undecided
-from graph_assets.loading import pipelines
 from graph_assets.loading.append.records import load_records
-from graph_assets.loading.changes.replicator import Replicator
-from graph_assets.loading.changes.source import ReplicaSource
+from graph_assets.loading.changes.step import replicated
 from graph_assets.loading.context import Context, Observer
 from graph_assets.loading.failures.files import FailureFile
 from graph_assets.loading.ledger.ledger import Ledger
 from graph_assets.loading.ledger.manifest import Manifest
 from graph_assets.loading.ledger.totals import totals_of
-from graph_assets.loading.migration import drop_unused
 from graph_assets.loading.options import Mode, RunOptions
-from graph_assets.loading.preparation import Preparation
+from graph_assets.loading.prepare import pipelines
+from graph_assets.loading.prepare.migration import drop_unused
+from graph_assets.loading.prepare.preparation import Preparation
+from graph_assets.loading.prepare.upgrade import adopt, upgrade
 from graph_assets.loading.read.limits import LimitTracker
 from graph_assets.loading.report import MappingReport, Report, StepResult
 from graph_assets.loading.revise.commit import recover
 from graph_assets.loading.revise.links import reconnect
 from graph_assets.loading.step import StepLoader, report_waiting
 from graph_assets.loading.survey.listing import Listing, opened
-from graph_assets.loading.upgrade import adopt, upgrade
+from graph_assets.loading.survey.pinning import Pins
 from graph_assets.loading.workspace import Workspace, ledger_of
-from graph_assets.plan.changes import ReplicaInput
 from graph_assets.plan.inputs import window_name
 from graph_assets.plan.mapping import Mapping
-from graph_assets.plan.plan import InputKind, Limits, Plan, Step, Struct, Unit
+from graph_assets.plan.plan import Limits, Plan, Step, Struct, Unit
 from graph_assets.plan.schema import Kind
-from graph_assets.sources import source_for
 from graph_assets.sources.base import Scope, Source, Split
 from graph_assets.targets.base import Graph, Target
 from graph_assets.targets.overlay import Overlay
@@ -63,8 +61,7 @@ class Run:
         tracker = LimitTracker(Limits() if self.mode is Mode.FAILURES else plan.limits)
         self._context = Context(plan, self.options, self.run_id, self.report, tracker, observer or Observer())
         self._preparation = Preparation(self._context, target, self.workspace)
-        self._ends: dict[str, dict[str, int]] | None = None
-        self._versions: dict[str, int | None] = {}  # Of lake tables, by struct.
+        self._pins = Pins(plan)
         self._prepared = False
         self._manifests: dict[Graph, Manifest] = {}  # That of the graph that was last open.
         self._relinked = False  # Since other programs last had a chance to change vertices.
@@ -98,11 +95,10 @@ class Run:
         began = time.perf_counter()
         try:
             with self._failing(reports):
-                step, scope = self._at_one_version(step, scope)
-                scope = replace(scope, raw=True, splits=None) if step.struct.changes else scope
+                step, scope = self._pinned(step, scope)
             with (
                 self._failing(reports),
-                opened(self._context, step.struct, self._bounded(step, scope)) as (source, listing),
+                opened(self._context, step.struct, scope) as (source, listing),
             ):
                 if step.kind is Kind.RECORD:
                     self.writing = True
@@ -120,14 +116,16 @@ class Run:
 
     def divide(self, step: Step, scope: Scope, size: int) -> list[Split] | None:
         """The splits, cut into ranges of about `size`, for shards to load. None if the step must be done in one."""
+        if self.mode is Mode.FAILURES:
+            return None
         with self._failing([]):
-            step, scope = self._at_one_version(step, scope)
+            step, scope = self._pins.at_one_version(step, scope)
         with (
             self._failing([]),
             opened(self._context, step.struct, scope) as (source, listing),
             self._ledger() as ledger,
         ):
-            if not ledger.graph.capabilities.shared or self.mode is Mode.FAILURES:
+            if not ledger.graph.capabilities.shared:
                 return None
             loader = StepLoader(self._context, ledger, step, step.mappings, source, self.mode)
             with self._publishing(step.struct, ledger.graph):
@@ -178,7 +176,11 @@ class Run:
             graph.claim(leave_marker=False)
             upgrade(ledger)
             recover(self._context, ledger)
-            former = None if self.plan.name in ledger.manifest.pipelines else pipelines.former_self(self.plan, ledger)
+            former = (
+                None
+                if self.plan.name in ledger.manifest.pipelines
+                else pipelines.entry_before_renaming(self.plan, ledger)
+            )
             adopt(self._context, ledger)
             found = pipelines.take_back(self._context, ledger, former.id if former else self.plan.name, struct)
             reconnect(self._context, ledger)
@@ -199,15 +201,15 @@ class Run:
     def failure_of(self, step: Step, error: GraphAssetsError) -> StepResult:
         return replace(self._counts_of(step), error=error)
 
-    def sequel(self, structs: tuple[Struct, ...]) -> "Run":
+    def next_run(self, structs: tuple[Struct, ...]) -> "Run":
         """The next run of a continuous load, for its streams. Counts and limits carry on."""
-        sequel = Run(
+        next_run = Run(
             replace(self.plan, structs=structs), self.target, replace(self.options, mode=Mode.INCREMENTAL, clear=False)
         )
         self._context.tracker.carry_on()
-        sequel.report = self.report
-        sequel._context = replace(self._context, plan=sequel.plan, options=sequel.options, run_id=sequel.run_id)
-        return sequel
+        next_run.report = self.report
+        next_run._context = replace(self._context, plan=next_run.plan, options=next_run.options, run_id=next_run.run_id)
+        return next_run
 
     def _counts_of(self, step: Step) -> StepResult:
         names, reports = map(step.name_of, step.mappings), self.report.mappings
@@ -219,32 +221,16 @@ class Run:
     ) -> None:
         with self._ledger(shard=shard) as ledger:
             if step.struct.changes:
-                self._load_changes(ledger, step, mappings, source)
-                return
-            # For a shard, `divide` has done whatever the mode asks beyond reading.
-            loader = StepLoader(self._context, ledger, step, mappings, source, Mode.INCREMENTAL if shard else self.mode)
-            if shard:
-                loader.load_shard(listing())
+                with replicated(self._context, ledger, step, mappings, source) as (table_step, table):
+                    self._preparation.learn(step.struct, table.columns(), ledger)
+                    loader = StepLoader(self._context, ledger, table_step, mappings, table, self.mode)
+                    rows = Listing(table.splits(), {table_step.struct.input.name})
+                    self._follow(ledger, step, mappings, loader, lambda: rows)
+            elif shard:  # `divide` has done whatever the mode asks beyond reading.
+                StepLoader(self._context, ledger, step, mappings, source, Mode.INCREMENTAL).load_shard(listing())
             else:
+                loader = StepLoader(self._context, ledger, step, mappings, source, self.mode)
                 self._follow(ledger, step, mappings, loader, listing)
-
-    def _load_changes(self, ledger: Ledger, step: Step, mappings: Sequence[Mapping], events: Source) -> None:
-        assert step.struct.changes
-        replicator, input = (
-            Replicator(self._context, ledger, step.struct, events),
-            ReplicaInput(changes=step.struct.changes),
-        )
-        if self.mode is not Mode.FAILURES:
-            replicator.catch_up()
-        source = ReplicaSource(input, replicator.store)
-        self._preparation.learn(step.struct, source.columns(), ledger)
-        for report in (self.report.mappings[step.name_of(each)] for each in mappings):
-            report.read, report.skipped = report.read + replicator.skipped, report.skipped + replicator.skipped
-        table = replace(step, struct=replace(step.struct, input=input))
-        loader = StepLoader(self._context, ledger, table, mappings, source, self.mode)
-        self._follow(ledger, step, mappings, loader, lambda: Listing(source.splits(), {input.name}))
-        if self.mode is not Mode.FAILURES:
-            replicator.applied(list(map(step.name_of, mappings)))
 
     def _follow(
         self,
@@ -261,30 +247,11 @@ class Run:
                 loader.load(listing(), lambda stage: self._publishing(step.struct, stage, adopts=False))
         report_waiting(self._context, ledger.graph, step, mappings)
 
-    def _at_one_version(self, step: Step, scope: Scope) -> tuple[Step, Scope]:
-        """A lake table is a snapshot whatever its `kind`, and all of a run's steps read all of one version."""
-        struct = step.struct
-        if struct.id not in self._versions and self.mode is not Mode.FAILURES:
-            with source_for(struct.input) as source:
-                self._versions[struct.id] = source.table_version()
-        if (version := self._versions.get(struct.id)) is None:
-            return step, scope
-        scope = replace(scope, version=version, splits=scope.splits if scope.shard else None)
-        return replace(step, struct=replace(struct, kinds=(InputKind.SNAPSHOT,))), scope
-
-    def _bounded(self, step: Step, scope: Scope) -> Scope:
-        """A stream of edges ends where it did before any vertex was read, or it would outrun its vertices."""
-        if scope.ends or self.mode is Mode.FAILURES:
-            return scope
-        if self._ends is None:
-            self._ends = {}
-            for struct in (
-                each.struct for each in self.plan.steps if each.kind is Kind.EDGE and each.struct.input.is_stream
-            ):
-                # An input that cannot be reached says so in its own step, which this run may not even have.
-                with suppress(GraphAssetsError), source_for(struct.input) as source:
-                    self._ends[struct.id] = dict(source.ends())
-        return replace(scope, ends=self._ends.get(step.struct.id, {})) if step.kind is Kind.EDGE else scope
+    def _pinned(self, step: Step, scope: Scope) -> tuple[Step, Scope]:
+        if self.mode is not Mode.FAILURES:  # That reads no input.
+            step, scope = self._pins.at_one_version(step, scope)
+            scope = self._pins.with_end_offsets(step, scope)
+        return step, replace(scope, raw=True, splits=None) if step.struct.changes else scope
 
     @contextmanager
     def _ledger(self, *, shard: bool = False) -> Iterator[Ledger]:

@@ -14,8 +14,8 @@ from graph_assets.loading.options import Mode
 from graph_assets.loading.read.reader import Reader
 from graph_assets.loading.revise.compaction import compact
 from graph_assets.loading.revise.links import reconnect
+from graph_assets.loading.survey.handling import InputHandling
 from graph_assets.loading.survey.listing import Listing
-from graph_assets.loading.survey.stance import Stance
 from graph_assets.loading.survey.survey import Survey
 from graph_assets.plan.mapping import Mapping, MissingEndpoint
 from graph_assets.plan.plan import InputKind, Step
@@ -31,14 +31,14 @@ class StepLoader:
     ) -> None:
         self._context, self._ledger, self._step, self._mappings, self._mode = context, ledger, step, mappings, mode
         self._reader = Reader(context, step, source, ledger.graph.capabilities.chunk_rows)
-        self._stance = Stance.of(step.struct, mode)
+        self._handling = InputHandling.of(step.struct, mode)
 
     def catch_up(self, *, relink: bool) -> None:
         """Older rows come first: edges whose vertices have arrived, and repairs. `relink`: look even without a sign."""
         context, retry = self._context, self._mode is Mode.FAILURES
         if self._step.kind is Kind.EDGE:
             anyway = relink and (retry or not self._ledger.graph.capabilities.private)
-            reconnect(context, self._ledger, anyway=anyway, only_waiting=self._stance.on_top)
+            reconnect(context, self._ledger, anyway=anyway, only_waiting=self._handling.on_top)
         context.observer.started(self._step, [], context.report)
         apply_repairs(context, self._ledger, self._reader, self._mappings, retry=retry)
 
@@ -49,7 +49,7 @@ class StepLoader:
             self._reader.warn_of_skips()
         names = set(map(self._step.name_of, self._mappings))
         sources = self._ledger.manifest.of_struct(self._context.plan.name, self._step.struct.id)
-        is_log = self._stance.declared == (InputKind.LOG,)
+        is_log = self._handling.declared == (InputKind.LOG,)
         compact(self._context, self._ledger, [each for each in sources if each.mapping in names], is_log=is_log)
 
     def divide(self, listing: Listing, size: int) -> list[Split] | None:
@@ -63,11 +63,11 @@ class StepLoader:
             self._reader.warn_of_skips()
 
     def _follower(self, listing: Listing, size: int | None = None) -> Follower:
-        survey = Survey(self._context, self._ledger, self._step, self._reader.source, self._stance)
+        survey = Survey(self._context, self._ledger, self._step, self._reader.source, self._handling)
         listing = replace(listing, splits=survey.parts(listing.splits, size))
         self._context.observer.started(self._step, listing.splits, self._context.report)
         findings = survey.findings(self._mappings, listing)
-        return Follower(self._context, self._ledger, self._reader, self._stance, self._mappings, findings)
+        return Follower(self._context, self._ledger, self._reader, self._handling, self._mappings, findings)
 
 
 def report_waiting(context: Context, graph: Graph, step: Step, mappings: Sequence[Mapping]) -> None:

@@ -10,7 +10,7 @@ import dagster as dg
 from graph_assets.errors import ConfigError, GraphAssetsError, LoadError, Problem
 from graph_assets.loading.report import StepResult
 from graph_assets.loading.run import Run
-from graph_assets.loading.survey.stance import Stance
+from graph_assets.loading.survey.handling import InputHandling
 from graph_assets.orchestration import results
 from graph_assets.orchestration.internals import selected_in_run
 from graph_assets.orchestration.partitions import Context, narrowed
@@ -148,7 +148,7 @@ def attempt(work: Callable[[], _Result]) -> _Result | GraphAssetsError:
 
 def refuse_second_sum(context: Context, run: Run, step: StepSpecs) -> None:
     """A retry of a log in full mode would start over, and add once more what the first attempt had added."""
-    on_top = Stance.of(step.step.struct, run.mode).on_top
+    on_top = InputHandling.of(step.step.struct, run.mode).on_top
     if context.retry_number and on_top and any(each.write.accumulates for each in step.step.mappings):
         why = "a full reload under SUM or APPEND cannot be retried"
         raise ConfigError(Problem(step.name, why, "Finish it with an incremental run."))

@@ -20,7 +20,7 @@ Shard = tuple[str, ...] | None  # The names of its splits. None: all that is in 
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ShardResult:
     """What a shard hands to the collecting step: counts, never rows."""
 
     reports: list[MappingReport]
@@ -51,7 +51,7 @@ def sharded_assets(loader: Loader, step: StepSpecs, shards: ShardSettings, tags:
     retries = dg.RetryPolicy(shards.retries, delay=1, backoff=dg.Backoff.EXPONENTIAL)
 
     @dg.op(name=f"{step.name}_shard", retry_policy=retries, tags={**tags, **_pod(shards)}, **common)
-    def shard(context: dg.OpExecutionContext, splits: Any) -> Outcome:
+    def shard(context: dg.OpExecutionContext, splits: Any) -> ShardResult:
         outcome = attempt(lambda: _load(loader, context, step, splits))
         if isinstance(outcome, GraphAssetsError):
             raise failure(outcome)
@@ -63,7 +63,7 @@ def sharded_assets(loader: Loader, step: StepSpecs, shards: ShardSettings, tags:
         tags=tags,
         **common,
     )
-    def collect(context: dg.OpExecutionContext, outcomes: list[Outcome]) -> Iterator[Any]:
+    def collect(context: dg.OpExecutionContext, outcomes: list[ShardResult]) -> Iterator[Any]:
         if not session_of(context).options.dry_run:
             yield from loader.conclude(context, step, lambda: _add_up(loader, context, step, outcomes))
 
@@ -103,7 +103,7 @@ def _divide(loader: Loader, context: dg.OpExecutionContext, step: StepSpecs, sha
     return list(pack(splits, shards.count))
 
 
-def _load(loader: Loader, context: dg.OpExecutionContext, step: StepSpecs, splits: Shard) -> Outcome:
+def _load(loader: Loader, context: dg.OpExecutionContext, step: StepSpecs, splits: Shard) -> ShardResult:
     scope = loader.scope(context, step)
     limit = None
     with loader.new_run(context) as run:
@@ -113,10 +113,10 @@ def _load(loader: Loader, context: dg.OpExecutionContext, step: StepSpecs, split
             run.load(step.step, step.step.mappings, replace(scope, splits=splits, shard=True) if splits else scope)
         except LimitReached as error:
             limit = str(error)
-    return Outcome(list(run.report.mappings.values()), run.report.warnings, limit)
+    return ShardResult(list(run.report.mappings.values()), run.report.warnings, limit)
 
 
-def _add_up(loader: Loader, context: dg.OpExecutionContext, step: StepSpecs, outcomes: list[Outcome]) -> None:
+def _add_up(loader: Loader, context: dg.OpExecutionContext, step: StepSpecs, outcomes: list[ShardResult]) -> None:
     reports = [report for outcome in outcomes for report in outcome.reports]
     loader.run(context).add_shards(step.step, reports, [each for outcome in outcomes for each in outcome.warnings])
     if limit := next((outcome.limit for outcome in outcomes if outcome.limit), None):

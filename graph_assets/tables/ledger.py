@@ -79,7 +79,7 @@ REPAIRS = _label("~repairs", pipeline=TEXT, mapping=TEXT, original=_BYTES, text=
 # or in `rows`, the digests of rows that no copy may add again.
 FAILURE_FILES = _label("~failure_files", pipeline=TEXT, adopted=TEXT, rows=_BYTES)
 
-# Of format 1. loading/upgrade.py turns the first two into contributions, and `trace` falls back on the third.
+# Of format 1. loading/prepare/upgrade.py turns the first two into contributions, and `trace` falls back on the third.
 PROGRESS = _label("~progress", pipeline=TEXT, mapping=TEXT, split=TEXT, position=TEXT, read=_NUMBER, skipped=_NUMBER)
 WAITING = _label(
     "~waiting", pipeline=TEXT, mapping=TEXT, split=TEXT, rows=_NUMBER, terms=TEXT, edges=_BYTES, time=_NUMBER

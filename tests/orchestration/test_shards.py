@@ -2,6 +2,9 @@
 
 import os
 import sqlite3
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -11,14 +14,15 @@ import pytest
 
 from graph_assets import build_definitions, load_definitions, read_pipeline
 from graph_assets.errors import LoadError
+from graph_assets.loading.context import Observer
+from graph_assets.loading.options import Mode, RunOptions
 from graph_assets.loading.run import Run
 from graph_assets.loading.workspace import drop
 from graph_assets.orchestration.session import run_config
 from graph_assets.orchestration.shards import pack
 from graph_assets.plan.plan import Transaction, Unit
-from graph_assets.sources.base import Split
+from graph_assets.sources.base import Scope, Split
 from graph_assets.targets import target_at
-from graph_assets.targets.embedded.graph import EmbeddedGraph
 from tests.orchestration.projects import CARGO, STRUCTS, cargo, docks, struct, tons, write, write_pipeline
 from tests.orchestration.running import CARGO_KEY, failed_checks, failures, metadata
 from tests.sources.kafka.topics import Topic
@@ -38,9 +42,12 @@ def sea(tmp_path):
 
 
 @pytest.fixture
-def many_writers(monkeypatch):
-    """The embedded graph then stands in for a server; its lock still keeps the shards apart."""
-    monkeypatch.setattr(EmbeddedGraph, "capabilities", replace(EmbeddedGraph.capabilities, shared=True))
+def neo4j(server, monkeypatch):
+    """An empty graph that takes several writers at once. It is the target of every pipeline."""
+    url = server("neo4j").url
+    monkeypatch.setenv("GRAPH_ASSETS_TARGET", url)
+    drop(target_at(url))
+    return url
 
 
 def launch(folder, instance, **options):
@@ -77,46 +84,51 @@ def scopes(monkeypatch):
     return seen
 
 
-def test_a_shard_of_a_full_run_is_retried_without_counting_twice(sea, instance, many_writers, scopes):
+@pytest.mark.servers
+def test_a_shard_of_a_full_run_is_retried_without_counting_twice(sea, instance, neo4j, scopes):
     assert launch(sea, instance, run_config=run_config(mode="full")).success
-    assert tons(sea / "graph") == TONS
+    assert tons(neo4j) == TONS
 
 
-def test_byte_ranges_make_one_asset_and_a_shard_retries_alone(sea, instance, many_writers, scopes):
+@pytest.mark.servers
+def test_byte_ranges_make_one_asset_and_a_shard_retries_alone(sea, instance, neo4j, scopes):
     result = launch(sea, instance)
     assert result.success and len(shards(result.all_events)) == 2
     assert sorted(map(scopes.count, set(scopes))) == [1, 1, 2]
-    assert (tons(sea / "graph"), metadata(result)[CARGO_KEY]["dagster/row_count"]) == (TONS, COUNT)
+    assert (tons(neo4j), metadata(result)[CARGO_KEY]["dagster/row_count"]) == (TONS, COUNT)
 
     write_pipeline(sea, files={})
     assert metadata(launch(sea, instance))[CARGO_KEY]["read"] == 0  # Unsharded, it knows the ranges' progress.
 
 
-def test_a_table_is_sharded_by_key_range(tmp_path, instance, many_writers):
+@pytest.mark.servers
+def test_a_table_is_sharded_by_key_range(tmp_path, instance, neo4j):
     with closing(sqlite3.connect(tmp_path / "sea.db")) as database, database:
         database.execute('CREATE TABLE cargo ("from" TEXT, "to" TEXT, tons INTEGER)')
         database.executemany("INSERT INTO cargo VALUES (?, 'p0', ?)", [(f"p{n}", n) for n in range(COUNT)])
     table = {"type": "JDBC", "vendor": "SQLITE", "url": f"sqlite:///{tmp_path}/sea.db", "table": "cargo"}
-    check_sharded(tmp_path, instance, table, split_column="tons", split_width=16)
+    check_sharded(tmp_path, instance, neo4j, table, split_column="tons", split_width=16)
 
 
-def test_a_topic_is_sharded_by_partition(tmp_path, instance, many_writers, mock_cluster):
+@pytest.mark.servers
+def test_a_topic_is_sharded_by_partition(tmp_path, instance, neo4j, mock_cluster):
     topic = Topic(mock_cluster, "sharded")
     for partition in range(4):
         topic.send(*(f"p{n},p0,{n}" for n in range(partition, COUNT, 4)), partition=partition)
-    check_sharded(tmp_path, instance, topic.block(["from", "to", "tons"]))
+    check_sharded(tmp_path, instance, neo4j, topic.block(["from", "to", "tons"]))
 
 
-def check_sharded(folder, instance, input, **settings):
+def check_sharded(folder, instance, url, input, **settings):
     mapping = [struct("cargo", input, edges=[CARGO]), STRUCTS[1]]
     structs = {"cargo": {"shards": {"count": 3, "disjoint_keys": True}, **settings}}
     sea = write_pipeline(folder / "sea", mapping=mapping, files=FILES, structs=structs)
     result = launch(sea, instance)
-    assert (len(shards(result.all_events)), tons(sea / "graph")) == (3, TONS), failures(result)
+    assert (len(shards(result.all_events)), tons(url)) == (3, TONS), failures(result)
     assert metadata(launch(sea, instance))[CARGO_KEY]["read"] == 0
 
 
-def test_a_shards_error_limit_fails_the_blocking_check(sea, instance, many_writers):
+@pytest.mark.servers
+def test_a_shards_error_limit_fails_the_blocking_check(sea, instance, neo4j):
     with (sea / "cargo/all.csv").open("a") as file:
         file.write("p1,p2,heavy\n")
     result = launch(sea, instance)
@@ -135,16 +147,37 @@ def test_a_graph_with_one_writer_gets_one_shard_and_a_dry_run_none(sea, instance
     )
 
 
+@pytest.mark.servers
+def test_two_shards_commit_in_turns_while_both_are_open(sea, neo4j):
+    plan, both, commits = read_pipeline(sea).plan, threading.Barrier(2, timeout=60), Counter()
+    ports, edges = plan.steps
+
+    class InStep(Observer):
+        """Neither shard goes on after its first chunks until the other has committed as many."""
+
+        def advanced(self, step, split, share):
+            commits[threading.get_ident()] += 1
+            if commits[threading.get_ident()] <= 3:
+                both.wait()
+
+    def load(splits):
+        run = Run(plan, target_at(neo4j), RunOptions(Mode.INCREMENTAL, chunk_rows=4), observer=InStep())
+        return run.load(edges, scope=Scope(splits=splits, shard=True))[0].loaded
+
+    planner = Run(plan, target_at(neo4j), RunOptions(Mode.INCREMENTAL))
+    planner.load(ports)
+    with ThreadPoolExecutor(2) as pool:
+        loaded = list(pool.map(load, pack(planner.divide(edges, Scope(), 200), 2)))
+    assert (sum(loaded), tons(neo4j)) == (COUNT, TONS)
+
+
 def job_from_the_environment():
     return load_definitions(os.environ["TEST_MAPPINGS"]).resolve_job_def("sea")
 
 
 @pytest.mark.servers
-def test_the_multiprocess_executor_runs_the_same_shards_into_a_server(sea, server, monkeypatch, tmp_path):
-    url = server("neo4j").url
-    monkeypatch.setenv("GRAPH_ASSETS_TARGET", url)
+def test_the_multiprocess_executor_runs_the_same_shards_into_a_server(sea, neo4j, monkeypatch):
     monkeypatch.setenv("TEST_MAPPINGS", str(sea))
-    drop(target_at(url))
     job = dg.build_reconstructable_job(
         __name__, "job_from_the_environment", reconstructor_working_directory=str(Path.cwd())
     )
@@ -152,7 +185,7 @@ def test_the_multiprocess_executor_runs_the_same_shards_into_a_server(sea, serve
         processes = {each.pid for each in result.all_events if each.is_step_success}
         assert (len(shards(result.all_events)), len(processes)) == (2, 5)
         assert metadata(result)[CARGO_KEY]["loaded"] == COUNT
-    assert tons(url) == TONS
+    assert tons(neo4j) == TONS
 
 
 def staged_job():

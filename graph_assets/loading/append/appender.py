@@ -12,13 +12,13 @@ import pyarrow.compute as pc
 from graph_assets import formats
 from graph_assets.errors import LoadError
 from graph_assets.loading.append.bundles import Bundle, bundles
-from graph_assets.loading.append.encounters import Encounters
+from graph_assets.loading.append.lookup import StoredLookup
 from graph_assets.loading.context import Context
 from graph_assets.loading.ledger.ledger import Ledger, entry_key
 from graph_assets.loading.ledger.manifest import Contribution, Role
 from graph_assets.loading.ledger.rejects import contribution_ids, rejects_of
 from graph_assets.loading.read.accounting import count_rows, describe_rejects
-from graph_assets.loading.read.limits import Meter
+from graph_assets.loading.read.limits import SplitLimiter
 from graph_assets.loading.read.reader import Reader, advanced
 from graph_assets.loading.read.segmenting import Part, parts_of
 from graph_assets.loading.report import MappingReport
@@ -43,7 +43,7 @@ class Appender:
         """A shard holds no lock between chunks, so that others can write meanwhile."""
         self._context, self._ledger, self._reader, self._shard = context, ledger, reader, shard
         self._schema = ledger.graph.schema()
-        self._encounters = Encounters(ledger)
+        self._lookup = StoredLookup(ledger)
         self._writes: dict[str, set[str]] = {}  # By mapping: the properties that it has fed so far.
         for each in ledger.manifest.segments.values():
             source = ledger.manifest.contributions.get(each.contribution)
@@ -64,28 +64,28 @@ class Appender:
     def append(self, one: Pass, *, alone: bool) -> list[Contribution]:
         """Returns the contributions as they then are. `alone`: no other pass has yet to read this split."""
         context, source, sources = self._context, self._reader.source, one.sources
-        meter = Meter(context.tracker, (self._reader.step.struct.id, one.split.name))
-        if meter.over:
+        limiter = SplitLimiter(context.tracker, (self._reader.step.struct.id, one.split.name))
+        if limiter.over:
             return sources
         chunks = source.read(one.split, one.start, self._reader.chunk_rows)
         with self._reader.mapped(one.split.name, chunks, one.mappings, self._schema) as parts:
             for mapped in parts:
                 if mapped.chunk.restarted:
                     raise LoadError(f"{one.split.name} was rewritten while it was being loaded. Run the load again.")
-                mapped, sources = self._apply(mapped, one.mappings, sources, meter)
+                mapped, sources = self._apply(mapped, one.mappings, sources, limiter)
                 if alone and context.writes_through:
                     source.committed(one.split, mapped.chunk.position(len(mapped.chunk)))
                 self._reader.note(one.split.name, mapped, [context.report_of(each) for each in sources])
-                if meter.over:
+                if limiter.over:
                     break
-        meter.finish(whole=not any(each.rows for each in one.sources))
+        limiter.finish(whole=not any(each.rows for each in one.sources))
         return sources
 
     def finish(self) -> None:
         """Rows that met an empty label were put without a look at earlier chunks. Count each element once."""
         graph = self._ledger.graph
         for key, total in self._totals.items() if graph.capabilities.counts and not self._shard else ():
-            if (label := self._schema.label(*key)) and self._encounters.found_empty(label):
+            if (label := self._schema.label(*key)) and self._lookup.found_empty(label):
                 self._writers[key].written -= max(total - graph.count(label), 0)
 
     def _append_bundle(self, bundle: Bundle, is_alone: Callable[[Pass], bool]) -> Iterator[Appended]:
@@ -127,10 +127,10 @@ class Appender:
         return [Policy.of(m).writing(self._writes.get(s.mapping, ())) for m, s in zip(mappings, sources, strict=True)]
 
     def _apply(
-        self, mapped: Mapped, mappings: Sequence[Mapping], sources: list[Contribution], meter: Meter
+        self, mapped: Mapped, mappings: Sequence[Mapping], sources: list[Contribution], limiter: SplitLimiter
     ) -> tuple[Mapped, list[Contribution]]:
         """Returns the part of the chunk that the limits allowed, and the contributions with it."""
-        mapped = meter.within_limits(mapped, all_failures(mapped.failed))
+        mapped = limiter.within_limits(mapped, all_failures(mapped.failed))
         policies = self._policies(mapped, mappings, sources)
         locks = self._shard and not needs_no_lookup(mapped.batches, policies)
         with self._ledger.graph.lock() if locks else nullcontext(), uninterrupted():
@@ -138,19 +138,19 @@ class Appender:
                 self._confirm(sources)
             self._define([batch.label for batch in mapped.batches])
             parts, outcome = self._resolve(mapped, mappings, sources, policies)
-            allowed = meter.within_limits(mapped, all_failures([*mapped.failed, *outcome.failed]))
+            allowed = limiter.within_limits(mapped, all_failures([*mapped.failed, *outcome.failed]))
             if allowed is not mapped:
                 mapped = allowed
                 parts, outcome = self._resolve(mapped, mappings, sources, policies)
             sources = [advanced(each, mapped, index) for index, each in enumerate(sources)]
-            meter.add(mapped.chunk, *self._commit(mapped, parts, outcome, [sources]))
+            limiter.add(mapped.chunk, *self._commit(mapped, parts, outcome, [sources]))
         return mapped, sources
 
     def _resolve(
         self, mapped: Mapped, mappings: Sequence[Mapping], sources: Sequence[Contribution], policies: Sequence[Policy]
     ) -> tuple[list[Part], Outcome]:
         parts = parts_of(self._ledger, self._schema, mapped, mappings, sources)
-        view = self._encounters.look_up(self._schema, parts, policies)
+        view = self._lookup.look_up(self._schema, parts, policies)
         # A server tells of missing endpoints only after the chunk, which is too late where the first must stop the run.
         limits = self._context.tracker.limits
         patient = limits.errors is None and limits.insert_errors != 1
@@ -168,7 +168,7 @@ class Appender:
         ledger, chunk, time, sources = self._ledger, mapped.chunk, self._ledger.now(), splits[0]
         failed, waiting = all_failures([*mapped.failed, *outcome.failed]), all_failures(outcome.waiting)
         rejects = rejects_of(all_failures([failed, waiting]), sources, chunk, time)
-        changes = list(map(self._encounters.only_differences, outcome.changes))
+        changes = list(map(self._lookup.only_differences, outcome.changes))
         counts = [self._count(each, mapped, len(sources)) for each in changes]
         for change in changes:
             input_rows = change.input_rows if ledger.graph.capabilities.refuses else None
@@ -176,7 +176,7 @@ class Appender:
                 rows = with_columns(input_rows, {"stage": pa.repeat(FailureStage.INSERT.value, len(input_rows))})
                 input_rows = with_columns(rejects_of(rows, sources, chunk, time), {AT: input_rows[AT]})
             ledger.add(replace(change, input_rows=input_rows))
-        self._encounters.store(parts)
+        self._lookup.store(parts)
         ledger.add(Change(REJECTS, rejects))
         ledger.put(*(each for own in splits for each in own))
         for index in np.flatnonzero(sum(counts, np.zeros((2, len(sources)), int)).any(axis=0)).tolist():

@@ -19,11 +19,11 @@ from graph_assets.loading.ledger.ledger import Ledger
 from graph_assets.loading.ledger.manifest import Contribution, Delivery
 from graph_assets.loading.ledger.rejects import as_first_rejected, contribution_ids, rejects_of
 from graph_assets.loading.options import Mode
+from graph_assets.loading.prepare.upgrade import upgrade
 from graph_assets.loading.read.accounting import count_rows, describe_rejects
-from graph_assets.loading.read.limits import Meter
+from graph_assets.loading.read.limits import SplitLimiter
 from graph_assets.loading.read.reader import advanced
 from graph_assets.loading.survey.listing import Listing
-from graph_assets.loading.upgrade import upgrade
 from graph_assets.loading.workspace import ledger_of, temporary_stage
 from graph_assets.plan.mapping import Columns, Mapping
 from graph_assets.plan.plan import Step
@@ -101,9 +101,9 @@ class _RecordLoader:
         if not context.options.dry_run and first.name == self._step.name:
             self._writer.clear()
         for split in splits:
-            meter = Meter(context.tracker, (self._step.struct.id, split.name))
-            if not meter.over:
-                self._load_split(split, meter)
+            limiter = SplitLimiter(context.tracker, (self._step.struct.id, split.name))
+            if not limiter.over:
+                self._load_split(split, limiter)
             context.tracker.check()
         self.settle()
 
@@ -123,13 +123,13 @@ class _RecordLoader:
                     )
                     with ExitStack() as stack:
                         receipt, write = self._open(stack, f"rejects {some[KEY][0]}")
-                        _, again = self._apply(chunk, source, Meter(self._context.tracker, ("", "")), write)
+                        _, again = self._apply(chunk, source, SplitLimiter(self._context.tracker, ("", "")), write)
                     self._ledger.add(Change(REJECTS, as_first_rejected(again, some)))
                     self._send(receipt, None, tuple(set(some[KEY].to_pylist()) - set(again[KEY].to_pylist())))
                     self.settle()
         self._ledger.commit()
 
-    def _load_split(self, split: Split, meter: Meter) -> None:
+    def _load_split(self, split: Split, limiter: SplitLimiter) -> None:
         id = digest(self._blank.pipeline, self._name, split.name)[:16]
         fresh = replace(self._blank, id=id, split=split.name, window=split.window, parent=split.parent)
         known = self._ledger.manifest.contributions.get(id)
@@ -149,16 +149,16 @@ class _RecordLoader:
                 wanted = before is fresh or (chunk is not None and len(chunk) > 0)
                 receipt, write = self._open(stack, f"{split.name} {before.position}") if wanted else ("", None)
                 while chunk is not None:
-                    chunk, rejects = self._apply(chunk, source, meter, write)
+                    chunk, rejects = self._apply(chunk, source, limiter, write)
                     source = advanced(source, Mapped(chunk), 0)
                     self._ledger.add(Change(REJECTS, rejects))
                     self._context.observer.advanced(self._step, split.name, chunk.share)
-                    if meter.over or self._writer.part_per_chunk:
+                    if limiter.over or self._writer.part_per_chunk:
                         break
                     chunk = next(chunks, None)
             self._ledger.put(source)
             self._send(receipt, before, ())
-            if meter.over or (chunk := next(chunks, None)) is None:
+            if limiter.over or (chunk := next(chunks, None)) is None:
                 return
 
     def _open(self, stack: ExitStack, part: str) -> tuple[str, Callable[[pa.Table], None] | None]:
@@ -180,18 +180,18 @@ class _RecordLoader:
             self._ledger.commit()
 
     def _apply(
-        self, chunk: Chunk, source: Contribution, meter: Meter, write: Callable[[pa.Table], None] | None
+        self, chunk: Chunk, source: Contribution, limiter: SplitLimiter, write: Callable[[pa.Table], None] | None
     ) -> tuple[Chunk, pa.Table]:
         """Write the records that the limits allow. Returns that part of the chunk, and its rejects."""
         chunk = typed_record(chunk, self._step.struct)
         encoded, rows, failed = self._encode(chunk)
-        if (allowed := meter.allowed(chunk, failed)) < len(chunk):
+        if (allowed := limiter.allowed(chunk, failed)) < len(chunk):
             chunk, failed = chunk.slice(0, allowed), failed.filter(numpy_column(failed, ROW) < allowed)
         sound = (rows < allowed) & ~np.isin(rows, numpy_column(failed, ROW))
         if write and sound.any():
             write(encoded if sound.all() else encoded.filter(sound))
         report, rejects = self._context.report_of(source), rejects_of(failed, [source], chunk, self._ledger.now())
-        meter.add(chunk, failed, count_rows([report], len(chunk), [places(rows[sound], 0)], all_failures([]), failed))
+        limiter.add(chunk, failed, count_rows([report], len(chunk), [places(rows[sound], 0)], all_failures([]), failed))
         report.written += int(sound.sum())
         describe_rejects(report, rejects)
         self._context.tracker.pace(chunk)

@@ -56,21 +56,21 @@ class Replicator:
         )
         self._terms = digest(*map(str, terms))
         blank = Replica(new_id(), context.plan.name, struct.id, self._terms, new_id())
-        self.store = ReplicaTable(ledger, replica_of(ledger.manifest, context.plan.name, struct.id) or blank)
+        self.table = ReplicaTable(ledger, replica_of(ledger.manifest, context.plan.name, struct.id) or blank)
         self._reached: dict[str, int] = {}  # By split: the lsn of its last event in this run.
         self.skipped = 0  # Messages that carried no row.
 
     def catch_up(self) -> None:
         """All the steps of one run see the same rows."""
-        if self.store.replica.run == self._context.run_id:
+        if self.table.replica.run == self._context.run_id:
             return
         splits = self._source.splits()
         self._start_over_if_needed(splits)
-        old = self.store.replica
+        old = self.table.replica
         self._replica = replace(
             old, positions=dict(old.positions), origins=dict(old.origins), columns=dict(old.columns)
         )
-        self._reduction, self._horizons = Reduction(self.store), dict(old.horizons)
+        self._reduction, self._horizons = Reduction(self.table), dict(old.horizons)
         registry = Registry(self._registry) if self._registry else None
         self._decoding = Decoding(self._changes, registry, self._struct.id, old.table)
         try:
@@ -83,15 +83,15 @@ class Replicator:
         self._reduction.forget_deleted(self._least_unread(splits))
         self._replica = replace(self._replica, run=self._context.run_id)
         self._commit()
-        self.store.compact()
+        self.table.compact()
         for split in splits if self._context.writes_through else ():
             if (position := self._replica.positions.get(split.name)) and position != old.positions.get(split.name):
                 self._source.committed(split, position)
 
     def applied(self, mappings: Sequence[str]) -> None:
-        replica = self.store.replica
+        replica = self.table.replica
         if set(mappings) - set(replica.applied):
-            self.store.commit(replace(replica, applied=tuple(sorted({*replica.applied, *mappings}))))
+            self.table.commit(replace(replica, applied=tuple(sorted({*replica.applied, *mappings}))))
 
     def _least_unread(self, splits: Sequence[Split]) -> float:
         """No event that this run has left in the topic has an earlier lsn."""
@@ -101,7 +101,7 @@ class Replicator:
 
     def _start_over_if_needed(self, splits: Sequence[Split]) -> None:
         """Events cannot be taken back one by one, so the table is then built again from all of them."""
-        old, listed = self.store.replica, {each.name: each for each in splits}
+        old, listed = self.table.replica, {each.name: each for each in splits}
         why: str | None
         if old.terms != self._terms:
             why = "`changes`, `row_key`, `table`, `registry` or the message's columns were edited"
@@ -116,12 +116,12 @@ class Replicator:
             ) from None
         self._context.warn(f"{why}, so all events of {self._struct.id} are read again")
         starts = {name: each for name, each in positions.items() if each}
-        self.store.commit(
+        self.table.commit(
             Replica(old.id, old.pipeline, old.struct, self._terms, new_id(), old.count, starts, old.origins)
         )
 
     def _disorder(self, files: Sequence[Split]) -> str | None:
-        positions, prober = self.store.replica.positions, Prober(self._source)
+        positions, prober = self.table.replica.positions, Prober(self._source)
         last = max((at for at, each in enumerate(files) if each.name in positions), default=0)
         for at, file in enumerate(files[: last + 1] if positions else ()):
             found = prober.probe(file, positions.get(file.name)).found
@@ -212,7 +212,7 @@ class Replicator:
             self._horizons[other] = max(lsn or 0, self._horizons.get(other, 0))
 
     def _commit(self) -> None:
-        new, stored = self._replica, self.store.replica
+        new, stored = self._replica, self.table.replica
         entries = self._reduction.entries(stored.count)
         new = replace(
             new,
@@ -226,4 +226,4 @@ class Replicator:
         # With copies of what goes on changing here.
         new = replace(new, positions=dict(new.positions), origins=dict(new.origins), columns=dict(new.columns))
         with uninterrupted():
-            self.store.commit(new, entries)
+            self.table.commit(new, entries)

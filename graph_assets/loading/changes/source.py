@@ -28,23 +28,23 @@ _MOST_CELLS = 5_000_000
 class ReplicaSource(Source):
     reads_ahead = False  # It reads through the connection that writes the graph.
 
-    def __init__(self, input: ReplicaInput, store: ReplicaTable) -> None:
-        self._input, self._store, self._columns = input, store, store.replica.columns
+    def __init__(self, input: ReplicaInput, table: ReplicaTable) -> None:
+        self._input, self._table, self._columns = input, table, table.replica.columns
         untyped = [name for name, of in self._columns.items() if of is None]
         self._converters = converters(input.changes, untyped) if input.changes.format is ChangeFormat.DEBEZIUM else {}
-        self._numbers = numpy_column(store.heads_of(*ROW_KINDS), "number")
+        self._numbers = numpy_column(table.heads_of(*ROW_KINDS), "number")
 
     def splits(self) -> list[Split]:
         """After a truncate it has another origin, and so is read as a table that was rewritten."""
-        return [Split(self._input.name, len(self._numbers), origin=self._store.replica.epoch)]
+        return [Split(self._input.name, len(self._numbers), origin=self._table.replica.epoch)]
 
     def columns(self) -> Columns | None:
         return self._columns or None
 
     def read(self, split: Split, position: Position | None, rows: int) -> Iterator[Chunk]:
         cursor, rows = position["cursor"] if position else -1, min(rows, _MOST_CELLS // max(len(self._columns), 1))
-        for table in self._store.entries(self._numbers[self._numbers > cursor]):
-            for entries in (table.slice(start, rows) for start in range(0, len(table), rows)):
+        for block in self._table.entries(self._numbers[self._numbers > cursor]):
+            for entries in (block.slice(start, rows) for start in range(0, len(block), rows)):
                 own = numpy_column(entries, "number")
                 chunk = self._parsed(as_array(entries["json"]))
                 share = float(self._numbers.searchsorted(own[-1]) + 1) / len(self._numbers)

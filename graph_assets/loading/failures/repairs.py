@@ -21,7 +21,7 @@ from graph_assets.loading.ledger.rejects import (
 from graph_assets.loading.read.reader import Reader
 from graph_assets.loading.revise.commit import revise
 from graph_assets.loading.revise.draft import Draft
-from graph_assets.loading.revise.staging import Reading, Stager
+from graph_assets.loading.revise.spooling import Reading, Spooler
 from graph_assets.loading.survey.fingerprint import fingerprint
 from graph_assets.plan.mapping import Mapping
 from graph_assets.tables import groups
@@ -40,7 +40,7 @@ def apply_repairs(
     only = {} if retry else {"cause": Cause.UNTRIED.value}
     rejects = read_entries(ledger.graph, REJECTS, pipeline=pipeline, struct=step.struct.id, **only)
     rejects = rejects.filter(~with_cause(rejects, Cause.WAITING))
-    draft, stager = Draft(ledger), Stager(context, ledger, reader)
+    draft, spooler = Draft(ledger), Spooler(context, ledger, reader)
     draft.renews = True
     for mapping in mappings:
         name, current = step.name_of(mapping), fingerprint(step.struct, mapping)
@@ -59,7 +59,7 @@ def apply_repairs(
                 source, standing.filter(with_cause(standing, Cause.UNTRIED) & mask(standing["text"].is_null()))
             )
             draft.remove_elements(source, numpy_column(rows, "line"))
-            stager.parse(mapping, reading := Reading(source), rows)
+            spooler.parse(mapping, reading := Reading(source), rows)
             reading.rejects = [as_first_rejected(each, standing) for each in reading.rejects]
             draft.add(reading)
     if draft.readings:

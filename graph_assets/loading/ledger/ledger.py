@@ -17,12 +17,12 @@ from graph_assets.loading.ledger.entries import delete_entries, put_entries, rea
 from graph_assets.loading.ledger.manifest import (
     ENTRY_TYPES,
     Contribution,
+    DataVersion,
     Entry,
     Header,
     Manifest,
     Replica,
     Segment,
-    Version,
     new_id,
 )
 from graph_assets.loading.ledger.spool import Span, Spool
@@ -70,7 +70,7 @@ class Ledger:
         self._local: dict[str, Span] = {}  # Blobs in the spool: staged ones, and those fetched from a server.
         self._changes: list[Change] = []
         self._committed: dict[str, tuple[Entry, Entry | None]] = {}  # By key: an entry that changed, and its old self.
-        self._time = max((each.time for each in self.manifest if isinstance(each, Segment | Version)), default=0)
+        self._time = max((each.time for each in self.manifest if isinstance(each, Segment | DataVersion)), default=0)
         self._has_edges = any(each.kind is Kind.EDGE for each in self.manifest.segments.values())
 
     def __enter__(self) -> Self:
@@ -89,7 +89,7 @@ class Ledger:
             self.graph = graph
 
     @property
-    def has_strangers(self) -> bool:
+    def has_foreign_elements(self) -> bool:
         """Whether the graph may hold elements or properties that no segment accounts for."""
         return not self.graph.capabilities.private or self.manifest.header.inherited
 
@@ -116,7 +116,7 @@ class Ledger:
                 self.put(replace(self.manifest.header, relink=True))
 
     def changed_graph(self, source: Contribution) -> None:
-        self.put(Version.of(source, self.now()))
+        self.put(DataVersion.of(source, self.now()))
 
     def commit(self) -> pa.Table | None:
         """Returns the REJECTS elements of the puts that the graph refused."""
@@ -159,7 +159,7 @@ class Ledger:
         self._upload(segment, blob)
         return segment
 
-    def stage(self, like: Segment, rows: pa.Table) -> Segment:
+    def spool_segment(self, like: Segment, rows: pa.Table) -> Segment:
         """A new segment that can be read, but that the graph does not know of before `upload`."""
         segment, blob = segments.encode(like, rows)
         self._local[segment.id] = self.spool.add(blob)

@@ -119,7 +119,7 @@ class Segment:
 
 
 @dataclass(frozen=True)
-class Version:
+class DataVersion:
     """When a mapping's rows from one split last changed the graph."""
 
     id: str
@@ -130,11 +130,11 @@ class Version:
     time: int
 
     @classmethod
-    def of(cls, source: Contribution, time: int) -> "Version":
+    def of(cls, source: Contribution, time: int) -> "DataVersion":
         return cls.at(source.pipeline, source.mapping, source.parent or source.split, source.window, time)
 
     @classmethod
-    def at(cls, pipeline: str, mapping: str, split: str, window: str, time: int) -> "Version":
+    def at(cls, pipeline: str, mapping: str, split: str, window: str, time: int) -> "DataVersion":
         return cls(digest(pipeline, mapping, split, window), pipeline, mapping, split, window, time)
 
 
@@ -170,13 +170,13 @@ class Replica:
     applied: tuple[str, ...] = ()  # The mappings that have all its rows.
 
 
-Entry = Header | PipelineEntry | Contribution | Segment | Version | Delivery | Replica
+Entry = Header | PipelineEntry | Contribution | Segment | DataVersion | Delivery | Replica
 ENTRY_TYPES: dict[str, type[Entry]] = {
     "header": Header,
     "pipeline": PipelineEntry,
     "contribution": Contribution,
     "segment": Segment,
-    "version": Version,
+    "version": DataVersion,
     "delivery": Delivery,
     "replica": Replica,
 }
@@ -191,7 +191,7 @@ class Manifest:
         self.pipelines: dict[str, PipelineEntry] = self._entries[PipelineEntry]
         self.contributions: dict[str, Contribution] = self._entries[Contribution]
         self.segments: dict[str, Segment] = self._entries[Segment]
-        self.versions: dict[str, Version] = self._entries[Version]
+        self.versions: dict[str, DataVersion] = self._entries[DataVersion]
         self.deliveries: dict[str, Delivery] = self._entries[Delivery]
         self.replicas: dict[str, Replica] = self._entries[Replica]
         self.put(*entries)

@@ -46,7 +46,7 @@ def fetch(
     return elements
 
 
-def strangers(label: Label, stored: pa.Table, ours: HashSet) -> pa.Table:
+def foreign_elements(label: Label, stored: pa.Table, ours: HashSet) -> pa.Table:
     """Those of the elements that none of our rows names. `ours` has the rows' tokens."""
     return stored.filter(~np.logical_or.reduce([ours.has(each) for each in tokens(label, stored)]))
 
@@ -57,7 +57,7 @@ def as_base(label: Label, elements: pa.Table, time: int, run: str) -> tuple[Segm
     return Segment("", "", Role.BASE, label.kind, label.name, time, run), rows
 
 
-class Snapshot(Graph):
+class PrefetchedGraph(Graph):
     """A graph in which the identities that some rows name have just the `elements` given. It only finds."""
 
     def __init__(self, graph: Graph, elements: Elements, stored: Elements, *, partial: bool = False) -> None:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from graph_assets.loading.ledger.entries import read_entries
 from graph_assets.loading.ledger.ledger import Ledger
-from graph_assets.loading.ledger.manifest import Contribution, Manifest, Role, Status, Version
+from graph_assets.loading.ledger.manifest import Contribution, DataVersion, Manifest, Role, Status
 from graph_assets.loading.ledger.rejects import (
     NO_REJECTS,
     contribution_ids,
@@ -33,8 +33,8 @@ _SUMMARY = [KEY, "stage", "cause", "time", "split", "line"]  # A reject's other 
 def totals_of(
     ledger: Ledger, pipeline: str, mapping: str, windows: Collection[str] = (), splits: Collection[str] | None = None
 ) -> MappingTotals:
-    def is_asked(each: Contribution | Version) -> bool:
-        split = each.split if isinstance(each, Version) else each.parent or each.split
+    def is_asked(each: Contribution | DataVersion) -> bool:
+        split = each.split if isinstance(each, DataVersion) else each.parent or each.split
         return (not windows or each.window in windows) and (splits is None or split in splits)
 
     manifest = ledger.manifest
@@ -96,7 +96,7 @@ def count_elements(ledger: Ledger, sources: Sequence[Contribution], rejects: pa.
             for each in manifest.segments.values()
             if (each.kind, each.label) == (label.kind, label.name)
         }
-        if writers <= ids and (deletes or (ledger.graph.capabilities.counts and not ledger.has_strangers)):
+        if writers <= ids and (deletes or (ledger.graph.capabilities.counts and not ledger.has_foreign_elements)):
             total += ledger.graph.count(label)
             continue
         hashes, owners = [], pa.array([each.contribution for each in segments])

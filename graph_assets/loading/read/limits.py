@@ -84,7 +84,7 @@ class LimitTracker:
 
 
 @dataclass
-class Meter:
+class SplitLimiter:
     """Counts one reading of a split. That ends at the same row whatever the size of its chunks."""
 
     tracker: LimitTracker

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from graph_assets.loading.context import Context
 from graph_assets.loading.ledger.rejects import NO_REJECTS, reject_keys
 from graph_assets.loading.ledger.segments import LINKS, SEGMENT, identity_hashes
-from graph_assets.loading.ledger.stored import Snapshot, as_base, fetch
+from graph_assets.loading.ledger.stored import PrefetchedGraph, as_base, fetch
 from graph_assets.loading.resolve import Policy, resolve
 from graph_assets.loading.revise.commit import commit
 from graph_assets.loading.revise.draft import Draft
@@ -81,7 +81,7 @@ def _keep_residue(revision: Revision, history: History, rows: Rows) -> None:
     empty = {label: arrow_schema(label).empty_table() for label in history.family}
     loaded = {label: own.filter(~_stands_rejected(history, own)) for label, own in rows.items()}
     policies, batches = Bucket(revision, history, loaded).batches()
-    outcome = resolve(Snapshot(ledger.graph, empty, stored), draft.schema, batches, policies)
+    outcome = resolve(PrefetchedGraph(ledger.graph, empty, stored), draft.schema, batches, policies)
     for label, elements in stored.items():
         folded, hashes = applied_to(label, empty[label], outcome), identity_hashes(label, elements)
         at = positions(hashes, identity_hashes(label, folded))
@@ -97,7 +97,7 @@ def _keep_residue(revision: Revision, history: History, rows: Rows) -> None:
         revision.loose_bases.setdefault(label, []).append(hashes)
         if unexplained.any():
             residue = with_columns(elements, columns).filter(unexplained)
-            draft.manifest.put(ledger.stage(*as_base(label, residue, ledger.now(), ledger.run_id)))
+            draft.manifest.put(ledger.spool_segment(*as_base(label, residue, ledger.now(), ledger.run_id)))
 
 
 def _stands_rejected(history: History, rows: pa.Table) -> np.ndarray:

@@ -94,7 +94,7 @@ class _Compactor:
             for home, piece in groups.split(rows, pa.array(self._homes[numpy_column(rows, SEGMENT)])):
                 like: Segment = history.segments[home]
                 like = replace(like, policy=history.policies[like.id], compacted=self._compacted, first=False)
-                history.draft.manifest.put(history.ledger.stage(like, piece))
+                history.draft.manifest.put(history.ledger.spool_segment(like, piece))
 
     def _mergeable(self, label: Label, rows: pa.Table) -> np.ndarray:
         history, at = self._history, numpy_column(rows, SEGMENT)

@@ -14,7 +14,7 @@ from graph_assets.loading.ledger.manifest import Contribution, Manifest, Role, S
 from graph_assets.loading.ledger.rejects import NO_REJECTS, contribution_ids
 from graph_assets.loading.ledger.segments import Family
 from graph_assets.loading.resolve import created_label
-from graph_assets.loading.revise.staging import Reading
+from graph_assets.loading.revise.spooling import Reading
 from graph_assets.plan.schema import Label, Schema
 from graph_assets.tables import groups
 from graph_assets.tables.batch import ELEMENT, numpy_column
@@ -123,7 +123,7 @@ class Draft:
     def replace(self, segment: Segment, rows: pa.Table) -> None:
         self.manifest.remove(segment)
         if len(rows):
-            self.manifest.put(self.ledger.stage(segment, rows))
+            self.manifest.put(self.ledger.spool_segment(segment, rows))
 
     def clear(self, source: Contribution, rejects: pa.Table) -> None:
         """Delete rejects. Those of their rows that still stand will be judged again."""

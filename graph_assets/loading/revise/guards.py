@@ -11,7 +11,7 @@ from graph_assets.loading.ledger.manifest import Contribution, Manifest, Status
 from graph_assets.loading.ledger.rejects import NO_REJECTS, with_cause
 from graph_assets.loading.ledger.totals import count_elements
 from graph_assets.loading.revise.revision import Revision
-from graph_assets.loading.revise.staging import Reading
+from graph_assets.loading.revise.spooling import Reading
 from graph_assets.loading.survey.findings import Finding, Found
 from graph_assets.plan.plan import Struct
 from graph_assets.tables.ledger import Cause

@@ -10,9 +10,9 @@ from graph_assets.loading.ledger.ledger import Ledger
 from graph_assets.loading.ledger.manifest import Contribution, Role, Status
 from graph_assets.loading.ledger.rejects import with_cause
 from graph_assets.loading.revise.draft import Draft
-from graph_assets.loading.revise.staging import Reading
+from graph_assets.loading.revise.spooling import Reading
 from graph_assets.loading.survey.findings import Finding, Found
-from graph_assets.loading.survey.stance import Stance, keeps
+from graph_assets.loading.survey.handling import InputHandling, keeps
 from graph_assets.plan.plan import InputKind
 from graph_assets.tables.batch import numpy_column
 from graph_assets.tables.elements import LINE
@@ -34,14 +34,14 @@ def takes_back(finding: Finding, kind: InputKind) -> bool:
     return finding.found is Found.VANISHED and kind is InputKind.SNAPSHOT
 
 
-class Interpreter:
+class KindInterpreter:
     """Drafts the ledger for one step's findings."""
 
     def __init__(
-        self, ledger: Ledger, stance: Stance, findings: Sequence[Finding], own: Sequence[Contribution]
+        self, ledger: Ledger, handling: InputHandling, findings: Sequence[Finding], own: Sequence[Contribution]
     ) -> None:
         """`own` has all earlier contributions of the step's mappings."""
-        self._ledger, self._stance, self._findings, self._own = ledger, stance, findings, own
+        self._ledger, self._handling, self._findings, self._own = ledger, handling, findings, own
         windows = any(each.new and each.new.window and each.found is Found.NEW for each in findings)
         met = {each.old.id for each in findings if each.old}
         # A table that was read whole, and is now read by window, has the same rows under other names.
@@ -54,10 +54,10 @@ class Interpreter:
     @cached_property
     def needs_all_rows(self) -> bool:
         """Whether every new row must be read before anything is written: they may be old ones, or replace those."""
-        kinds = self._stance.kinds
+        kinds = self._handling.kinds
         return (
             any(takes_back(each, kind) for each in self._findings for kind in kinds)
-            or (bool(self._recognisable) and not self._stance.on_top)
+            or (bool(self._recognisable) and not self._handling.on_top)
             or (len(kinds) == 1 and any(self._is_leftover(each, kinds[0]) for each in self._own))
         )
 
@@ -67,7 +67,7 @@ class Interpreter:
         If all give the same graph, the first one's draft is kept. An inbox's forgets no file that may matter later.
         """
         distinct: dict[object, InputKind] = {}
-        for kind in sorted(self._stance.kinds, key=lambda each: each is not InputKind.INBOX):
+        for kind in sorted(self._handling.kinds, key=lambda each: each is not InputKind.INBOX):
             doubts = [takes_back(each, kind) for each in self._findings]
             dropped = [self._drops_leftovers(kind) and not keeps(kind, each) for each in self._own]
             distinct.setdefault((*doubts, *dropped, self._is_frozen(kind)), kind)
@@ -80,11 +80,11 @@ class Interpreter:
             reading = readings.get(finding.new.id) if finding.new else None
             if not (frozen and finding.found is Found.REREAD):
                 self._apply(draft, finding, kind, reading)
-        if not self._stance.on_top:
+        if not self._handling.on_top:
             self._move_recognised(draft)
         if self._drops_leftovers(kind) and self.needs_all_rows:
             self._remove_leftovers(draft, kind)
-        if self._stance.rereads:
+        if self._handling.rereads:
             current = [draft.manifest.contributions[id] for id in draft.readings]
             draft.suspect_segments |= {each.id for source in current for each in draft.manifest.segments_of(source)}
         return draft
@@ -100,7 +100,7 @@ class Interpreter:
             draft.remove(old)
         elif old:
             draft.update(replace(old, status=Status.SUPERSEDED if found is Found.REWRITTEN else Status.ARCHIVED))
-            if self._stance.on_top and found is Found.REWRITTEN:  # This reading meets those rows again.
+            if self._handling.on_top and found is Found.REWRITTEN:  # This reading meets those rows again.
                 rejects = draft.rejects(old)
                 draft.remove_rejected(old, rejects.filter(~with_cause(rejects, Cause.WAITING)))
         if reading and (old or reading.source.position):
@@ -137,7 +137,7 @@ class Interpreter:
         """Where the input may be a log, only once a log would no longer give the same."""
         if kind is InputKind.LOG:
             return False
-        return InputKind.LOG not in self._stance.kinds or any(
+        return InputKind.LOG not in self._handling.kinds or any(
             takes_back(each, kind) and not takes_back(each, InputKind.LOG) for each in self._findings
         )
 
@@ -157,7 +157,7 @@ class Interpreter:
 
     def _is_frozen(self, kind: InputKind) -> bool:
         """Whether an edit of the mapping applies only to new rows, as in a log that cannot be read again whole."""
-        if kind is not InputKind.LOG or self._stance.is_log or self._stance.rereads:
+        if kind is not InputKind.LOG or self._handling.is_log or self._handling.rereads:
             return False
         lost = [each.old for each in self._findings if each.old and each.found in (Found.REWRITTEN, *_GONE[:3])]
         past = [each for each in self._own if each.status in (Status.ARCHIVED, Status.SUPERSEDED)]

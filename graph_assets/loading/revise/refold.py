@@ -11,7 +11,7 @@ from graph_assets.errors import Undecided
 from graph_assets.loading.ledger.manifest import Role
 from graph_assets.loading.ledger.rejects import ENDPOINT_CAUSES, NO_REJECTS, reject_keys, rejects_at, with_cause
 from graph_assets.loading.ledger.segments import SEGMENT, TIME, identity_hashes, tokens
-from graph_assets.loading.ledger.stored import Snapshot, as_base, fetch, strangers
+from graph_assets.loading.ledger.stored import PrefetchedGraph, as_base, fetch, foreign_elements
 from graph_assets.loading.resolve import Outcome, Policy, resolve
 from graph_assets.loading.revise.diff import carry_over, dirty_identities
 from graph_assets.loading.revise.draft import Draft
@@ -92,7 +92,7 @@ class Bucket:
         stored = fetch(self._ledger.graph, family, list(self._rows.items())) if family else {}
         bases = {label: self._base(label, stored.get(label)) for label in history.family}
         policies, batches = self.batches()
-        outcome = resolve(Snapshot(self._ledger.graph, bases, stored), history.draft.schema, batches, policies)
+        outcome = resolve(PrefetchedGraph(self._ledger.graph, bases, stored), history.draft.schema, batches, policies)
         unreachable = self._unreachable(self._judge(outcome))
         results = {label: applied_to(label, base, outcome) for label, base in bases.items()}
         everywhere = HashSet(joined([identity_hashes(*each) for each in results.items()]))
@@ -122,11 +122,15 @@ class Bucket:
         )
         if len(known):
             known = known.take(groups.lasts(*groups.number([identity_hashes(label, known)])))
-            loose = strangers(label, known, self._tokens(self._standing))
+            loose = foreign_elements(label, known, self._tokens(self._standing))
             self._revision.loose_bases.setdefault(label, []).append(identity_hashes(label, loose))
-        if not (stored and ledger.has_strangers and len(met := strangers(label, stored, self._tokens(self._was)))):
+        if not (
+            stored
+            and ledger.has_foreign_elements
+            and len(met := foreign_elements(label, stored, self._tokens(self._was)))
+        ):
             return conform(known, fields)
-        self._history.draft.manifest.put(ledger.stage(*as_base(label, met, ledger.now(), ledger.run_id)))
+        self._history.draft.manifest.put(ledger.spool_segment(*as_base(label, met, ledger.now(), ledger.run_id)))
         return pa.concat_tables([conform(known, fields), met])
 
     def batches(self) -> tuple[list[Policy], list[Batch]]:

@@ -57,7 +57,7 @@ class Removals:
             elements = self._ledger.spool.table(span)
             keys, kept = as_array(elements[KEY]), np.zeros(len(elements), bool)
             vertices = _vertex_hashes(pa.repeat(label.name, len(keys)), keys)
-            if self._ledger.has_strangers:
+            if self._ledger.has_foreign_elements:
                 kept = marks["shared"] | graph.has_unknown_properties(label, elements.select(identity(label)))
                 if label.kind is Kind.VERTEX:
                     ours = np.searchsorted(our_ends, vertices, "right") - np.searchsorted(our_ends, vertices)

@@ -12,7 +12,7 @@ from graph_assets.loading.ledger.rejects import NO_REJECTS, contribution_ids, wi
 from graph_assets.loading.ledger.segments import Family
 from graph_assets.loading.ledger.spool import Span
 from graph_assets.loading.revise.draft import Draft
-from graph_assets.loading.revise.staging import Reading
+from graph_assets.loading.revise.spooling import Reading
 from graph_assets.plan.schema import Cardinality, Label
 from graph_assets.tables import keys
 from graph_assets.tables.elements import KEY, as_array, mask, with_columns

@@ -9,10 +9,10 @@ from graph_assets.loading.ledger.ledger import Ledger
 from graph_assets.loading.ledger.manifest import Contribution, Role, Status
 from graph_assets.loading.survey.findings import Finding, Found
 from graph_assets.loading.survey.fingerprint import fingerprint
+from graph_assets.loading.survey.handling import InputHandling
 from graph_assets.loading.survey.listing import Listing
 from graph_assets.loading.survey.moves import moves
 from graph_assets.loading.survey.probing import Probe, Prober
-from graph_assets.loading.survey.stance import Stance
 from graph_assets.plan.mapping import Mapping
 from graph_assets.plan.plan import InputKind, Step
 from graph_assets.sources.base import Expired, Source, Split
@@ -22,8 +22,8 @@ _KEPT = (Found.SAME, Found.GROWN, Found.PATCHED)  # The rows that were read are 
 
 
 class Survey:
-    def __init__(self, context: Context, ledger: Ledger, step: Step, source: Source, stance: Stance) -> None:
-        self._context, self._ledger, self._step, self._source, self._stance = context, ledger, step, source, stance
+    def __init__(self, context: Context, ledger: Ledger, step: Step, source: Source, handling: InputHandling) -> None:
+        self._context, self._ledger, self._step, self._source, self._handling = context, ledger, step, source, handling
         self._input = step.struct.input
         self._prober = Prober(source)
         self._known = ledger.manifest.of_struct(context.plan.name, step.struct.id)
@@ -57,10 +57,10 @@ class Survey:
         blank = replace(blank, stream=self._input.is_stream)
         by_split = {each.name: self._compare(mapping, each, current.get(each.name), blank) for each in listing.splits}
         gone = list(self._gone(current.values(), listing))
-        if self._input.archives and not self._stance.skips_probing(mapping):
+        if self._input.archives and not self._handling.skips_probing(mapping):
             gone = self._with_moves(mapping, by_split, gone, own, blank)
         findings = [*by_split.values(), *gone]
-        if self._stance.on_top:
+        if self._handling.on_top:
             return [self._on_top(each, blank) for each in findings]
         return self._with_edits(findings, own, blank, {each.name: each for each in listing.splits})
 
@@ -68,9 +68,9 @@ class Survey:
         if old is None:
             return self._afresh(Found.NEW, mapping, split, None, blank)
         edited_table = old.fingerprint != blank.fingerprint and self._ledger.manifest.segments_of(old, Role.INDEX)
-        if self._stance.skips_probing(mapping) or edited_table or old.origin not in ("", split.origin):
+        if self._handling.skips_probing(mapping) or edited_table or old.origin not in ("", split.origin):
             return self._afresh(Found.REWRITTEN, mapping, split, old, blank)
-        if self._input.is_stream and not self._stance.on_top:
+        if self._input.is_stream and not self._handling.on_top:
             return self._carried_on(mapping, split, old, Probe(Found.GROWN, old.position, old.last_line + 1))
         if finding := self._by_cursor(mapping, split, old):
             return finding
@@ -88,7 +88,7 @@ class Survey:
         if ids["version"].null_count or (patch := self._prober.patch(split, ids)) is None:
             return None
         stale = patch.stale_lines(ids)
-        if not patch.has_news and (self._stance.is_log or not len(stale)):
+        if not patch.has_news and (self._handling.is_log or not len(stale)):
             return Finding(Found.SAME, old, at_split(old, split), mapping)
         return Finding(Found.PATCHED, old, at_split(old, split), mapping, split, patch.start, stale=stale)
 
@@ -163,7 +163,9 @@ class Survey:
             return finding
         stopped_early = finding.found is Found.GROWN and finding.old.size == finding.new.size is not None
         if finding.found is Found.SAME or stopped_early:
-            raise Undecided(self._stance.same_content(finding.new, stopped_early=stopped_early))
+            raise Undecided(
+                self._handling.same_content(finding.new, self._context.options, stopped_early=stopped_early)
+            )
         assert finding.split
         return self._afresh(Found.REWRITTEN, finding.mapping, finding.split, finding.old, blank)
 
@@ -173,10 +175,10 @@ class Survey:
         """Read again what an edited mapping, or a full run, needs. Tell of the rows that cannot be."""
 
         def is_edited(old: Contribution) -> bool:
-            return old.fingerprint != blank.fingerprint or (old.outdated and not self._stance.is_log)
+            return old.fingerprint != blank.fingerprint or (old.outdated and not self._handling.is_log)
 
         kept = [each for each in findings if each.found in _KEPT and each.old]
-        due = [each for each in kept if each.old and (self._stance.rereads or is_edited(each.old))]
+        due = [each for each in kept if each.old and (self._handling.rereads or is_edited(each.old))]
         starts, expired = {}, set()
         for each in due:
             assert each.old and each.new
@@ -189,17 +191,17 @@ class Survey:
         met = {each.old.id for each in findings if each.old}
         past = [each for each in own if each.id not in met and each.status in (Status.ARCHIVED, Status.SUPERSEDED)]
         lost = [each.old for each in findings if each.old and each.found not in _KEPT]
-        if self._stance.is_log and (expired or any(each.rows for each in (*past, *lost))):
+        if self._handling.is_log and (expired or any(each.rows for each in (*past, *lost))):
             expired = set(due)
         changed = {each: self._reread(each, blank, splits, starts[each]) for each in due if each not in expired}
         for each in expired:
             assert each.new
             changed[each] = replace(each, new=replace(each.new, fingerprint=blank.fingerprint, outdated=True))
-        untold = [each for each in past if each.fingerprint != blank.fingerprint and self._stance.keeps(each)]
+        untold = [each for each in past if each.fingerprint != blank.fingerprint and self._handling.keeps(each)]
         told = [replace(each, fingerprint=blank.fingerprint, outdated=True) for each in untold]
         staying = [*untold, *(each.old for each in expired if each.old and each.old.fingerprint != blank.fingerprint)]
         if rows := sum(each.rows for each in staying):
-            why = "an edit of a log applies only to new rows" if self._stance.is_log else "their files are gone"
+            why = "an edit of a log applies only to new rows" if self._handling.is_log else "their files are gone"
             self._context.warn(f"{blank.mapping} was edited, but {rows:,} rows keep their old values: {why}")
         notes = [Finding(Found.SAME, *pair) for pair in zip(untold, told, strict=True)]
         return [changed.get(each, each) for each in findings] + notes
@@ -220,7 +222,7 @@ class Survey:
             elsewhere = listing.windows and each.window and each.window not in listing.windows
             if each.mapping not in names and not each.mapping.startswith(others) and not elsewhere:
                 removed.setdefault(each.mapping, []).append(each)
-        for own in removed.values() if not self._stance.on_top else ():
+        for own in removed.values() if not self._handling.on_top else ():
             yield from self._of_removed_mapping(own, listing)
 
     def _of_removed_mapping(self, own: Sequence[Contribution], listing: Listing) -> Iterator[Finding]:
@@ -228,7 +230,7 @@ class Survey:
         live = [each for each in own if each.status in (Status.CURRENT, Status.ADDED)]
         lost = self._unreadable([each for each in live if each.status is Status.CURRENT], listing)
         staying = [each for each in own if each.status in (Status.ARCHIVED, Status.SUPERSEDED) or each.id in lost]
-        if self._stance.is_log and (staying or any(map(self._has_expired, live))):
+        if self._handling.is_log and (staying or any(map(self._has_expired, live))):
             staying, live = list(own), []
         for each in live:
             yield (
@@ -236,9 +238,9 @@ class Survey:
                 if each.id in lost
                 else Finding(Found.UNMAPPED, each)
             )
-        untold = [each for each in staying if not each.outdated and self._stance.keeps(each)]
+        untold = [each for each in staying if not each.outdated and self._handling.keeps(each)]
         if rows := sum(each.rows for each in untold):
-            why = "an edit of a log applies only to new rows" if self._stance.is_log else "their files are gone"
+            why = "an edit of a log applies only to new rows" if self._handling.is_log else "their files are gone"
             self._context.warn(f"{own[0].mapping} was removed, but the elements of {rows:,} rows stay: {why}")
         yield from (Finding(Found.SAME, each, replace(each, outdated=True)) for each in untold if each not in live)
 
@@ -249,9 +251,9 @@ class Survey:
         splits, lost = {each.name: each for each in listing.splits}, {}
         for finding in self._gone(current, listing):
             assert finding.old
-            if finding.found is Found.ARCHIVED or self._stance.kinds != (InputKind.SNAPSHOT,):
+            if finding.found is Found.ARCHIVED or self._handling.kinds != (InputKind.SNAPSHOT,):
                 lost[finding.old.id] = finding.found
-        for each in current if InputKind.LOG in self._stance.kinds else ():
+        for each in current if InputKind.LOG in self._handling.kinds else ():
             if each.split in splits and self._prober.probe(splits[each.split], each.position).found is Found.REWRITTEN:
                 lost[each.id] = Found.REWRITTEN
         settled = {each.split for each in current if each.id not in lost}

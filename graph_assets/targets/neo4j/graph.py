@@ -15,7 +15,7 @@ from graph_assets.targets.neo4j import catalog, reading
 from graph_assets.targets.neo4j.catalog import Catalog
 from graph_assets.targets.neo4j.connection import Connection
 from graph_assets.targets.neo4j.locks import Locks
-from graph_assets.targets.neo4j.newcomers import Newcomers
+from graph_assets.targets.neo4j.new_edges import NewEdgeFilter
 from graph_assets.targets.neo4j.writing import Write
 from graph_assets.targets.remote.matching import answer, distinct
 
@@ -30,7 +30,7 @@ class Neo4jGraph(Graph):
         )
         self._connection = connection
         self._locks = Locks(connection)
-        self._newcomers = Newcomers()
+        self._new_edges = NewEdgeFilter()
         self._known: Catalog | None = None
 
     def schema(self) -> Schema:
@@ -82,7 +82,7 @@ class Neo4jGraph(Graph):
         if not changes:
             return None
         known = self._catalog([table for change in changes for table in (change.puts, change.deletes) if table])
-        return Write(self._connection, self._locks, self._newcomers, known, changes).run()
+        return Write(self._connection, self._locks, self._new_edges, known, changes).run()
 
     def clear(self) -> None:
         if not self._locks.in_turn:  # Deleting the node that our own turn has locked would wait for ever.

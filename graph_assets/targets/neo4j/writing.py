@@ -14,7 +14,7 @@ from graph_assets.targets.base import Change
 from graph_assets.targets.neo4j.catalog import Catalog
 from graph_assets.targets.neo4j.connection import Connection
 from graph_assets.targets.neo4j.locks import Locks
-from graph_assets.targets.neo4j.newcomers import Newcomers
+from graph_assets.targets.neo4j.new_edges import NewEdgeFilter
 from graph_assets.targets.neo4j.statements import apply
 from graph_assets.targets.remote import Refusals, Refused
 
@@ -23,9 +23,14 @@ class Write:
     """A refusal aborts the transaction. Its rows are then sought in trials that are rolled back, and left out."""
 
     def __init__(
-        self, connection: Connection, locks: Locks, newcomers: Newcomers, catalog: Catalog, changes: Sequence[Change]
+        self,
+        connection: Connection,
+        locks: Locks,
+        new_edges: NewEdgeFilter,
+        catalog: Catalog,
+        changes: Sequence[Change],
     ) -> None:
-        self._connection, self._locks, self._newcomers, self._catalog = connection, locks, newcomers, catalog
+        self._connection, self._locks, self._new_edges, self._catalog = connection, locks, new_edges, catalog
         self._changes = list(changes)
         self._refusals: list[Refusals] = [{} for _ in changes]
         self._current = 0  # The change being applied.
@@ -68,16 +73,16 @@ class Write:
             apply(transaction, self._catalog, Change(REJECTS, refused))
             transaction.commit()
         if lone_edges:
-            self._newcomers.committed()
+            self._new_edges.committed()
         return refused
 
     def _put_edges(self, transaction: neo4j.Transaction, index: int) -> Refusals:
         change = self._changes[index]
-        new = self._newcomers.among(transaction, change.label, change.puts)
+        new = self._new_edges.among(transaction, change.label, change.puts)
         missing = self._apply(transaction, index, np.flatnonzero(~new))
-        self._newcomers.merged(transaction)
+        self._new_edges.merged(transaction)
         not_created = self._apply(transaction, index, np.flatnonzero(new), new=True)
-        self._newcomers.created(int(new.sum()) - len(not_created))
+        self._new_edges.created(int(new.sum()) - len(not_created))
         return missing | not_created
 
     def _rows(self, index: int) -> np.ndarray:

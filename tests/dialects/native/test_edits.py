@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from graph_assets.loading.migration import Migration
+from graph_assets.loading.prepare.migration import Migration
 from graph_assets.plan.schema import Kind
 from graph_assets.targets import target_at
 from tests.dialects.native.loading import graph, loaded, run

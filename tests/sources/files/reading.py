@@ -15,7 +15,7 @@ _LAYOUT = {each.name for each in fields(TextLayout)}
 
 
 def source_of(path, content=None, scope=None, **options):
-    """A source for the path, where `content` is written first. The options are a Layout's or a FileInput's."""
+    """A source for the path, where `content` is written first. The options are a TextLayout's or a FileInput's."""
     if content is not None:
         write(path, content)
     layout = TextLayout(**{name: options.pop(name) for name in _LAYOUT & set(options)})

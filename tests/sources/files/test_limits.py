@@ -21,10 +21,10 @@ READ = """
 import sys
 from graph_assets.errors import LoadError
 from graph_assets.plan.inputs.files import FileInput
-from graph_assets.plan.inputs.text import Format, Layout
+from graph_assets.plan.inputs.text import Format, TextLayout
 from graph_assets.sources import source_for
 
-source, rows = source_for(FileInput(paths=(sys.argv[1],), layout=Layout(format=Format(sys.argv[2])))), 0
+source, rows = source_for(FileInput(paths=(sys.argv[1],), layout=TextLayout(format=Format(sys.argv[2])))), 0
 try:
     for chunk in source.read(source.splits()[0], None, 1_000_000):
         assert chunk.cells.nbytes < 70 << 20

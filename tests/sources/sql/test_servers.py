@@ -117,7 +117,8 @@ def test_copy_gives_the_cells_that_a_cursor_does(new_db):
     plain += [("float8", f"'{each}'") for each in ("Infinity", "-Infinity", "5e-324", "1.7976931348623157e308", "-0")]
     plain += [("boolean", "false"), ("char(4)", "'a'"), ("inet", "'127.0.0.1'"), ("numeric", "'NaN'")]
     db.run("CREATE TABLE notes (note text, id integer PRIMARY KEY)")
-    db.insert("notes", [(each, id) for id, each in enumerate(texts)])
+    notes = ("NULL" if each is None else f"convert_from('\\x{each.encode().hex()}', 'UTF8')" for each in texts)
+    db.run(*(f"INSERT INTO notes VALUES ({each}, {id})" for id, each in enumerate(notes)))
     cells = ", ".join(f"CASE WHEN id > 0 THEN CAST({value} AS {of}) END AS c{n}" for n, (of, value) in enumerate(plain))
 
     def read(columns):
@@ -259,7 +260,7 @@ def test_a_timestamp_that_a_named_zone_shows_twice_is_not_guessed(new_db):
 
 def test_a_connection_lost_half_way_is_a_fault_and_not_the_end(new_db):
     db = new_db("postgres")
-    with source_for(db.input(queries=("SELECT generate_series(1, 100000000)",))) as source:
+    with source_for(db.input(queries=("SELECT generate_series(1, 1000000), repeat('x', 100000)",))) as source:
         chunks = source.read(source.splits()[0], None, 10)
         next(chunks)
         others = "datname = current_database() AND pid <> pg_backend_pid()"

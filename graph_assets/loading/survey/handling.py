@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from graph_assets.loading.ledger.manifest import Contribution, Status
-from graph_assets.loading.options import Mode
+from graph_assets.loading.options import Mode, RunOptions
 from graph_assets.plan.mapping import Mapping
 from graph_assets.plan.plan import InputKind, Struct
 
@@ -15,14 +15,14 @@ _MEANINGS = {
 
 
 @dataclass(frozen=True)
-class Stance:
+class InputHandling:
     struct: Struct
     declared: tuple[InputKind, ...]  # What the input may stand for.
     on_top: bool  # Every row is applied once more, and nothing is taken back.
     rereads: bool  # Every row is read again, in place of its earlier reading.
 
     @classmethod
-    def of(cls, struct: Struct, mode: Mode) -> "Stance":
+    def of(cls, struct: Struct, mode: Mode) -> "InputHandling":
         kinds = (InputKind.LOG,) if struct.input.is_stream and len(struct.kinds) > 1 else struct.kinds
         whole = mode in (Mode.FULL, Mode.ON_TOP) and not struct.input.resumes
         on_top = whole and (kinds == (InputKind.LOG,) or (mode is Mode.ON_TOP and InputKind.LOG in kinds))
@@ -45,11 +45,11 @@ class Stance:
         """Whether rows that the input no longer has may stay in the graph."""
         return any(keeps(kind, old) for kind in self.kinds)
 
-    def same_content(self, source: Contribution, *, stopped_early: bool) -> str:
+    def same_content(self, source: Contribution, options: RunOptions, *, stopped_early: bool) -> str:
         done = "was loaded in part" if stopped_early else "was loaded before, and has not changed"
         return (
             f"{source.split} {done}. Under SUM or APPEND, {source.mapping} would count its rows twice."
-            f"\n  To load only what is new, add --incremental-mode true. Or {self.how_to_settle()}"
+            f"\n  To load only what is new, {options.how_to_go_incremental}. Or {self.how_to_settle()}"
         )
 
     def how_to_settle(self) -> str:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from graph_assets.loading.ledger.ledger import Ledger
 from graph_assets.loading.ledger.manifest import Role
 from graph_assets.loading.ledger.segments import Family, family_of, identity_hashes, in_family, key_columns, tokens
-from graph_assets.loading.ledger.stored import Elements, Snapshot, as_base, fetch, strangers
+from graph_assets.loading.ledger.stored import Elements, PrefetchedGraph, as_base, fetch, foreign_elements
 from graph_assets.loading.read.segmenting import Part
 from graph_assets.loading.resolve.outcome import Policy, properties_needed
 from graph_assets.plan.binding import Operation
@@ -22,7 +22,7 @@ from graph_assets.targets.base import Change, Graph
 _Name = tuple[Kind, str]
 
 
-class Encounters:
+class StoredLookup:
     """A label that this run found empty holds only this run's rows, so nothing is looked up in it."""
 
     def __init__(self, ledger: Ledger) -> None:
@@ -45,15 +45,15 @@ class Encounters:
         for terms, label, rows in (each for each in parts if each.terms.role is not Role.INDEX):
             family = tuple(each for each in family_of(schema, label) if schema.label(each.kind, each.name))
             fresh = self._fresh[label.kind, label.name] = all(map(self._is_fresh, family))
-            if not fresh and (terms.role is Role.ROWS or self._ledger.has_strangers):
+            if not fresh and (terms.role is Role.ROWS or self._ledger.has_foreign_elements):
                 keyed = numpy_column(rows, OPERATION) != Operation.ADD
                 named.setdefault(family, []).append((label, rows if keyed.all() else rows.filter(keyed)))
-        partial = not self._ledger.has_strangers  # A stranger is remembered whole.
+        partial = not self._ledger.has_foreign_elements  # A stranger is remembered whole.
         needed = {each: properties_needed(graph, each, policies) for family in named for each in family if partial}
         self._stored = {family: fetch(graph, family, rows, needed) for family, rows in named.items()}
         kinds = {each.label.kind for each in parts if each.terms.role is Role.ROWS}
         own = {label: table for each in self._stored.values() for label, table in each.items() if label.kind in kinds}
-        return Snapshot(graph, own, own, partial=partial) if own else graph
+        return PrefetchedGraph(graph, own, own, partial=partial) if own else graph
 
     def only_differences(self, change: Change) -> Change:
         """The change without the puts that would leave an element as it is."""
@@ -71,9 +71,9 @@ class Encounters:
     def store(self, parts: Sequence[Part]) -> None:
         """Add the chunk's segments to the commit, and a base for each element that it is the first of ours to meet."""
         ledger = self._ledger
-        for family, elements in self._stored.items() if ledger.has_strangers else ():
+        for family, elements in self._stored.items() if ledger.has_foreign_elements else ():
             for label, stored in elements.items():
-                if len(stored) and len(found := strangers(label, stored, self._tokens(family))):
+                if len(stored) and len(found := foreign_elements(label, stored, self._tokens(family))):
                     ledger.store(*as_base(label, found, ledger.now(), ledger.run_id))
         for terms, label, rows in parts:
             ledger.store(replace(terms, first=self._fresh.get((label.kind, label.name), False)), rows)

@@ -13,7 +13,7 @@ from graph_assets.errors import GraphAssetsError, Undecided
 from graph_assets.loading.context import Context
 from graph_assets.loading.ledger.entries import read_entries
 from graph_assets.loading.ledger.ledger import Ledger
-from graph_assets.loading.ledger.manifest import PipelineEntry, Role, Version
+from graph_assets.loading.ledger.manifest import DataVersion, PipelineEntry, Role
 from graph_assets.loading.revise.commit import revise
 from graph_assets.loading.revise.draft import Draft
 from graph_assets.loading.survey.fingerprint import fingerprint
@@ -26,11 +26,11 @@ from graph_assets.targets.base import Change
 _NUMBERING = re.compile(r"[-_.\d]+$")
 
 
-def enrol(context: Context, ledger: Ledger) -> None:
+def register(context: Context, ledger: Ledger) -> None:
     """Raises Undecided if it cannot be told whether the graph has this pipeline's rows."""
     plan, new = context.plan, _entry(context.plan)
     old = ledger.manifest.pipelines.get(plan.name)
-    if old is None and (old := former_self(plan, ledger)):
+    if old is None and (old := entry_before_renaming(plan, ledger)):
         context.warn(f"the pipeline {old.id} is now called {plan.name}, and carries on")
         _rename(ledger, old.id, plan.name, lambda name: name)
         ledger.remove(old)
@@ -69,7 +69,7 @@ def enrol(context: Context, ledger: Ledger) -> None:
     revise(context, draft)
 
 
-def former_self(plan: Plan, ledger: Ledger) -> PipelineEntry | None:
+def entry_before_renaming(plan: Plan, ledger: Ledger) -> PipelineEntry | None:
     """The pipeline that this one was before it got another name, by an edit or by a move."""
     new = _entry(plan)
     for old in ledger.manifest.pipelines.values() if new.place else ():
@@ -222,7 +222,7 @@ def _rename(ledger: Ledger, pipeline: str, name: str, renamed: Callable[[str], s
     versions = [each for each in ledger.manifest.versions.values() if each.pipeline == pipeline]
     ledger.remove(*versions)
     for version in versions:
-        ledger.put(Version.at(name, renamed(version.mapping), version.split, version.window, version.time))
+        ledger.put(DataVersion.at(name, renamed(version.mapping), version.split, version.window, version.time))
     for label in (REJECTS, REPAIRS, FAILURE_FILES):
         entries = read_entries(ledger.graph, label, pipeline=pipeline)
         columns: dict[str, pa.Array] = {

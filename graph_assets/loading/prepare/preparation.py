@@ -5,15 +5,21 @@ from contextlib import suppress
 from dataclasses import replace
 
 from graph_assets.errors import ConfigError, LoadError, Problem
-from graph_assets.loading import pipelines
 from graph_assets.loading.append.records import sink_problems
 from graph_assets.loading.context import Context
 from graph_assets.loading.ledger.ledger import Ledger, read_manifest
-from graph_assets.loading.migration import Migration, PropertyName, changed_labels, has_leftovers, written_properties
 from graph_assets.loading.options import Mode
-from graph_assets.loading.preflight import Preflight, preflight
+from graph_assets.loading.prepare import pipelines
+from graph_assets.loading.prepare.migration import (
+    Migration,
+    PropertyName,
+    changed_labels,
+    has_leftovers,
+    written_properties,
+)
+from graph_assets.loading.prepare.preflight import Preflight, preflight
+from graph_assets.loading.prepare.upgrade import adopt, upgrade
 from graph_assets.loading.revise.commit import recover
-from graph_assets.loading.upgrade import adopt, upgrade
 from graph_assets.loading.workspace import Workspace
 from graph_assets.plan.mapping import Columns
 from graph_assets.plan.plan import Step, Struct
@@ -61,7 +67,7 @@ class Preparation:
         kept = [each for each in stored.labels if result.schema.label(each.kind, each.name)]
         pipelines.forget_removed_labels(ledger, ((each.kind, each.name) for each in kept))
         recover(context, ledger)
-        pipelines.enrol(context, ledger)
+        pipelines.register(context, ledger)
         ledger.commit()
         if self._plan.defines_labels:
             needed = {(label.kind, label.name, name) for label in result.own.labels for name in label.types}

@@ -16,7 +16,7 @@ from graph_assets.loading.ledger.manifest import Contribution, Role, Segment
 from graph_assets.loading.ledger.rejects import rejects_of
 from graph_assets.loading.ledger.spool import Span
 from graph_assets.loading.read.accounting import count_rows, describe_rejects
-from graph_assets.loading.read.limits import LimitTracker, Meter
+from graph_assets.loading.read.limits import LimitTracker, SplitLimiter
 from graph_assets.loading.read.reader import Reader, advanced
 from graph_assets.loading.read.segmenting import parts_of
 from graph_assets.loading.survey.findings import Finding, Found, Pass
@@ -45,7 +45,7 @@ class Reading:
     repairs: list[Repair] = field(default_factory=list)  # That go on standing in for their rows.
 
 
-class Stager:
+class Spooler:
     def __init__(self, context: Context, ledger: Ledger, reader: Reader) -> None:
         self._context, self._ledger, self._reader = context, ledger, reader
         self._schema = ledger.graph.schema()
@@ -55,9 +55,9 @@ class Stager:
 
     def read(self, one: Pass, chunks: Iterator[Chunk] | None = None) -> None:
         """By default, all rows from the pass's start. Raises LimitReached, and keeps what was read until then."""
-        meter = Meter(self._context.tracker, (self._reader.step.struct.id, one.split.name))
+        limiter = SplitLimiter(self._context.tracker, (self._reader.step.struct.id, one.split.name))
         complete, self.complete = self.complete, False
-        if meter.over:
+        if limiter.over:
             return
         readings = [Reading(each) for each in one.sources]
         self.readings |= {each.source.id: each for each in readings}
@@ -71,22 +71,22 @@ class Stager:
                     raise LoadError(f"{one.split.name} was rewritten while it was being loaded. Run the load again.")
                 mapped = self._without_repaired(mapped, repairs, readings)
                 mapped = self._take(
-                    meter.within_limits(mapped, all_failures(mapped.failed)), one.mappings, readings, meter
+                    limiter.within_limits(mapped, all_failures(mapped.failed)), one.mappings, readings, limiter
                 )
                 for index, reading in enumerate(readings):
                     reading.source = advanced(reading.source, mapped, index)
                     reading.columns.update(mapped.chunk.cells.column_names)
-                if meter.over:
+                if limiter.over:
                     break
         for mapping, reading in zip(one.mappings, readings, strict=True):
             self._stand_in(mapping, reading)
-        meter.finish(whole=not any(each.rows for each in one.sources))
-        self.complete = complete and not meter.over
+        limiter.finish(whole=not any(each.rows for each in one.sources))
+        self.complete = complete and not limiter.over
 
     def parse(self, mapping: Mapping, reading: Reading, rows: pa.Table) -> None:
         """Add rows that come from the ledger, as `line`, `text` and `layout`. No limit applies to them."""
         self.readings[reading.source.id] = reading
-        meter, size = Meter(LimitTracker(Limits()), ("", "")), self._reader.chunk_rows
+        limiter, size = SplitLimiter(LimitTracker(Limits()), ("", "")), self._reader.chunk_rows
 
         def chunks() -> Iterator[Chunk]:
             for row_format in rows["layout"].unique().to_pylist():
@@ -97,14 +97,16 @@ class Stager:
 
         with self._reader.mapped(reading.source.split, chunks(), [mapping], self._schema) as parts:
             for mapped in parts:
-                self._take(mapped, [mapping], [reading], meter)
+                self._take(mapped, [mapping], [reading], limiter)
 
-    def _take(self, mapped: Mapped, mappings: Sequence[Mapping], readings: Sequence[Reading], meter: Meter) -> Mapped:
+    def _take(
+        self, mapped: Mapped, mappings: Sequence[Mapping], readings: Sequence[Reading], limiter: SplitLimiter
+    ) -> Mapped:
         ledger, chunk, sources = self._ledger, mapped.chunk, [each.source for each in readings]
         self._schema = self._context.define(ledger.graph, self._schema, [each.label for each in mapped.batches])
         by_id = {each.source.id: each for each in readings}
         for terms, _, rows in parts_of(ledger, self._schema, mapped, mappings, sources):
-            by_id[terms.contribution].segments.append(ledger.stage(terms, rows))
+            by_id[terms.contribution].segments.append(ledger.spool_segment(terms, rows))
         failed, reports = all_failures(mapped.failed), list(map(self._context.report_of, sources))
         texts = {"line": chunk.lines, "text": chunk.texts(np.arange(len(chunk)))}
         row_formats = pa.DictionaryArray.from_arrays(np.zeros(len(chunk), np.int8), [chunk.row_format])
@@ -114,7 +116,7 @@ class Stager:
             reading.rejects.append(rejects_of(failed.filter(pc.equal(failed[MAPPING], index)), sources, chunk, time))
             describe_rejects(report, reading.rejects[-1])
         loaded = [each.table for each in mapped.batches]
-        meter.add(chunk, failed, count_rows(reports, len(chunk), loaded, all_failures([]), failed))
+        limiter.add(chunk, failed, count_rows(reports, len(chunk), loaded, all_failures([]), failed))
         self._reader.note(sources[0].split, mapped, reports)
         return mapped
 

@@ -26,7 +26,7 @@ from graph_assets.loading.report import Report
 from graph_assets.loading.resolve import Policy
 from graph_assets.loading.revise.adoption import take_over
 from graph_assets.loading.revise.draft import Draft
-from graph_assets.loading.revise.staging import Reading, Stager
+from graph_assets.loading.revise.spooling import Reading, Spooler
 from graph_assets.loading.survey.findings import Finding, Found, Pass
 from graph_assets.loading.survey.fingerprint import fingerprint
 from graph_assets.loading.survey.probing import Prober, closing_chunks
@@ -128,18 +128,18 @@ def _adopt_mapping(context: Context, draft: Draft, step: Step, mapping: Mapping,
     # Format 1 read a partitioned table as a whole, unless a run was for some of its windows.
     for variant in dict.fromkeys([input.partitioning, None]) if not input.upstream_asset else ():
         with source_for(replace(input, partitioning=variant)) as source:
-            stager = Stager(
+            spooler = Spooler(
                 context, draft.ledger, Reader(context, step, source, draft.ledger.graph.capabilities.chunk_rows)
             )
             for split in (part for each in (source.splits() if left else ()) for part in source.parts(each, left)):
                 if (old := left.pop(split.name, None)) and old.position:
                     draft.manifest.put(old := at_split(old, split))
                     with suppress(Expired):
-                        _adopt_split(draft, stager, source, mapping, split, old)
+                        _adopt_split(draft, spooler, source, mapping, split, old)
 
 
 def _adopt_split(
-    draft: Draft, stager: Stager, source: Source, mapping: Mapping, split: Split, old: Contribution
+    draft: Draft, spooler: Spooler, source: Source, mapping: Mapping, split: Split, old: Contribution
 ) -> None:
     assert old.position
     start = source.rewind(split, old.position)
@@ -147,8 +147,8 @@ def _adopt_split(
         return
     blank = replace(old, rows=0, untracked=False)
     loaded = _LoadedRows(source, split, old)
-    stager.read(Pass(split, start, [Finding(Found.NEW, None, blank, mapping, split, start)]), loaded.chunks(start))
-    reading = stager.readings[old.id]
+    spooler.read(Pass(split, start, [Finding(Found.NEW, None, blank, mapping, split, start)]), loaded.chunks(start))
+    reading = spooler.readings[old.id]
     reading.rejects = []  # The ledger has them, or the user has repaired them.
     if not loaded.has_ids:
         reading.source = replace(reading.source, position=old.position)

@@ -12,7 +12,7 @@ _BITS = 1 << 28  # 32 MB. When it fills up, more edges are merely searched for.
 _BITS_PER_EDGE = 3
 
 
-class Newcomers:
+class NewEdgeFilter:
     """It knows a label that was empty when we began, for as long as its count shows that only we have added to it."""
 
     def __init__(self) -> None:

@@ -137,7 +137,7 @@ class Migration:
 
     def _others_wrote(self, label: Label, name: str | None, segments: list[Segment]) -> bool:
         """Whether the graph has elements, or values of the property `name`, that these segments did not give."""
-        if self._ledger.has_strangers:
+        if self._ledger.has_foreign_elements:
             ours = HashSet(joined([identity_hashes(label, each) for each in self._read(segments, label)]))
             for table in self._ledger.graph.scan(label):
                 table = table.filter(table[name].is_valid()) if name else table
@@ -275,7 +275,7 @@ def written_properties(ledger: Ledger, pipeline: str | None = None) -> set[Prope
 
 def drop_unused(ledger: Ledger, candidates: set[PropertyName]) -> None:
     """Remove those of these properties from the schema that no row writes any more, and that nobody else can have."""
-    if not candidates or ledger.has_strangers:
+    if not candidates or ledger.has_foreign_elements:
         return
     written, schema = written_properties(ledger), ledger.graph.schema()
     indexed = {(each.kind, each.label, name) for each in schema.indexes for name in each.fields}
