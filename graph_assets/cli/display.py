@@ -22,7 +22,7 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def printable(text: str) -> str:
-    """Users' text must not steer the terminal."""
+    """The text with its control characters escaped, so that data cannot send commands to the terminal."""
     return _CONTROLS.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
@@ -34,6 +34,8 @@ class _Status(Console):
 
 
 class Screen:
+    """Prints messages and tables to standard output or standard error."""
+
     def __init__(self, *, stderr: bool) -> None:
         self.console = (_Status if stderr else Console)(stderr=stderr, markup=False, highlight=False, emoji=False)
         if not self.console.is_terminal:
@@ -81,6 +83,8 @@ class Screen:
 
 
 class Warnings(logging.Handler):
+    """Shows logged warnings on the screen."""
+
     def __init__(self, screen: Screen) -> None:
         super().__init__(logging.WARNING)
         self._screen = screen
@@ -90,7 +94,7 @@ class Warnings(logging.Handler):
 
 
 class Bar(Observer):
-    """One line for each step."""
+    """The progress bar, with one line for each step."""
 
     def __init__(self, screen: Screen, *, shown: bool) -> None:
         self.progress = Progress(

@@ -25,7 +25,7 @@ _SWITCH_SECONDS = 0.001
 
 
 class History:
-    """Within it, `add` each step's result in order. An exception fails the step that has none yet."""
+    """A context manager around a load. `add` each step's result in order; an exception fails the current step."""
 
     def __init__(self, pipeline: Pipeline, run: Run) -> None:
         self._pipeline, self._run = pipeline, run
@@ -84,7 +84,7 @@ class History:
 
 
 def _explained(error: BaseException | None) -> GraphAssetsError:
-    """Without the words of an unforeseen error, which may hold a secret."""
+    """The error for Dagster's log. Of an unexpected one only the type is given, as its message may hold a secret."""
     if isinstance(error, GraphAssetsError):
         return error
     return LoadError("interrupted" if isinstance(error, KeyboardInterrupt) else type(error).__name__)

@@ -47,6 +47,7 @@ def mapping_options(command: _Command) -> _Command:
 def chosen_job(
     file: Path, schema: Path | None, target: str | None, **given: Any
 ) -> tuple["Pipeline", "Target", LoaderFlags]:
+    """The pipeline, target and flags that the arguments of `mapping_options` name."""
     from graph_assets.pipeline import read_pipeline
     from graph_assets.plan.plan import Address
     from graph_assets.targets import target_at

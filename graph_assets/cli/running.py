@@ -28,6 +28,7 @@ _POLL_SECONDS = 1.0
 def execute(
     pipeline: Pipeline, target: Target, options: RunOptions, report_path: Path | None = None, *, progress: bool = True
 ) -> None:
+    """Load the pipeline, with a log file, a progress bar and a summary."""
     screen = Screen(stderr=True)
     bar = Bar(screen, shown=progress)
     run = Run(pipeline.plan, target, options, observer=bar)

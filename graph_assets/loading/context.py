@@ -1,4 +1,4 @@
-"""What the stages of one run share."""
+"""What the phases of one run share."""
 
 import logging
 from collections.abc import Iterable, Sequence
@@ -19,7 +19,7 @@ _log = logging.getLogger(__name__)
 
 
 class Observer:
-    """Told how a run is getting on."""
+    """Receives a run's progress, as a progress bar does."""
 
     def started(self, step: Step, splits: Sequence[Split], report: Report) -> None: ...
 
@@ -28,6 +28,8 @@ class Observer:
 
 @dataclass(frozen=True)
 class Context:
+    """A run's settings, report and limits."""
+
     plan: Plan
     options: RunOptions
     run_id: str
@@ -46,7 +48,7 @@ class Context:
             _log.warning("%s", message)
 
     def report_of(self, source: Contribution) -> MappingReport:
-        """Removing a vertex may also change the edges of another step, or of another pipeline."""
+        """The report of a contribution's mapping. Removing a vertex may change another step's or pipeline's edges."""
         name = source.mapping if source.pipeline == self.plan.name else f"{source.mapping} of {source.pipeline}"
         if name not in self.report.mappings:
             own = {step.name_of(each): each.label for step in self.plan.steps for each in step.mappings}
@@ -54,7 +56,7 @@ class Context:
         return self.report.mappings[name]
 
     def define(self, graph: Graph, known: Schema, labels: Sequence[Label]) -> Schema:
-        """Give the graph what it lacks of these labels, which rows have brought. Returns its schema."""
+        """Add the labels and properties that rows have brought to the graph's schema, and return that."""
         if _extended(known, labels) == known:
             return known
         with graph.lock():

@@ -37,6 +37,8 @@ _MOST_NAMED = 3
 
 
 class Follower:
+    """Loads one step's passes. Those whose rows sort last are appended, and the others make one revision."""
+
     def __init__(
         self,
         context: Context,
@@ -68,7 +70,7 @@ class Follower:
         return [each.split for each in self._passes]
 
     def load(self, publishing: Callable[[Graph], AbstractContextManager[None]]) -> None:
-        """`publishing` lists the rejects of a stage before that is discarded."""
+        """Within `publishing`, a stage's rejects reach the failure file even if the stage is rolled back."""
         self._revise(self._passes[: len(self._passes) - len(self._last)])
         if not self._last:
             return
@@ -78,10 +80,10 @@ class Follower:
                 with temporary_stage(self._ledger.graph) as stage, self._ledger.through(stage), publishing(stage):
                     sources = appender.append(one, alone=False)
                     stage.commit()
-                self._forget_repeats(one, sources)
+                self._drop_repeated_history(one, sources)
         else:
             for one, sources in appender.append_all(self._last, self._is_alone):
-                self._forget_repeats(one, sources)
+                self._drop_repeated_history(one, sources)
         appender.finish()
 
     def load_shard(self) -> None:
@@ -92,15 +94,16 @@ class Follower:
         for one in self._passes:
             appender.append(one, alone=self._is_alone(one))
 
-    def _revise(self, staged: Sequence[Pass]) -> None:
+    def _revise(self, spooled: Sequence[Pass]) -> None:
+        """Spool these passes, work out the revision, check it against the limits and guards, and commit it."""
         context, spooler, stop = self._context, Spooler(self._context, self._ledger, self._reader), None
-        undone = self._needs_all_rows or context.plan.transaction.unit is Unit.SPLIT
+        is_atomic = self._needs_all_rows or context.plan.transaction.unit is Unit.SPLIT
         try:
-            for one in staged:
+            for one in spooled:
                 spooler.read(one)
         except LimitReached as error:
             stop = error
-        if undone and not spooler.complete:
+        if is_atomic and not spooler.complete:
             if stop:
                 raise LimitReached(f"{stop}. Nothing of {self._handling.struct.id} was changed") from None
             context.warn(
@@ -110,22 +113,22 @@ class Follower:
         kinds = self._interpreter.candidates() if self._needs_all_rows else [self._handling.kinds[-1]]
         revision, *others = (work_out(self._interpreter.draft(kind, spooler.readings)) for kind in kinds)
         if any(each.checksum != revision.checksum for each in others):
-            raise Undecided(self._question())
+            raise Undecided(self._ambiguity_message())
         errors = count_rejects(context, revision)
         context.tracker.add_insert_errors(len(errors))
-        if undone:
+        if is_atomic:
             self._check(revision)
         commit(context, revision)
-        for one in staged if context.writes_through else ():
+        for one in spooled if context.writes_through else ():
             reading = spooler.readings.get(one.sources[0].id)
             if reading and reading.source.position and self._is_alone(one):
                 self._reader.source.committed(one.split, reading.source.position)
         if stop:
             raise stop
         context.tracker.check()
-        for one in staged:
+        for one in spooled:
             if not any(each.rows for each in one.sources):
-                self._check_whole(revision, one)
+                self._check_all_rejected(revision, one)
 
     def _check(self, revision: Revision) -> None:
         context = self._context
@@ -142,11 +145,11 @@ class Follower:
                     f"{each.old.split} has rows from before the upgrade that cannot be told apart, so they stay"
                 )
 
-    def _check_whole(self, revision: Revision, one: Pass) -> None:
+    def _check_all_rejected(self, revision: Revision, one: Pass) -> None:
         for reading in filter(None, (revision.draft.readings.get(each.id) for each in one.sources)):
             self._context.tracker.check_split(one.split.name, reading.source.rows, revision.rejected_rows(reading))
 
-    def _question(self) -> str:
+    def _ambiguity_message(self) -> str:
         kinds = self._handling.kinds
         doubts = [each for each in self._findings if len({takes_back(each, kind) for kind in kinds}) > 1]
         doubts = doubts or [each for each in self._findings if each.found is Found.REREAD]
@@ -158,14 +161,21 @@ class Follower:
         )
 
     def _is_alone(self, one: Pass) -> bool:
+        """Whether all the step's mappings share this pass, so that the source may commit its offset after it."""
         return len(one.findings) == self._mapping_count
 
-    def _forget_repeats(self, one: Pass, sources: Sequence[Contribution]) -> None:
-        """A load on top that has only repeated the last one takes its place, so that no history piles up."""
+    def _drop_repeated_history(self, one: Pass, sources: Sequence[Contribution]) -> None:
+        """If a load on top read the same content as the last, drop the older contribution to save space."""
         draft, source = None, self._reader.source
         for finding, new in zip(one.findings, sources, strict=True) if self._handling.on_top else ():
             old = finding.old and self._ledger.manifest.contributions.get(finding.old.id)
-            if old and old.position and new.position and old.fingerprint == new.fingerprint and self._is_harmless(old):
+            if (
+                old
+                and old.position
+                and new.position
+                and old.fingerprint == new.fingerprint
+                and self._is_idempotent(old)
+            ):
                 content = source.content(old.position)
                 if old.position == new.position or (content and content == source.content(new.position)):
                     draft = draft or Draft(self._ledger)
@@ -174,7 +184,7 @@ class Follower:
         if draft:
             commit(self._context, Revision(draft))
 
-    def _is_harmless(self, source: Contribution) -> bool:
+    def _is_idempotent(self, source: Contribution) -> bool:
         """Whether applying its rows twice gives what applying them once does."""
         segments = self._ledger.manifest.segments_of(source, Role.ROWS)
         rules = [each.policy.write for each in segments if each.policy]

@@ -17,6 +17,8 @@ from graph_assets.transform.labels import has_other_key
 
 @dataclass
 class Preview:
+    """The differences between a dry run's graph and the live one."""
+
     # Elements by kind and label: created, changed, unchanged, deleted.
     labels: dict[tuple[Kind, str], Counter[str]] = field(default_factory=dict)
     schema_changes: list[str] = field(default_factory=list)

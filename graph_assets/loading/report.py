@@ -13,6 +13,8 @@ COUNTS = ("read", "skipped", "rejected", "waiting", "written", "removed")
 
 @dataclass(frozen=True)
 class Rejected:
+    """A reject as reports show it."""
+
     split: str
     line: int
     column: str | None
@@ -53,7 +55,7 @@ class MappingReport:
         return self.read / self.seconds if self.seconds else 0.0
 
     def add(self, other: "MappingReport") -> None:
-        """Take in the counts of a shard."""
+        """Add the counts of a shard."""
         for count in COUNTS:
             setattr(self, count, getattr(self, count) + getattr(other, count))
         self.seconds = max(self.seconds, other.seconds)
@@ -77,7 +79,7 @@ class MappingTotals:
 
 @dataclass(frozen=True)
 class StepResult:
-    """A step as it ended. Later steps of the run do not change it."""
+    """A snapshot of a step's reports at its end, which later steps do not change."""
 
     graph: str
     reports: dict[str, MappingReport]  # By mapping. One that the run did not load has none.
@@ -88,6 +90,8 @@ class StepResult:
 
 @dataclass
 class Report:
+    """The counts, warnings and outcome of a whole run."""
+
     pipeline: str
     target: str
     run_id: str

@@ -43,6 +43,8 @@ _ALL = Scope()
 
 
 class Run:
+    """Loads a Plan into a target: `check`, then `load` for each step in order, then `finish`."""
+
     def __init__(
         self,
         plan: Plan,
@@ -63,8 +65,8 @@ class Run:
         self._preparation = Preparation(self._context, target, self.workspace)
         self._pins = Pins(plan)
         self._prepared = False
-        self._manifests: dict[Graph, Manifest] = {}  # That of the graph that was last open.
-        self._relinked = False  # Since other programs last had a chance to change vertices.
+        self._manifests: dict[Graph, Manifest] = {}  # A cache of one: the graph that was last open.
+        self._relinked = False  # Endpoints were checked for other programs' changes in this run.
 
     def __enter__(self) -> Self:
         return self
@@ -86,7 +88,7 @@ class Run:
         self._preparation.check(self.plan.steps if steps is None else steps, scope_of)
 
     def load(self, step: Step, mappings: Sequence[Mapping] | None = None, scope: Scope = _ALL) -> list[MappingReport]:
-        """Raises LimitReached or LoadError, having discarded any stage."""
+        """Load one step, or some of its mappings. Raises LimitReached or LoadError, having discarded any stage."""
         mappings = step.mappings if mappings is None else mappings
         names = [step.name_of(each) for each in mappings]
         for name, mapping in zip(names, mappings, strict=True):
@@ -133,7 +135,7 @@ class Run:
                 return loader.divide(listing(), size)
 
     def add_shards(self, step: Step, reports: Sequence[MappingReport], warnings: Sequence[str]) -> None:
-        """Take in what the shards of a step did, as if this run had."""
+        """Add the reports and warnings of a step's shards to this run's."""
         for mapping in step.mappings:
             name = step.name_of(mapping)
             self.report.mappings.setdefault(name, MappingReport(name, step.kind, mapping.label))
@@ -144,14 +146,14 @@ class Run:
             report_waiting(self._context, ledger.graph, step, step.mappings)
 
     def end_step(self, step: Step) -> None:
-        """Judge the share of errors for this step alone, and let the next one start with none."""
+        """Check the limit on the share of errors for this step alone, and reset the error counts."""
         reports = [report for each in step.mappings if (report := self.report.mappings.get(step.name_of(each)))]
         with self._failing(reports):
             self._context.tracker.check_fraction(max((each.read for each in reports), default=0))
         self._context.tracker.errors.clear()
 
     def finish(self) -> None:
-        """After the last step: bring the edges up to date with the vertices, judge the share of errors, and commit."""
+        """After the last step: relink edges to changed vertices, check the share of errors, and commit any stage."""
         with self._failing(list(self.report.mappings.values())):
             if self.plan.has_graph:
                 with self._ledger() as ledger:
@@ -188,7 +190,7 @@ class Run:
         return found
 
     def result_of(self, step: Step, scope: Scope = _ALL) -> StepResult:
-        """Its totals are those within the partitions of `scope`."""
+        """The step's counts in this run, and its totals over all runs within the partitions of `scope`."""
         if self.options.dry_run:
             return self._counts_of(step)
         windows, names = [window_name(start) for start, _ in scope.windows], map(step.name_of, step.mappings)
@@ -248,7 +250,7 @@ class Run:
         report_waiting(self._context, ledger.graph, step, mappings)
 
     def _pinned(self, step: Step, scope: Scope) -> tuple[Step, Scope]:
-        if self.mode is not Mode.FAILURES:  # That reads no input.
+        if self.mode is not Mode.FAILURES:  # That mode reads no input.
             step, scope = self._pins.at_one_version(step, scope)
             scope = self._pins.with_end_offsets(step, scope)
         return step, replace(scope, raw=True, splits=None) if step.struct.changes else scope
@@ -275,7 +277,10 @@ class Run:
 
     @contextmanager
     def _ledger_in(self, graph: Graph) -> Iterator[Ledger]:
-        """A target that is kept open gives the same graph again, and has kept other writers out meanwhile."""
+        """The graph's ledger, with the last step's manifest if that is still valid.
+
+        It is if the target was kept open: that gives the same Graph object again, and has kept other writers out.
+        """
         manifest, self._manifests = self._manifests.get(graph), {}
         with Ledger(graph, self.run_id, self.options.chunk_rows, manifest) as ledger:
             yield ledger
@@ -289,7 +294,8 @@ class Run:
 
     @contextmanager
     def _publishing(self, struct: Struct, graph: Graph, *, adopts: bool = True) -> Iterator[None]:
-        # Edits are taken in outside any stage, for discarding that must not undo a user's repairs.
+        """Keep the struct's failure file up to date around the block. With `adopts`, read the user's edits first."""
+        # A user's repairs are stored below any stage, so that a rollback does not lose them.
         lasting = graph.base if isinstance(graph, Overlay) and self.workspace.staged else graph
         with FailureFile(self.plan, struct, self.target.name).synced(self._context, graph, lasting if adopts else None):
             yield

@@ -1,4 +1,4 @@
-"""Holds back signals while a chunk is committed."""
+"""Defers signals while a chunk is committed."""
 
 import signal
 import threading

@@ -26,6 +26,8 @@ from graph_assets.targets.base import Graph
 
 
 class StepLoader:
+    """Takes one step through its phases: repairs, the survey, revising or appending, and compaction."""
+
     def __init__(
         self, context: Context, ledger: Ledger, step: Step, mappings: Sequence[Mapping], source: Source, mode: Mode
     ) -> None:
@@ -34,7 +36,10 @@ class StepLoader:
         self._handling = InputHandling.of(step.struct, mode)
 
     def catch_up(self, *, relink: bool) -> None:
-        """Older rows come first: edges whose vertices have arrived, and repairs. `relink`: look even without a sign."""
+        """Before any new row: load the edges whose vertices have arrived, and apply repairs.
+
+        With `relink`, endpoints are looked up again even if we changed no vertex, since another program may have.
+        """
         context, retry = self._context, self._mode is Mode.FAILURES
         if self._step.kind is Kind.EDGE:
             anyway = relink and (retry or not self._ledger.graph.capabilities.private)
@@ -71,6 +76,7 @@ class StepLoader:
 
 
 def report_waiting(context: Context, graph: Graph, step: Step, mappings: Sequence[Mapping]) -> None:
+    """Put the number of edges that still wait for an endpoint into each mapping's report."""
     for name in (step.name_of(each) for each in mappings if each.endpoints.missing is MissingEndpoint.WAIT):
         waiting = read_entries(graph, REJECTS, pipeline=context.plan.name, mapping=name, cause=Cause.WAITING.value)
         context.report.mappings[name].still_waiting = count_waiting(waiting)

@@ -38,6 +38,8 @@ from graph_assets.transform.values import convert
 
 @dataclass(frozen=True)
 class Origin:
+    """One input row behind an element."""
+
     split: str
     line: int
     pipeline: str
@@ -51,6 +53,8 @@ class Origin:
 
 @dataclass(frozen=True)
 class Trace:
+    """All the input rows behind one element."""
+
     label: Label
     origins: list[Origin]  # In the order in which they fold.
     predates: bool  # The element was there before these rows.
@@ -64,7 +68,7 @@ def trace(graph: Graph, name: str, parts: Sequence[str]) -> list[Trace]:
         raise ConfigError(Problem("", f"the graph has no label {name!r}", fix))
     traces = []
     for label in labels:
-        for wanted in (pa.Table.from_pylist([each]) for each in _readings(schema, label, parts)):
+        for wanted in (pa.Table.from_pylist([each]) for each in _possible_identities(schema, label, parts)):
             traces += traces_of(graph, label, _identities(graph, label, wanted))
     return traces
 
@@ -101,11 +105,11 @@ def traces_of(graph: Graph, label: Label, identities: pa.Table) -> list[Trace]:
 
 
 def _identities(graph: Graph, label: Label, wanted: pa.Table) -> pa.Table:
-    """Parallel edges have the same endpoints."""
+    """Of the stored elements that match. There may be several, since parallel edges share their endpoints."""
     return graph.find(label, wanted, identity(label)).select(identity(label))
 
 
-def _readings(schema: Schema, label: Label, parts: Sequence[str]) -> Iterator[dict[str, str]]:
+def _possible_identities(schema: Schema, label: Label, parts: Sequence[str]) -> Iterator[dict[str, str]]:
     """Each way in which the parts can name an element."""
     if not label.by_endpoints and (key := _encoded(parts, label.key_types)) is not None:
         yield {KEY: key}
@@ -137,7 +141,7 @@ def _encoded(parts: Sequence[str], types: Sequence[Type]) -> str | None:
 
 
 def _origin(history: History, row: dict, reasons: dict[str, dict[str, str]]) -> Origin | None:
-    """`reasons` keeps those of the rejects that were read, by contribution and key."""
+    """`reasons` caches the reasons of rejects, by contribution and key."""
     segment, source = history.segments[row[SEGMENT]], history.sources[row[SEGMENT]]
     if source is None:
         return None

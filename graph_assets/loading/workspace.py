@@ -16,7 +16,10 @@ from graph_assets.targets.overlay import Overlay
 
 
 class Workspace:
-    """Its state is on disk, so the steps of a run, or the runs of a group, may be separate processes."""
+    """Opens the graph for a run, under its transaction's stage or its dry run's scratch graph.
+
+    Its state is on disk, so the steps of a run, or the runs of a group, may be separate processes.
+    """
 
     def __init__(self, plan: Plan, target: Target, run_id: str, dry_run: bool) -> None:
         self._target, self._transaction, self._run_id = target, plan.transaction, run_id
@@ -81,7 +84,7 @@ class Workspace:
 
     @contextmanager
     def keeping_scratch(self) -> Iterator[None]:
-        """Let what a dry run wrote outlast the run, to be looked at."""
+        """Keep a dry run's scratch graph until the block ends, so that it can be compared with the real one."""
         self._keep_scratch = True
         try:
             yield
@@ -97,6 +100,7 @@ class Workspace:
             _remove(self._stage)
 
     def _opener(self) -> str | None:
+        """The id of the run that opened the stage. None if no stage is open."""
         marker = self._stage / "opener" if self._stage else None
         return marker.read_text() if marker and marker.exists() else None
 
@@ -127,7 +131,7 @@ def ledger_of(plan: Plan, struct: Struct, target: Target) -> Target:
 
 
 def _record_ledgers(target: Target) -> Path:
-    """Where the progress of records that were sent to this graph is kept. It goes when the graph does."""
+    """The folder of checkpoints for records that were sent to this graph. It is dropped with the graph."""
     return target.folder / "records"
 
 

@@ -18,6 +18,8 @@ from graph_assets.plan.schema import Kind
 
 @dataclass(frozen=True)
 class Automation:
+    """Builds the jobs, schedules and sensors that a pipeline's settings ask for."""
+
     loader: Loader
     executor: dg.ExecutorDefinition | None  # Of the jobs. None: the code location's.
 

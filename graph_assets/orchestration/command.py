@@ -26,7 +26,7 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 @dataclass(frozen=True)
 class _Reporter(Loader):
-    """Loads nothing itself."""
+    """A Loader whose steps only wait for the main thread's results, and report them."""
 
     coming: Mapping[str, Future[StepResult]]  # By step.
     dry_run: bool
@@ -44,7 +44,7 @@ class _Reporter(Loader):
 
 
 def prepare_run(pipeline: Pipeline, run: Run, coming: Mapping[str, Future[StepResult]]) -> Callable[[], None]:
-    """Open Dagster's instance. Returns what executes the run, which ends when all that is `coming` has come."""
+    """Open Dagster's instance. Returns a function that executes the run, waiting for each step's result."""
     pipeline = replace(pipeline, plan=run.plan, structs={})  # One pass: no partitions, shards or automation.
     inputs, steps = build_specs(pipeline, GraphTranslator())
     reporter = _Reporter(pipeline, steps, "", coming, run.options.dry_run)

@@ -112,8 +112,8 @@ def load_definitions(
             pipeline = read_pipeline(each)
             part = build_definitions(pipeline, graph=graph, translator=translator)
             if unset := [name for name in pipeline.needs if not os.environ.get(name)]:
-                part = _only_shown(part, unset)
-            _claim(part, pipeline, each, taken)
+                part = _as_external_assets(part, unset)
+            _reserve_names(part, pipeline, each, taken)
             sharded = sharded or any(settings.shards for settings in pipeline.structs.values())
         except (GraphAssetsError, dg.DagsterError, OSError) as error:
             _log.warning("%s is left out: %s", each, error)
@@ -123,7 +123,7 @@ def load_definitions(
     return dg.Definitions.merge(dg.Definitions(resources=resources, executor=executor), *parts)
 
 
-def _claim(part: dg.Definitions, pipeline: Pipeline, folder: Path, taken: dict[str, str]) -> None:
+def _reserve_names(part: dg.Definitions, pipeline: Pipeline, folder: Path, taken: dict[str, str]) -> None:
     """Raise now what would otherwise stop the whole code location from loading."""
     dg.Definitions.validate_loadable(part)
     automation = (*(part.jobs or ()), *(part.schedules or ()), *(part.sensors or ()))
@@ -134,7 +134,7 @@ def _claim(part: dg.Definitions, pipeline: Pipeline, folder: Path, taken: dict[s
     taken.update(dict.fromkeys(names, folder.name))
 
 
-def _only_shown(part: dg.Definitions, unset: list[str]) -> dg.Definitions:
+def _as_external_assets(part: dg.Definitions, unset: list[str]) -> dg.Definitions:
     """Its lineage as external assets, which "Materialize all" leaves out."""
     note = f"To load it, set {', '.join(map(code, unset))} and start the UI again."
     specs = part.resolve_all_asset_specs()

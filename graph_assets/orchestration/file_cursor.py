@@ -1,7 +1,7 @@
 """What the file sensor remembers of each file, and where.
 
 Dagster stores a sensor's cursor with every tick, so the cursor is only a pointer. The files are in the instance's
-key-value store, and are written when they change. Two keys take turns, so a tick that fails, or a preview in the UI,
+key-value store, and are written when they change. Two keys alternate, so a tick that fails, or a preview in the UI,
 leaves alone what the cursor points to.
 """
 
@@ -16,7 +16,7 @@ GONE = ""  # The version of a file that has vanished.
 
 @dataclass
 class File:
-    """Its fields are the stored format."""
+    """The sensor's state of one file. Its fields are the stored format."""
 
     version: str
     since: float  # When this version was first seen.
@@ -32,6 +32,8 @@ State = dict[str, Files]  # By struct.
 
 
 class FileCursor:
+    """Reads and saves the sensor's state in one tick."""
+
     def __init__(self, context: dg.SensorEvaluationContext) -> None:
         self._store = context.instance.daemon_cursor_storage
         if context.cursor and not context.cursor.startswith("{"):

@@ -40,9 +40,9 @@ def file_sensor(watches: Sequence[Watch]) -> dg.SensorDefinition:
         cursor = FileCursor(context)
         state = {watch.struct.id: cursor.files(watch.struct.id) for watch in watches}
         now = time.time()
-        if not all(_settle_runs(context, watch, state[watch.struct.id], now) for watch in watches):
+        if not all(_record_finished_runs(context, watch, state[watch.struct.id], now) for watch in watches):
             return dg.SkipReason("The last runs are not finished.")
-        state = {watch.struct.id: _look(context, watch, state[watch.struct.id], now) for watch in watches}
+        state = {watch.struct.id: _list_files(context, watch, state[watch.struct.id], now) for watch in watches}
         requests: list[dg.RunRequest] = []
         held_since = now
         for watch in watches:
@@ -63,7 +63,7 @@ def file_sensor(watches: Sequence[Watch]) -> dg.SensorDefinition:
     return sensor
 
 
-def _settle_runs(context: dg.SensorEvaluationContext, watch: Watch, files: Files, now: float) -> bool:
+def _record_finished_runs(context: dg.SensorEvaluationContext, watch: Watch, files: Files, now: float) -> bool:
     """Note how the requested runs ended. False while one has not."""
     runs = {}
     for key in {file.run_key for file in files.values() if file.run_key}:
@@ -81,7 +81,7 @@ def _settle_runs(context: dg.SensorEvaluationContext, watch: Watch, files: Files
     return True
 
 
-def _look(context: dg.SensorEvaluationContext, watch: Watch, known: Files, now: float) -> Files:
+def _list_files(context: dg.SensorEvaluationContext, watch: Watch, known: Files, now: float) -> Files:
     try:
         with source_for(watch.struct.input.allowing_empty()) as source:
             splits = [each for each in source.splits() if not each.name.endswith(_UNFINISHED_SUFFIXES)]

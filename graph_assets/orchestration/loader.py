@@ -41,8 +41,9 @@ class Loader:
         return {self.graph_key, SESSION_KEY}
 
     def materialize(self, context: Context, step: StepSpecs, frame: Any = None) -> Events:
+        """The body of a step's op."""
         if session_of(context).options.dry_run:
-            yield from self.rehearse(context, step, frame)
+            yield from self.run_dry(context, step, frame)
             return
 
         def load() -> None:
@@ -51,9 +52,9 @@ class Loader:
             if mappings := self.selected(context, step):  # None are when only checks were asked for.
                 run.load(step.step, mappings, self.scope(context, step, frame))
 
-        yield from self.conclude(context, step, load)
+        yield from self.run_step(context, step, load)
 
-    def conclude(self, context: Context, step: StepSpecs, load: Callable[[], None]) -> Events:
+    def run_step(self, context: Context, step: StepSpecs, load: Callable[[], None]) -> Events:
         """Call `load`, finish the run if this is its last step, and give the step's results."""
         session, name = session_of(context), self.pipeline.plan.name
         together = self.pipeline.plan.transaction.unit is not Unit.CHUNK
@@ -77,8 +78,8 @@ class Loader:
             result = self._failed(context, step, result)
         yield from results.events(context, step, result)
 
-    def rehearse(self, context: Context, step: StepSpecs, frame: Any = None) -> Events:
-        """A dry run materializes nothing, so Dagster skips what comes after: the first step does the work of all."""
+    def run_dry(self, context: Context, step: StepSpecs, frame: Any = None) -> Events:
+        """A dry run materializes nothing, so Dagster skips the later steps. The first one therefore runs them all."""
         steps = self.steps_in_run(context)
         if [step] != steps[:1]:
             return
@@ -139,7 +140,10 @@ class Loader:
 
 
 def attempt(work: Callable[[], _Result]) -> _Result | GraphAssetsError:
-    """An error is returned, not chained: Dagster would store its cause, and a driver's words may hold a secret."""
+    """Call `work`, and return its error in place of raising it.
+
+    Raising from it would chain its cause, which Dagster stores, and a driver's message may hold a secret.
+    """
     try:
         return work()
     except GraphAssetsError as error:

@@ -35,7 +35,7 @@ def check_specs(step: StepSpecs) -> list[dg.AssetCheckSpec]:
 
 
 def events(context: Context, step: StepSpecs, result: StepResult) -> Iterator[Any]:
-    """Raises dg.Failure if the step failed."""
+    """The step's materializations and check results. Raises dg.Failure if the step failed."""
     _log_warnings(context, result)
     if result.error:
         yield from _failed_checks(context, step, result)
@@ -82,10 +82,10 @@ def _is_selected(context: Context, key: dg.AssetKey, check: str) -> bool:
 
 
 def _failed_checks(context: Context, step: StepSpecs, result: StepResult) -> Iterator[dg.AssetCheckResult]:
-    """Each goes alone: inside a MaterializeResult it would still record a materialization."""
+    """The failed limit checks, each as its own event: inside a MaterializeResult it would record a materialization."""
     if not isinstance(result.error, LimitReached):
         return
-    if not isinstance(result.error, Undecided):  # That stops again until it is settled, so a sensor may retry.
+    if not isinstance(result.error, Undecided):  # A retry of that stops at the same place, so it is harmless.
         context.instance.add_run_tags(context.run.run_id, {LIMIT_TAG: "true"})
     for mapping, spec in step.pairs:
         if _is_selected(context, spec.key, LIMIT):
@@ -117,7 +117,7 @@ def _materialized(
 
 
 def _warning_checks(key: dg.AssetKey, report: MappingReport, totals: MappingTotals) -> Iterator[dg.AssetCheckResult]:
-    """The warnings speak of the graph as it stands, so a run with nothing new to read does not clear them."""
+    """The non-blocking checks. They cover all stored rejects, so a run with nothing new does not clear them."""
     for name in (VALID, ENDPOINTS) if report.kind == Kind.EDGE else (VALID,):
         rows = [each for each in totals.examples if (each.cause in ENDPOINT_CAUSES) == (name == ENDPOINTS)]
         causes = Counter({each.cause: totals.causes[each.cause] for each in rows})

@@ -29,6 +29,7 @@ class ShardResult:
 
 
 def sharded_assets(loader: Loader, step: StepSpecs, shards: ShardSettings, tags: dict[str, str]) -> dg.AssetsDefinition:
+    """A step as a graph of ops: one divides the input, one per shard loads, and one collects the counts."""
     deps = {dep.asset_key: dep for spec in step.specs for dep in spec.deps}
     inputs = {key.to_python_identifier(): key for key in deps}
     outputs = {key.to_python_identifier(): key for key in step.keys}
@@ -41,7 +42,7 @@ def sharded_assets(loader: Loader, step: StepSpecs, shards: ShardSettings, tags:
     )
     def plan(context: dg.OpExecutionContext) -> Iterator[Any]:
         if session_of(context).options.dry_run:
-            yield from loader.rehearse(context, step)
+            yield from loader.run_dry(context, step)
             return
         divided = attempt(lambda: _divide(loader, context, step, shards))
         if isinstance(divided, GraphAssetsError):
@@ -65,7 +66,7 @@ def sharded_assets(loader: Loader, step: StepSpecs, shards: ShardSettings, tags:
     )
     def collect(context: dg.OpExecutionContext, outcomes: list[ShardResult]) -> Iterator[Any]:
         if not session_of(context).options.dry_run:
-            yield from loader.conclude(context, step, lambda: _add_up(loader, context, step, outcomes))
+            yield from loader.run_step(context, step, lambda: _add_up(loader, context, step, outcomes))
 
     @dg.graph(name=step.name, ins=dict.fromkeys(inputs, dg.GraphIn()), out=dict.fromkeys(names, dg.GraphOut()))
     def fan_out(**upstream: Any) -> Any:

@@ -64,7 +64,9 @@ def build_specs(pipeline: Pipeline, translator: GraphTranslator) -> tuple[list[d
                 spec = spec.merge_attributes(deps=[inputs[struct.id].key])  # The step cannot run without it.
             specs.append(spec)
         origin = _origin(inputs[struct.id].key, specs[0])
-        ordered = (_after(steps, plan, each, spec) for each, spec in zip(step.mappings, specs, strict=True))
+        ordered = (
+            _with_upstream_steps(steps, plan, each, spec) for each, spec in zip(step.mappings, specs, strict=True)
+        )
         steps.append(StepSpecs(f"{prefix}_{step.kind}_{structs[struct.id]}", step, tuple(ordered), origin))
     used = {dep.asset_key for step in steps for spec in step.specs for dep in spec.deps}
     external = (inputs[struct.id] for struct in plan.structs if not struct.input.upstream_asset)
@@ -147,17 +149,17 @@ def _origin(input: dg.AssetKey, spec: dg.AssetSpec) -> dg.AssetKey | None:
     return input if input in keys else keys[0] if len(keys) == 1 else None
 
 
-def _after(earlier: list[StepSpecs], plan: Plan, mapping: Mapping, spec: dg.AssetSpec) -> dg.AssetSpec:
+def _with_upstream_steps(earlier: list[StepSpecs], plan: Plan, mapping: Mapping, spec: dg.AssetSpec) -> dg.AssetSpec:
     """`spec`, downstream of all that must be loaded first under any executor."""
     pairs = [pair for step in earlier for pair in step.pairs]
     if plan.transaction.unit is Unit.CHUNK:
-        namesakes = [pair for pair in pairs if pair[0].kind is mapping.kind and _may_be(pair[0], [mapping.label])]
+        same_label = [pair for pair in pairs if pair[0].kind is mapping.kind and _may_be(pair[0], [mapping.label])]
         endpoints = [
             pair for pair in pairs if pair[0].kind is Kind.VERTEX and _may_be(pair[0], mapping.endpoint_labels)
         ]
         if mapping.label:  # The last writer of this label is itself after the others.
-            namesakes = namesakes[-1:]
-        pairs = namesakes + (endpoints if mapping.kind is Kind.EDGE else [])
+            same_label = same_label[-1:]
+        pairs = same_label + (endpoints if mapping.kind is Kind.EDGE else [])
     known = {dep.asset_key for dep in spec.deps}
     deps = [
         dg.AssetDep(other.key, partition_mapping=partition_mapping(other.partitions_def, spec.partitions_def))

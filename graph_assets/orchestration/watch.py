@@ -16,6 +16,8 @@ from graph_assets.targets.base import Target
 
 @dataclass(frozen=True)
 class Watch:
+    """One struct that a sensor watches, and the job that loads it."""
+
     name: str
     job: Any  # Selects `steps` and `upstream`.
     pipeline: Pipeline

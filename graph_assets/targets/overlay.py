@@ -58,14 +58,14 @@ class Overlay(Graph):
             return found
         ends = END_COLUMNS if label.kind is Kind.EDGE else ()
         asked = [name for name in dict.fromkeys([*columns, *identity(label), *ends]) if name in known]
-        stored = self._showing(label, self.base.find(below, wanted, asked))
+        stored = self._visible(label, self.base.find(below, wanted, asked))
         return pa.concat_tables([found, conform(stored, found.schema)])
 
     def scan(self, label: Label, where: Mapping[str, str] | None = None) -> Iterator[pa.Table]:
         if below := self.underneath(label):
             for table in self.base.scan(below, where):
-                if len(showing := self._showing(label, table)):
-                    yield conform(showing, arrow_schema(label, origins=True))
+                if len(visible := self._visible(label, table)):
+                    yield conform(visible, arrow_schema(label, origins=True))
         yield from self.top.scan(label, where)
 
     def degrees(self, label: Label, keys: pa.Array) -> np.ndarray:
@@ -123,7 +123,7 @@ class Overlay(Graph):
         if below is None or not any(any(self.top.scan(_tombstones(each))) for each in related):
             return 0
         return sum(
-            len(table) - len(self._showing(label, table)) - len(self.top.find(label, table.select(identity(label))))
+            len(table) - len(self._visible(label, table)) - len(self.top.find(label, table.select(identity(label))))
             for table in self.base.scan(below)
         )
 
@@ -142,7 +142,7 @@ class Overlay(Graph):
             for table in self.top.scan(label):
                 yield Change(label, conform(table, fields))
 
-    def _showing(self, label: Label, stored: pa.Table) -> pa.Table:
+    def _visible(self, label: Label, stored: pa.Table) -> pa.Table:
         """Those of the base's elements that `top` neither replaces nor deletes."""
         hidden = np.zeros(len(stored), bool)
         for above in (label, _tombstones(label)):
@@ -160,4 +160,5 @@ class Overlay(Graph):
 
 
 def _tombstones(label: Label) -> Label:
+    """The label in `top` that records which of this label's elements were deleted."""
     return Label(label.kind, f"~deleted:{label.name}", by_endpoints=label.by_endpoints)

@@ -35,10 +35,12 @@ from graph_assets.tables.ledger import MANIFEST, REJECTS, FailureStage
 from graph_assets.targets.base import Change
 from graph_assets.transform.mapper import Mapped
 
-Appended = tuple[Pass, list[Contribution]]  # With its contributions as they then are.
+Appended = tuple[Pass, list[Contribution]]  # With its updated contributions.
 
 
 class Appender:
+    """Reads passes chunk by chunk, and commits each chunk with its checkpoint."""
+
     def __init__(self, context: Context, ledger: Ledger, reader: Reader, *, shard: bool) -> None:
         """A shard holds no lock between chunks, so that others can write meanwhile."""
         self._context, self._ledger, self._reader, self._shard = context, ledger, reader, shard
@@ -53,7 +55,7 @@ class Appender:
         self._writers: dict[tuple[Kind, str], MappingReport] = {}
 
     def append_all(self, passes: Sequence[Pass], is_alone: Callable[[Pass], bool]) -> Iterator[Appended]:
-        """In order. Where no limit counts rows and the graph refuses none, small files are applied together."""
+        """In order. Small files share a commit, unless rows are limited or the graph may refuse some."""
         limits, step = self._context.tracker.limits, self._reader.step
         counted = limits.rows is not None or limits.rows_per_second or limits.bytes_per_second
         apart = len(passes) < 2 or counted or self._ledger.graph.capabilities.refuses
@@ -62,7 +64,7 @@ class Appender:
             yield from self._append_bundle(bundle, is_alone)
 
     def append(self, one: Pass, *, alone: bool) -> list[Contribution]:
-        """Returns the contributions as they then are. `alone`: no other pass has yet to read this split."""
+        """Returns the updated contributions. `alone`: no other pass reads this split, so its offset is final."""
         context, source, sources = self._context, self._reader.source, one.sources
         limiter = SplitLimiter(context.tracker, (self._reader.step.struct.id, one.split.name))
         if limiter.over:
@@ -82,14 +84,14 @@ class Appender:
         return sources
 
     def finish(self) -> None:
-        """Rows that met an empty label were put without a look at earlier chunks. Count each element once."""
+        """Correct the count of written elements: puts into an empty label skip the lookup, so repeats counted twice."""
         graph = self._ledger.graph
         for key, total in self._totals.items() if graph.capabilities.counts and not self._shard else ():
             if (label := self._schema.label(*key)) and self._lookup.found_empty(label):
                 self._writers[key].written -= max(total - graph.count(label), 0)
 
     def _append_bundle(self, bundle: Bundle, is_alone: Callable[[Pass], bool]) -> Iterator[Appended]:
-        """A file with a row that fails or waits is applied alone."""
+        """Commit the files together. One that has a rejected or waiting row is taken out and appended alone."""
         first = bundle.passes[0]
         if len(bundle.passes) == 1:
             yield first, self.append(first, alone=is_alone(first))
@@ -153,8 +155,8 @@ class Appender:
         view = self._lookup.look_up(self._schema, parts, policies)
         # A server tells of missing endpoints only after the chunk, which is too late where the first must stop the run.
         limits = self._context.tracker.limits
-        patient = limits.errors is None and limits.insert_errors != 1
-        outcome = resolve(view, self._schema, mapped.batches, policies, trust_server=patient)
+        can_check_later = limits.errors is None and limits.insert_errors != 1
+        outcome = resolve(view, self._schema, mapped.batches, policies, trust_server=can_check_later)
         self._define([change.label for change in outcome.changes])
         return parts, outcome
 
@@ -215,7 +217,7 @@ class Appender:
         return counts
 
     def _confirm(self, sources: Sequence[Contribution]) -> None:
-        """Raise if another run has read on in this split, for its rows would then be applied twice."""
+        """Raise if another run has moved this split's checkpoint, since its rows would then be applied twice."""
         wanted = pa.table({KEY: list(map(entry_key, sources))})
         found = self._ledger.graph.find(MANIFEST, wanted, ["json"]).to_pydict()
         stored = {at: formats.from_json(Contribution, text) for at, text in zip(found[AT], found["json"], strict=True)}

@@ -25,7 +25,7 @@ _MOST_FILES = 2_000
 
 @dataclass(frozen=True)
 class Bundle:
-    """Passes that follow one another. If there are several, each has just one chunk, and all have the same columns."""
+    """Consecutive passes. If there are several, each has just one chunk, and all have the same columns."""
 
     passes: Sequence[Pass]
     chunks: Sequence[Chunk] = ()
@@ -50,7 +50,7 @@ class Bundle:
         )
 
     def without(self, rows: np.ndarray) -> Iterator["Bundle"]:
-        """The passes that have these rows of the joined chunk each alone, and those between them together."""
+        """Split the bundle so that each file with one of these joined rows is alone: [a b C d] gives [a b] [C] [d]."""
         alone = np.searchsorted(self._starts, rows, side="right") - 1
         for start, stop in pairwise(np.unique([0, *alone, *(alone + 1), len(self.passes)]).tolist()):
             yield Bundle(self.passes[start:stop], self.chunks[start:stop])
@@ -59,7 +59,7 @@ class Bundle:
         return (Bundle([each]) for each in self.passes)
 
     def divided(self, ledger: Ledger, parts: Sequence[Part]) -> Iterator[Part]:
-        """The joined chunk's parts, which name the first pass's contributions, as each pass would have made them."""
+        """Cut the joined chunk's segments into one for each file, with that file's contribution and line numbers."""
         lines, times = np.concatenate([each.lines for each in self.chunks]), [ledger.now() for _ in self.passes]
         for terms, label, rows in parts:
             mapping, numbered = (
@@ -74,6 +74,7 @@ class Bundle:
 
 
 def bundles(reader: Reader, passes: Iterable[Pass]) -> Iterator[Bundle]:
+    """Group consecutive small files with the same columns and mappings, up to the size of one chunk."""
     waiting: list[Pass] = []
     chunks: list[Chunk] = []
     rows = size = 0
@@ -100,7 +101,7 @@ def bundles(reader: Reader, passes: Iterable[Pass]) -> Iterator[Bundle]:
 
 
 def _only_chunk(reader: Reader, one: Pass) -> Chunk | None:
-    """None if the split is not small and plain. Whatever is wrong with it shows when it is read alone."""
+    """The split's rows, if they make one small chunk with no fault. Errors are left for reading it alone."""
     if one.split.size is None or one.split.size > _SMALL:
         return None
     with suppress(GraphAssetsError, OSError):

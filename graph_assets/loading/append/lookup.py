@@ -1,4 +1,4 @@
-"""What appended rows meet in the graph: elements that they would not change, and elements that are not ours."""
+"""Looks up the stored elements that appended rows name, to skip needless puts and to remember foreign elements."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,7 +23,7 @@ _Name = tuple[Kind, str]
 
 
 class StoredLookup:
-    """A label that this run found empty holds only this run's rows, so nothing is looked up in it."""
+    """Prefetches for one step. A label that this run found empty has only this run's rows, and needs no lookup."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
@@ -48,7 +48,7 @@ class StoredLookup:
             if not fresh and (terms.role is Role.ROWS or self._ledger.has_foreign_elements):
                 keyed = numpy_column(rows, OPERATION) != Operation.ADD
                 named.setdefault(family, []).append((label, rows if keyed.all() else rows.filter(keyed)))
-        partial = not self._ledger.has_foreign_elements  # A stranger is remembered whole.
+        partial = not self._ledger.has_foreign_elements  # The base of a foreign element needs all its properties.
         needed = {each: properties_needed(graph, each, policies) for family in named for each in family if partial}
         self._stored = {family: fetch(graph, family, rows, needed) for family, rows in named.items()}
         kinds = {each.label.kind for each in parts if each.terms.role is Role.ROWS}
@@ -69,7 +69,7 @@ class StoredLookup:
         return replace(change, new=not len(stored)).keep(~same)
 
     def store(self, parts: Sequence[Part]) -> None:
-        """Add the chunk's segments to the commit, and a base for each element that it is the first of ours to meet."""
+        """Add the chunk's segments to the commit, and a base for each foreign element that we first write."""
         ledger = self._ledger
         for family, elements in self._stored.items() if ledger.has_foreign_elements else ():
             for label, stored in elements.items():

@@ -1,7 +1,7 @@
-"""Steps that end in a record sink, which has no place for our ledger: that is kept in an embedded store of its own.
+"""Steps that end in a record sink, which has no place for our ledger: that is kept in an embedded graph of its own.
 
-Records go out in parts that arrive whole or not at all. Each part's position is committed first, together with a
-Delivery. If a crash leaves that behind, the next run asks the sink whether the part arrived, and else steps back.
+Records go out in parts that arrive whole or not at all. Each part's checkpoint is committed first, with a Delivery
+as a write-ahead record. After a crash, the next run asks the sink whether the part arrived, and rewinds if not.
 """
 
 from collections.abc import Callable, Sequence
@@ -52,6 +52,7 @@ def load_records(
     source: Source,
     listing: Callable[[], Listing],
 ) -> None:
+    """Write a step's rows to its mappings' sinks, from the last checkpoint where the sink accumulates."""
     for warning in context.plan.warnings:
         context.warn(warning)
     store, dry = ledger_of(context.plan, step.struct, target), context.options.dry_run
@@ -84,7 +85,7 @@ class _RecordLoader:
         self._blank = Contribution("", context.plan.name, step.struct.id, self._name, "")
 
     def settle(self) -> None:
-        """Find out what became of the part that was last sent."""
+        """Resolve an open Delivery: if its part never reached the sink, restore the checkpoint before it."""
         ledger = self._ledger
         if (delivery := ledger.manifest.deliveries.get(self._channel)) and not self._context.options.dry_run:
             if self._writer.deliver(self._channel, delivery.receipt):
@@ -145,7 +146,7 @@ class _RecordLoader:
         while True:
             before = source
             with ExitStack() as stack:
-                # Only a fresh reading is worth an output without records.
+                # An empty output is written only when the split is read from its start.
                 wanted = before is fresh or (chunk is not None and len(chunk) > 0)
                 receipt, write = self._open(stack, f"{split.name} {before.position}") if wanted else ("", None)
                 while chunk is not None:

@@ -23,6 +23,8 @@ _Entry = tuple[EntryKind, Any, int | None, str]
 
 
 class Reduction:
+    """The latest event of each key since the last commit, in memory: a memtable over the replica."""
+
     def __init__(self, table: ReplicaTable) -> None:
         self._table = table
         self._latest: dict[str, _Entry] = {}  # In the order of their last change.
@@ -66,7 +68,7 @@ class Reduction:
                 self._end(key, split)
 
     def fail(self, key: str, reason: str, message: bytes, split: str) -> None:
-        """It stands until the row with this key has another event."""
+        """Record a message that cannot be decoded. It stays a reject until the next event with this key."""
         self._has_faults = True
         self._latest.pop(_FAULTY + key, None)
         text = {FAULT: reason, "message": message.decode(errors="backslashreplace")}
@@ -74,14 +76,17 @@ class Reduction:
         self._bytes += len(message)
 
     def forget_deleted(self, before: float) -> None:
-        """Those before an lsn, but for the newest: the other half of a change of key may be on its way."""
+        """Drop the deleted rows from before a log sequence number.
+
+        The newest are kept: Debezium sends a change of key as a delete and a create, and the create may come later.
+        """
         lsns = self._table.heads_of(EntryKind.DELETED)["lsn"].to_pylist()
         lsns += [each[2] for each in self._latest.values() if each[0] is EntryKind.DELETED]
         for lsn in (each for each in sorted(set(lsns))[:-_DELETED_KEPT] if each < before):
             self._end(f"{_DELETED}{lsn}", "")
 
     def entries(self, first_number: int) -> pa.Table:
-        """All that has been folded, which then starts again."""
+        """Flush: return all that was folded as the replica's ENTRIES, and start empty."""
         self._complete()
         latest, self._latest, self._bytes = self._latest, {}, 0
         if ended := [key for key, each in latest.items() if each[0] is EntryKind.NOTHING]:
@@ -93,6 +98,7 @@ class Reduction:
         return pa.table([list(latest), numbers, list(map(int, kinds)), lsns, splits, texts], schema=ENTRIES)
 
     def _end(self, key: str, split: str) -> None:
+        """Put a tombstone for the key."""
         self._latest[key] = (EntryKind.NOTHING, None, None, split)
 
     def _complete(self) -> None:
@@ -152,5 +158,8 @@ def _sources(row: Row | str) -> list[str]:
 
 
 def _is_since(entry: _Entry, moved: int | None) -> bool:
-    """A row that is older than the change of key is another one. A truncate in another partition has ended it."""
+    """Whether the entry dates from the change of key at the lsn `moved`, or later.
+
+    An older row under the new key is a different row, which a truncate in another partition has deleted.
+    """
     return moved is None or (entry[2] or 0) >= moved

@@ -1,4 +1,4 @@
-"""A replica's entries: blobs of them, oldest first, in which the last entry of each key counts."""
+"""A replica's storage: a log of entries in blobs, oldest first. The last entry of each key wins."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -22,13 +22,13 @@ class EntryKind(IntEnum):
     INCOMPLETE = 1  # A row with a cell that did not change, and whose value is not known yet.
     FAULT = 2  # A message that could not be decoded.
     DELETED = 3  # A deleted row, for the new row that may take its values if its key was changed.
-    NOTHING = 4  # It ends the key's earlier entry.
+    NOTHING = 4  # A tombstone.
 
 
 ROW_KINDS = (EntryKind.ROW, EntryKind.INCOMPLETE, EntryKind.FAULT)  # Each is a row of the table, loaded or rejected.
 
 # `number` counts up over all entries, and `form` is an EntryKind.
-# `lsn` and `split` are the event's, and `json` is an object.
+# `lsn` (log sequence number) and `split` are the event's, and `json` is an object.
 ENTRIES = pa.schema(
     {
         "key": pa.string(),
@@ -41,17 +41,19 @@ ENTRIES = pa.schema(
 )
 _HEADS = [name for name in ENTRIES.names if name != "json"]
 _MOST_BLOBS = 32
-_MOST_DEAD = 0.25  # Entries that no longer count, for each one that does.
+_MOST_OBSOLETE = 0.25  # Overwritten entries for each live one, before compaction.
 
 
 class ReplicaTable:
+    """Reads, appends to and compacts the entries of one replica."""
+
     def __init__(self, ledger: Ledger, replica: Replica) -> None:
         self._ledger, self.replica = ledger, replica
         self._heads: pa.Table | None = None
 
     @property
     def heads(self) -> pa.Table:
-        """The entries that count, in order, without their JSON."""
+        """The live entries, in order, without their JSON."""
         if self._heads is None:
             self._heads = _latest([self._read(each, _HEADS) for each in self.replica.blobs])
         return self._heads
@@ -70,7 +72,7 @@ class ReplicaTable:
                 yield self._read(id, ENTRIES.names).filter(found)
 
     def commit(self, replica: Replica, entries: pa.Table | None = None) -> None:
-        """The entries are newer than all others."""
+        """Append the entries, and store `replica` with its checkpoints in the same commit."""
         if entries:
             self._heads = _latest([self.heads, entries.select(_HEADS)])
             replica = replace(
@@ -83,8 +85,8 @@ class ReplicaTable:
         self._ledger.commit()
 
     def compact(self) -> None:
-        """Oldest blobs first, so that an entry of NOTHING goes only after those that it ends."""
-        if len(self.replica.blobs) <= _MOST_BLOBS and self.replica.entries <= len(self.heads) * (1 + _MOST_DEAD):
+        """Drop overwritten entries. Oldest blobs go first, so that a tombstone outlasts the entries that it hides."""
+        if len(self.replica.blobs) <= _MOST_BLOBS and self.replica.entries <= len(self.heads) * (1 + _MOST_OBSOLETE):
             return
         live, blobs = numpy_column(self.heads, "number"), self.replica.blobs
         group: list[str] = []

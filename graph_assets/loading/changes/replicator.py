@@ -1,4 +1,4 @@
-"""Brings a struct's replica up to date with its events. A commit has entries, and the positions behind them."""
+"""Brings a struct's replica up to date with its events. Each commit stores rows together with their offsets."""
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
@@ -40,6 +40,8 @@ def replica_of(manifest: Manifest, pipeline: str, struct: str) -> Replica | None
 
 
 class Replicator:
+    """Consumes one struct's change events into its replica."""
+
     def __init__(self, context: Context, ledger: Ledger, struct: Struct, source: Source) -> None:
         """The source gives a topic's messages as they are."""
         assert struct.changes
@@ -61,7 +63,7 @@ class Replicator:
         self.skipped = 0  # Messages that carried no row.
 
     def catch_up(self) -> None:
-        """All the steps of one run see the same rows."""
+        """Fold all new events. This happens once per run, so that its steps see the same rows."""
         if self.table.replica.run == self._context.run_id:
             return
         splits = self._source.splits()
@@ -80,7 +82,7 @@ class Replicator:
             if registry:
                 registry.close()
         self._commit()
-        self._reduction.forget_deleted(self._least_unread(splits))
+        self._reduction.forget_deleted(self._lowest_unread_lsn(splits))
         self._replica = replace(self._replica, run=self._context.run_id)
         self._commit()
         self.table.compact()
@@ -89,12 +91,13 @@ class Replicator:
                 self._source.committed(split, position)
 
     def applied(self, mappings: Sequence[str]) -> None:
+        """Record that these mappings have loaded all of the replica, which tells the sensor that no run is due."""
         replica = self.table.replica
         if set(mappings) - set(replica.applied):
             self.table.commit(replace(replica, applied=tuple(sorted({*replica.applied, *mappings}))))
 
-    def _least_unread(self, splits: Sequence[Split]) -> float:
-        """No event that this run has left in the topic has an earlier lsn."""
+    def _lowest_unread_lsn(self, splits: Sequence[Split]) -> float:
+        """A low watermark: every event that this run left unread has this log sequence number or a higher one."""
         positions = self._replica.positions
         unfinished = [e for e in splits if self._topic and positions.get(e.name, {}).get("offset", 0) < int(e.version)]
         return min((self._reached.get(each.name, 0) for each in unfinished), default=float("inf"))
@@ -105,7 +108,7 @@ class Replicator:
         why: str | None
         if old.terms != self._terms:
             why = "`changes`, `row_key`, `table`, `registry` or the message's columns were edited"
-        elif self._topic or not (why := self._disorder(splits)):
+        elif self._topic or not (why := self._why_out_of_order(splits)):
             return
         try:
             positions = {name: self._source.rewind(listed[name], each) for name, each in old.positions.items()}
@@ -120,7 +123,7 @@ class Replicator:
             Replica(old.id, old.pipeline, old.struct, self._terms, new_id(), old.count, starts, old.origins)
         )
 
-    def _disorder(self, files: Sequence[Split]) -> str | None:
+    def _why_out_of_order(self, files: Sequence[Split]) -> str | None:
         positions, prober = self.table.replica.positions, Prober(self._source)
         last = max((at for at, each in enumerate(files) if each.name in positions), default=0)
         for at, file in enumerate(files[: last + 1] if positions else ()):
@@ -133,7 +136,7 @@ class Replicator:
 
     def _read(self, split: Split, splits: Sequence[Split]) -> None:
         position = self._replica.positions.get(split.name)
-        if self._replica.origins.get(split.name, "") not in ("", split.origin):  # The topic was made anew.
+        if self._replica.origins.get(split.name, "") not in ("", split.origin):  # The topic was recreated.
             position = self._source.beginning(split)
         with closing(read_ahead(self._windows(split, position))) as windows:
             for chunks in windows:
@@ -147,7 +150,10 @@ class Replicator:
                     self._commit()
 
     def _windows(self, split: Split, position: Position | None) -> Generator[list[Chunk], None, None]:
-        """Chunks whose cells have each message's `key` and `value`. The more at once, the more are superseded."""
+        """The split's messages, as `key` and `value`, in large groups of chunks.
+
+        Within a group only a key's last message need be decoded, so larger groups save more.
+        """
         window: list[Chunk] = []
         limit = _WINDOW_BYTES if self._replica.columns else 0  # Nothing is superseded before the table is known.
         with closing_chunks(self._source.read(split, position, _MESSAGES)) as chunks:
@@ -178,7 +184,7 @@ class Replicator:
             self.skipped += not events
             for row_key, event in events:
                 if name in horizons and event.lsn is not None:
-                    if event.lsn < horizons[name]:  # A truncate in another partition has ended it.
+                    if event.lsn < horizons[name]:  # It precedes a truncate in another partition.
                         continue
                     del horizons[name]
                 if (row := event.row) is not None and event.action is Action.PUT:
@@ -196,7 +202,7 @@ class Replicator:
                 self._reached[name] = event.lsn or 0
 
     def _learn(self, types: dict[str, Type], lsn: int | None) -> None:
-        """A partition that is read later may have earlier events, whose types are out of date."""
+        """Update the columns' types, unless the event is older than the one that last changed them."""
         columns = self._replica.columns
         if lsn is not None and lsn < self._replica.typed_at:
             types = {name: of for name, of in types.items() if name not in columns}
@@ -205,7 +211,7 @@ class Replicator:
         columns.update(types)
 
     def _truncate(self, lsn: int | None, split: str, splits: Sequence[Split]) -> None:
-        """Partitions have no order among them, so the database's own tells which of their rows came first."""
+        """Apply a truncate. Partitions have no order among them, so the lsn tells which of their rows preceded it."""
         self._reduction.truncate(lsn, split)
         self._replica = replace(self._replica, epoch=new_id())
         for other in (each.name for each in splits if each.name != split) if lsn is not None else ():
@@ -223,7 +229,7 @@ class Replicator:
             table=self._decoding.table,
             applied=() if entries or new.epoch != stored.epoch else stored.applied,
         )
-        # With copies of what goes on changing here.
+        # Copies, since later events change these dicts in place.
         new = replace(new, positions=dict(new.positions), origins=dict(new.origins), columns=dict(new.columns))
         with uninterrupted():
             self.table.commit(new, entries)

@@ -26,6 +26,8 @@ _MOST_CELLS = 5_000_000
 
 
 class ReplicaSource(Source):
+    """Reads a replica's rows in the order of their last change."""
+
     reads_ahead = False  # It reads through the connection that writes the graph.
 
     def __init__(self, input: ReplicaInput, table: ReplicaTable) -> None:
@@ -77,7 +79,7 @@ class ReplicaSource(Source):
 
 
 def _numbered(chunk: Chunk, own: np.ndarray, before: int) -> Chunk:
-    """An entry never changes, so its number stands for its key, its version and its content."""
+    """The chunk with its ROW_IDS. An entry is immutable, so its number serves as key, version and content hash."""
     hashes = [mix(own.astype(np.uint64), salt) for salt in (1, 1, 2)]
     return replace(
         chunk,

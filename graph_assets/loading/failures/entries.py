@@ -1,4 +1,4 @@
-"""The entries of a failure file: how rejects are spelled there, and what a user's edits to them mean."""
+"""The entries of a failure file: how rejects are written there, and what a user's edits to them mean."""
 
 import re
 from collections import defaultdict
@@ -18,13 +18,15 @@ Reject = dict[str, Any]
 _COMMENT = re.compile(rb'^("?#### (?:READ|PARSE|INSERT) ERROR:[^\n]*)(?:\n|\Z)', re.MULTILINE)
 _IDS = re.compile(rb"\[id ([0-9a-f: -]+)\][^\[]*$")
 _NOTE = re.compile(rb'^"?####[^\n]*\n?', re.MULTILINE)
-# A line of a row that starts like a comment gets a backslash, and so does one that starts like such a line.
+# A row's line that starts with #### is escaped with a backslash, and so is one that looks escaped already.
 _LOOKALIKE = re.compile(rb'^(?=\\*"?####)', re.MULTILINE)
 _ESCAPE = re.compile(rb'^\\(?=\\*"?####)', re.MULTILINE)
 
 
 @dataclass
 class Repairs:
+    """What a user did to a failure file's rows."""
+
     changed: list[Reject] = field(default_factory=list)  # With their new text.
     removed: list[Reject] = field(default_factory=list)
     added: list[bytes] = field(default_factory=list)
@@ -32,7 +34,7 @@ class Repairs:
 
 
 def entries(rejects: Iterable[Reject]) -> Iterator[bytes]:
-    """A row appears once, however many mappings or elements failed."""
+    """Each is a comment with the reason, then the row's text. A row appears once, however often it failed."""
     for (split, line, text), group in groupby(rejects, lambda row: (row["split"], row["line"], row["text"])):
         rows = list(group)
         first = rows[0]

@@ -42,6 +42,8 @@ _UNTRIED = "not loaded yet"
 
 
 class FailureFile:
+    """One struct's failure file: writes it from the ledger, and reads a user's edits back into that."""
+
     def __init__(self, plan: Plan, struct: Struct, graph_name: str) -> None:
         name = re.sub(
             r'[\x00-\x1f/\\:*?"<>|%]|^\.', lambda match: quote(match[0], safe="").replace(".", "%2E"), struct.id
@@ -69,20 +71,20 @@ class FailureFile:
     def synced(self, context: Context, graph: Graph, lasting: Graph | None) -> Iterator[None]:
         """Keep the file in step with a load: store the user's edits before and after the block, then list the rejects.
 
-        This happens after a fault too. Edits go into `lasting`, the real graph, even where `graph` is a staged one.
+        This happens after a fault too. Edits go into `lasting`, the real graph, even where `graph` is a stage.
         """
 
         def publish() -> None:
             if context.options.dry_run:
                 return
             if (
-                lasting and (self._stamp() or self._read()) != seen
+                lasting and (self._file_stat() or self._read()) != seen
             ):  # It was saved meanwhile. The next run applies that.
                 self.adopt_edits(lasting, context.warn)
             listed, paths = self.publish(graph), context.report.failure_files
             paths[:] = [each for each in paths if each != str(self.path)] + [str(self.path)] * listed
 
-        seen: str | bytes | None = self._stamp()
+        seen: str | bytes | None = self._file_stat()
         if lasting and not self._is_current(lasting):
             content = self.adopt_edits(lasting, context.warn)
             seen = seen or content
@@ -97,31 +99,32 @@ class FailureFile:
         publish()
 
     def publish(self, graph: Graph) -> bool:
-        """Make the file say what the ledger does. Returns whether it lists any row."""
+        """Rewrite the file from the ledger's rejects. Returns whether it lists any row."""
         if self._is_current(graph):
             return True
         rejects = listed_in_file(read_entries(graph, REJECTS, pipeline=self._pipeline, struct=self._struct))
         if len(rejects):
             self._remember(graph, rejects["text"].to_pylist())
-        if self._write(rejects) and (edition := self._edition(graph)):
+        if self._write(rejects) and (edition := self._cache_key(graph)):
             note = {KEY: self._published, "pipeline": self._pipeline, "adopted": edition}
             graph.write([put_entries(FAILURE_FILES, [note])])
         return bool(len(rejects))
 
     def _is_current(self, graph: Graph) -> bool:
         """Whether neither a large file nor its rejects have changed since it was written. Neither is read."""
-        if (edition := self._edition(graph)) is None:
+        if (edition := self._cache_key(graph)) is None:
             return False
         return graph.find(FAILURE_FILES, pa.table({KEY: [self._published]}), ["adopted"])["adopted"].to_pylist() == [
             edition
         ]
 
-    def _edition(self, graph: Graph) -> str | None:
-        stamp = self._stamp()
+    def _cache_key(self, graph: Graph) -> str | None:
+        """Changes whenever the file or its rejects do. None if that cannot be told without reading them."""
+        stamp = self._file_stat()
         version = stamp and graph.version(REJECTS, {"pipeline": self._pipeline, "struct": self._struct})
         return f"{stamp} {version}" if version else None
 
-    def _stamp(self) -> str | None:
+    def _file_stat(self) -> str | None:
         """The size and times of a large file.
 
         None for a small one, which is read instead: a coarse clock may miss an edit.
@@ -145,10 +148,8 @@ class FailureFile:
             shown = rejects.select([KEY, "split", "line", "stage", "column", "reason", "text"])
             body = b"".join(entries(row for some in shown.to_batches(_SLICE_ROWS) for row in some.to_pylist()))
             body = self._from_file(self._to_file(body))  # As it will read back.
-            until = pc.max(rejects["time"]).as_py()
-            head = (
-                f"#### graph-assets failures v{FORMAT_VERSION} graph={self._owner} until={until} digest={_sum(body)}\n"
-            )
+            until, checksum = pc.max(rejects["time"]).as_py(), _checksum(body)
+            head = f"#### graph-assets failures v{FORMAT_VERSION} graph={self._owner} until={until} digest={checksum}\n"
             write_durably(self.path, self._to_file(head.encode() + body))
             if self._input.has_header_file and (row_format := rejects["layout"][0].as_py()):
                 write_durably(header, row_format.encode())
@@ -158,7 +159,7 @@ class FailureFile:
         return True
 
     def adopt_edits(self, graph: Graph, warn: Callable[[str], None]) -> bytes | None:
-        """Take a user's repairs, removals and additions into the ledger, once. Returns the content that they are in."""
+        """Store a user's repairs, removals and additions in the ledger, only once. Returns the file's content."""
         try:
             content = self._read()
         except OSError as error:
@@ -175,17 +176,17 @@ class FailureFile:
             warn(f"{self.path} was written for another graph, so its edits are kept aside, unused")
             return
         adopted = set(read_entries(graph, FAILURE_FILES, pipeline=self._pipeline)["adopted"].to_pylist())
-        if (whole := digest(self._struct, _sum(content))) in adopted:
+        if (whole := digest(self._struct, _checksum(content))) in adopted:
             warn(f"the edits in {self.path} were taken in by an earlier run")
             return
         stored = listed_in_file(read_entries(graph, REJECTS, pipeline=self._pipeline, struct=self._struct)).to_pylist()
         # A later reject was never in this file, so its absence means nothing.
         listed = [row for row in stored if not head or row["time"] <= int(head[3])]
         found = repairs(content, listed, self._input)
-        additions = _named(found.added, digest(self._struct, head[4].decode()) if head else whole)
+        additions = _addition_ids(found.added, digest(self._struct, head[4].decode()) if head else whole)
         # Without its first line, only its rows show that a file is an old copy.
         old = set() if head else set(self._remembered(graph).tolist())
-        fresh = {name: text for name, text in additions.items() if name not in adopted and _number(text) not in old}
+        fresh = {name: text for name, text in additions.items() if name not in adopted and _row_hash(text) not in old}
         if outdated := found.outdated + len(additions) - len(fresh):
             why = "they were taken in before, or the graph was cleared or their input read again"
             warn(f"{outdated:,} of the rows in {self.path} are left out: {why}. The file is kept as {self.kept.name}")
@@ -215,7 +216,7 @@ class FailureFile:
 
     def _remember(self, graph: Graph, texts: Iterable[bytes]) -> None:
         known = self._remembered(graph)
-        if len(rows := np.union1d(known, np.fromiter(map(_number, texts), "<u8"))) > len(known):
+        if len(rows := np.union1d(known, np.fromiter(map(_row_hash, texts), "<u8"))) > len(known):
             entry = {KEY: self._memory, "pipeline": self._pipeline, "rows": rows.astype("<u8").tobytes()}
             graph.write([put_entries(FAILURE_FILES, [entry])])
 
@@ -274,7 +275,7 @@ def listed_in_file(rejects: pa.Table) -> pa.Table:
     return rejects.filter(mask(rejects["text"].is_valid()) & ~with_cause(rejects, Cause.WAITING))
 
 
-def _number(text: bytes) -> int:
+def _row_hash(text: bytes) -> int:
     return int.from_bytes(hashlib.sha256(text.rstrip(b"\r\n")).digest()[:8], "little")
 
 
@@ -289,20 +290,20 @@ _KEEP_BYTES = "graph_assets.keep_bytes"
 codecs.register_error(_KEEP_BYTES, _keep_bytes)
 
 
-def _named(texts: list[bytes], edition: str) -> dict[str, bytes]:
+def _addition_ids(texts: list[bytes], edition: str) -> dict[str, bytes]:
     """Stable ids for the rows added to one version of a file, so that saving it again adds nothing twice."""
     seen: Counter[bytes] = Counter()
     named = {}
     for text in texts:
         seen[text] += 1
-        named[digest(edition, _sum(text), str(seen[text]))] = text
+        named[digest(edition, _checksum(text), str(seen[text]))] = text
     return named
 
 
 def _edited(content: bytes) -> bool:
     head = _HEAD.match(content)
-    return head is None or head[4].decode() != _sum(content[head.end() :])
+    return head is None or head[4].decode() != _checksum(content[head.end() :])
 
 
-def _sum(data: bytes) -> str:
+def _checksum(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]

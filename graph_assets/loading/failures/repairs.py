@@ -1,4 +1,4 @@
-"""Applies the repairs that were taken in from a failure file. Each stands in for its row, in that row's place."""
+"""Applies the repairs from a failure file. Each replaces its row, and keeps that row's place in the order."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -49,18 +49,18 @@ def apply_repairs(
         own = rejects.filter(pc.equal(rejects["mapping"], name))
         due = {id: _rows(each) for id, each in groups.split(own, contribution_ids(own))}
         if ledger.manifest.contributions.get(added.id, added).fingerprint != current:
-            due[added.id] = _rows(pa.concat_tables([_typed_in(ledger, added), *filter(None, [due.get(added.id)])]))
+            due[added.id] = _rows(pa.concat_tables([_added_rows(ledger, added), *filter(None, [due.get(added.id)])]))
             draft.update(replace(ledger.manifest.contributions[added.id], fingerprint=current))
         for id, rows in due.items():
             source = draft.manifest.contributions.get(id) or replace(added, id=id)
             draft.update(source)
-            standing = draft.rejects(source)
+            stored = draft.rejects(source)
             draft.remove_rejected(
-                source, standing.filter(with_cause(standing, Cause.UNTRIED) & mask(standing["text"].is_null()))
+                source, stored.filter(with_cause(stored, Cause.UNTRIED) & mask(stored["text"].is_null()))
             )
             draft.remove_elements(source, numpy_column(rows, "line"))
             spooler.parse(mapping, reading := Reading(source), rows)
-            reading.rejects = [as_first_rejected(each, standing) for each in reading.rejects]
+            reading.rejects = [as_first_rejected(each, stored) for each in reading.rejects]
             draft.add(reading)
     if draft.readings:
         revise(context, draft)
@@ -72,7 +72,7 @@ def _rows(rejects: pa.Table) -> pa.Table:
     return rows.take(groups.lasts(*groups.number([rows["line"]]))).sort_by("line") if len(rows) else rows
 
 
-def _typed_in(ledger: Ledger, added: Contribution) -> pa.Table:
+def _added_rows(ledger: Ledger, added: Contribution) -> pa.Table:
     repairs = read_entries(ledger.graph, REPAIRS, pipeline=added.pipeline, mapping=added.mapping)
     repairs = repairs.filter(pc.starts_with(repairs[KEY], f"{added.id}:"))
     lines = np.array([int(each.partition(":")[2]) for each in repairs[KEY].to_pylist()], np.int64)

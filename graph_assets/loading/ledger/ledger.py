@@ -67,7 +67,7 @@ class Ledger:
         self.graph, self.run_id, self.commit_rows = graph, run_id, commit_rows or graph.capabilities.chunk_rows
         self.manifest = manifest or read_manifest(graph)
         self.spool = Spool()
-        self._local: dict[str, Span] = {}  # Blobs in the spool: staged ones, and those fetched from a server.
+        self._local: dict[str, Span] = {}  # Blobs in the spool: new ones, and those fetched from a server.
         self._changes: list[Change] = []
         self._committed: dict[str, tuple[Entry, Entry | None]] = {}  # By key: an entry that changed, and its old self.
         self._time = max((each.time for each in self.manifest if isinstance(each, Segment | DataVersion)), default=0)
@@ -81,7 +81,7 @@ class Ledger:
 
     @contextmanager
     def through(self, stage: Graph) -> Iterator[None]:
-        """Read and write a stage above the graph for a while."""
+        """Within the block, read and write a stage in place of the graph."""
         graph, self.graph = self.graph, stage
         try:
             yield
@@ -94,7 +94,7 @@ class Ledger:
         return not self.graph.capabilities.private or self.manifest.header.inherited
 
     def now(self) -> int:
-        """Later than any time in the manifest, even if another machine's clock gave that."""
+        """A timestamp in nanoseconds, later than any in the manifest, even if another machine's clock gave that."""
         self._time = max(self._time + 1, time.time_ns())
         return self._time
 
@@ -116,6 +116,7 @@ class Ledger:
                 self.put(replace(self.manifest.header, relink=True))
 
     def changed_graph(self, source: Contribution) -> None:
+        """Advance the data version of the contribution's mapping and split."""
         self.put(DataVersion.of(source, self.now()))
 
     def commit(self) -> pa.Table | None:
@@ -166,6 +167,7 @@ class Ledger:
         return segment
 
     def upload(self, segment: Segment) -> None:
+        """Add a spooled segment to the next commit."""
         self._upload(segment, self.spool.get(self._local[segment.id]))
 
     def read(
@@ -214,7 +216,7 @@ class Ledger:
         return blobs
 
     def store_blob(self, blob: pa.Buffer, id: str | None = None) -> str:
-        """It goes into the next commit, in which an entry must name it. Returns its id."""
+        """Add a blob to the next commit, and return its id. A manifest entry of that commit must refer to it."""
         id = id or new_id()
         self.add(Change(BLOBS, pa.table({KEY: [id], "data": as_binary([blob])}), new=True))
         return id

@@ -29,6 +29,8 @@ class Header:
 
 @dataclass(frozen=True)
 class PipelineEntry:
+    """What the graph remembers of a pipeline, to recognise it and to order its rows."""
+
     id: str  # The pipeline's name.
     place: str = ""  # Its mapping file, as last seen.
     inputs: dict[str, str] = field(default_factory=dict)  # A digest of each struct's input, in the structs' order.
@@ -36,6 +38,8 @@ class PipelineEntry:
 
 
 class Status(StrEnum):
+    """Whether the input still has a contribution's rows."""
+
     CURRENT = "current"  # The split still has these rows.
     ARCHIVED = "archived"  # The split is gone.
     SUPERSEDED = "superseded"  # The split was rewritten, or read again on top.
@@ -53,7 +57,7 @@ class Contribution:
     split: str
     status: Status = Status.CURRENT
 
-    # Where its rows stand among the pipeline's: see `Manifest.sort_key`.
+    # The order of its rows among the pipeline's: see `Manifest.sort_key`.
     round: int = 0  # Counts the loads that were applied on top of all structs.
     batch: int = 0  # Counts the rewritten files of a log.
     order: str = ""
@@ -66,8 +70,8 @@ class Contribution:
     size: int | None = None
 
     fingerprint: str = ""  # Of the mapping that read it.
-    outdated: bool = False  # The mapping has that fingerprint now, but could not read these rows again.
-    position: dict[str, Any] | None = None  # Where to read on.
+    outdated: bool = False  # The mapping was edited, but these rows could not be read again.
+    position: dict[str, Any] | None = None  # The checkpoint.
     rows: int = 0  # Rejected ones included, blank ones not.
     last_line: int = -1
     columns: tuple[str, ...] = ()  # The input columns that gave values.
@@ -79,6 +83,8 @@ class Contribution:
 
 
 class Role(StrEnum):
+    """What a segment's rows are."""
+
     ROWS = "rows"  # The elements that input rows ask for.
     IMPLIED = "implied"  # The endpoints of edges under `missing: create`.
     BASE = "base"  # Elements as they were before our first row met them. It belongs to no contribution.
@@ -88,7 +94,7 @@ class Role(StrEnum):
 class State(StrEnum):
     """A revision may take several commits. After a crash, any state but LIVE shows what is left to do."""
 
-    STAGED = "staged"  # Stored, but not in effect yet.
+    STAGED = "staged"  # Uploaded, but not in effect yet.
     PENDING = "pending"  # In effect, but the graph may not show that yet.
     RETIRED = "retired"  # Taken back, but the graph may not show that yet.
     LIVE = "live"
@@ -140,7 +146,7 @@ class DataVersion:
 
 @dataclass(frozen=True)
 class Delivery:
-    """Records that were about to go to a sink."""
+    """A write-ahead record of a part that is being sent to a sink."""
 
     id: str  # Stands for their mapping.
     receipt: str  # By which the sink can tell whether they arrived.
@@ -160,7 +166,7 @@ class Replica:
     count: int = 0  # The number of its next entry.
     positions: dict[str, dict[str, Any]] = field(default_factory=dict)  # By split, like the next two.
     origins: dict[str, str] = field(default_factory=dict)
-    horizons: dict[str, int] = field(default_factory=dict)  # A truncate has ended the events before this lsn.
+    horizons: dict[str, int] = field(default_factory=dict)  # Events before this lsn were truncated.
     columns: dict[str, Type | None] = field(default_factory=dict)
     typed_at: int = 0  # The lsn of the event that last changed those types.
     table: str = ""  # That the events name, or "*" if some were of tables that are not wanted.
@@ -185,6 +191,8 @@ SortKey = tuple[int, bool, int, int, str, int]
 
 
 class Manifest:
+    """The entries in memory, by type and id."""
+
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self._entries: dict[type, dict[str, Any]] = {each: {} for each in ENTRY_TYPES.values()}
         self._owned: dict[str, dict[str, Segment]] = {}  # By contribution.
@@ -233,7 +241,7 @@ class Manifest:
         return source.round, role is Role.IMPLIED, struct, source.batch, order, source.generation
 
     def rank(self, source: Contribution) -> int:
-        """Orders the mappings that share a row."""
+        """The mapping's place in its pipeline, which orders the elements that come from one row."""
         mappings = self.pipelines.get(source.pipeline, PipelineEntry("")).mappings
         return mappings.index(source.mapping) if source.mapping in mappings else len(mappings)
 

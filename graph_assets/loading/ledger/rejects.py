@@ -19,12 +19,12 @@ ENDPOINT_CAUSES = (Cause.MISSING_ENDPOINT, Cause.AMBIGUOUS_ENDPOINT, Cause.WAITI
 
 
 def added_by_hand(pipeline: str, mapping: str) -> str:
-    """The id of the contribution that has such rows."""
+    """The id of the contribution for the rows that a user added to a failure file."""
     return digest(pipeline, mapping, ADDED_BY_HAND)[:16]
 
 
 def reject_keys(ids: pa.Array, lines: np.ndarray, elements: np.ndarray) -> pa.Array:
-    """`ids` has each row's contribution."""
+    """The keys "contribution:line:element". `ids` has each row's contribution."""
     return pc.binary_join_element_wise(ids, *(pa.array(each).cast(pa.string()) for each in (lines, elements)), ":")
 
 
@@ -69,7 +69,7 @@ def rejects_of(failed: pa.Table, sources: Sequence[Contribution], chunk: Chunk, 
 
 
 def as_first_rejected(rejects: pa.Table, earlier: pa.Table) -> pa.Table:
-    """One contribution's rejects, with the times of its `earlier` ones, by which an older failure file knows them."""
+    """The rejects, keeping the time at which each row was first rejected, so that older failure files still match."""
     times = earlier["time"].take(pc.index_in(rejects["line"], as_array(earlier["line"])))
     return with_columns(rejects, {"time": pc.coalesce(times, rejects["time"])})
 

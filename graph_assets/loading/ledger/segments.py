@@ -53,7 +53,7 @@ def in_family(segment: Segment, family: Family) -> bool:
 
 
 def is_indirect(label: Label, ends: Sequence[Lookup], end_labels: Sequence[str | None]) -> bool:
-    """Whether only a lookup can tell which edge a row names, or whether its endpoints are unambiguous."""
+    """Whether an edge's endpoints need a lookup, as when a row names them by a property, or without a label."""
     return any(
         end.by != KEY or (name is None and (label.by_endpoints or bool(end.among)))
         for end, name in zip(ends, end_labels, strict=True)
@@ -72,12 +72,12 @@ def key_columns(label: Label, unique: Collection[str] = ()) -> list[str]:
 
 
 def leading_column(label: Label) -> str:
-    """The one column of an identity by which most other rows can be passed over."""
+    """The identity's first column: an edge's source, or else the key. Filtering on it skips most other rows."""
     return LINKS[SOURCE] if label.by_endpoints else KEY
 
 
 def identities(label: Label, rows: pa.Table) -> pa.Table:
-    """Of a segment's rows or of elements. The labels of an edge whose endpoints were not found are null."""
+    """The columns that identify each row's element. An edge whose endpoints were not found has null labels."""
     if label.by_endpoints:
         linked = LINKS[SOURCE_LABEL] in rows.column_names
         return pa.table({name: rows[LINKS.get(name, name) if linked else name] for name in identity(label)})
@@ -91,7 +91,7 @@ def identity_hashes(label: Label, rows: pa.Table) -> np.ndarray:
 
 
 def tokens(label: Label, rows: pa.Table, unique: Collection[str] = ()) -> list[np.ndarray]:
-    """Hashes of all that ties a row to others: its identity first, then any second key and unique values."""
+    """Hashes of each value on which rows can conflict: the identity first, then any second key and unique values."""
     found = [own := identity_hashes(label, rows)]
     for name in (ALIAS, *sorted(unique)):
         if name in rows.column_names and rows[name].null_count < len(rows):
@@ -104,7 +104,7 @@ def tokens(label: Label, rows: pa.Table, unique: Collection[str] = ()) -> list[n
 
 
 def encode(like: Segment, rows: pa.Table) -> tuple[Segment, pa.Buffer]:
-    """A new segment with the terms of `like` and these rows, and its blob."""
+    """A new segment with the metadata of `like` and these rows, and its blob."""
     columns = dict(zip(rows.column_names, rows.columns, strict=True))
     columns.pop(SEGMENT, None)
     operations = numpy_column(rows, OPERATION) if OPERATION in columns else np.zeros(0, np.int8)

@@ -1,4 +1,4 @@
-"""Room for what a step cannot keep in memory."""
+"""Temporary storage for what a step cannot keep in memory."""
 
 import io
 import tempfile
@@ -10,6 +10,8 @@ _IN_MEMORY = 64 << 20
 
 
 class Span(NamedTuple):
+    """Where some bytes are in a Spool."""
+
     start: int
     size: int
 

@@ -52,16 +52,16 @@ def foreign_elements(label: Label, stored: pa.Table, ours: HashSet) -> pa.Table:
 
 
 def as_base(label: Label, elements: pa.Table, time: int, run: str) -> tuple[Segment, pa.Table]:
-    """The terms and rows of a segment that remembers these elements as they are."""
+    """A BASE segment and its rows, which remember these foreign elements as they are before we write them."""
     rows = with_columns(elements, {LINE: np.zeros(len(elements), np.int64)})
     return Segment("", "", Role.BASE, label.kind, label.name, time, run), rows
 
 
 class PrefetchedGraph(Graph):
-    """A graph in which the identities that some rows name have just the `elements` given. It only finds."""
+    """A read-only graph that answers lookups from the given `elements`, and asks the real one about all else."""
 
     def __init__(self, graph: Graph, elements: Elements, stored: Elements, *, partial: bool = False) -> None:
-        """`stored` is what the graph really has under those identities. `partial`: as far as a patch needs it."""
+        """`stored` is what the graph really has under those identities. `partial`: with only the needed properties."""
         self._partial = partial
         self.capabilities = replace(graph.capabilities, takes_repeats=False)
         self._graph = graph

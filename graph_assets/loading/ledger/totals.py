@@ -33,6 +33,8 @@ _SUMMARY = [KEY, "stage", "cause", "time", "split", "line"]  # A reject's other 
 def totals_of(
     ledger: Ledger, pipeline: str, mapping: str, windows: Collection[str] = (), splits: Collection[str] | None = None
 ) -> MappingTotals:
+    """A mapping's elements and rejects, overall and within these time partitions or splits."""
+
     def is_asked(each: Contribution | DataVersion) -> bool:
         split = each.split if isinstance(each, DataVersion) else each.parent or each.split
         return (not windows or each.window in windows) and (splits is None or split in splits)
@@ -42,7 +44,7 @@ def totals_of(
     versions = [each for each in manifest.versions.values() if (each.pipeline, each.mapping) == (pipeline, mapping)]
     asked = list(filter(is_asked, sources))
     ids, everything = pa.array([each.id for each in asked], pa.string()), len(asked) == len(sources)
-    # Of millions of rejects, only those are kept that count against the elements, or that wait.
+    # There may be millions of rejects. Keep only those that lower the count of elements, and the waiting edges.
     kept, firsts = [NO_REJECTS.select([KEY, "stage", "cause"])], NO_REJECTS.select(_SUMMARY)
     causes = Counter[str]()
     for table in ledger.graph.scan_columns(REJECTS, _SUMMARY, {"pipeline": pipeline, "mapping": mapping}):
@@ -104,7 +106,7 @@ def count_elements(ledger: Ledger, sources: Sequence[Contribution], rejects: pa.
             if len(refused):
                 own = reject_keys(owners.take(rows[SEGMENT]), numpy_column(rows, LINE), numpy_column(rows, ELEMENT))
                 rows = rows.filter(~mask(pc.is_in(own, refused)))
-            if deletes:  # Only the graph knows which of them a later row has ended.
+            if deletes:  # Only the graph knows which of them a later row has deleted.
                 rows = rows.take(ledger.graph.find(label, identities(label, rows).drop_null())[AT])
             hashes.append(distinct(identity_hashes(label, rows)))
         total += len(distinct(joined(hashes)))
@@ -112,7 +114,7 @@ def count_elements(ledger: Ledger, sources: Sequence[Contribution], rejects: pa.
 
 
 def positions(manifest: Manifest, pipeline: str, mapping: str) -> dict[str, Position]:
-    """Where each of the mapping's splits is to be read on."""
+    """The checkpoint of each of the mapping's splits."""
     return {
         each.split: each.position
         for each in manifest.contributions.values()

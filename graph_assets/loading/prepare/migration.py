@@ -39,7 +39,7 @@ _CASTS |= {(Scalar.DECIMAL, Scalar.TEXT)}
 
 
 def changed_labels(stored: Schema, wanted: Schema) -> list[tuple[Label, Label]]:
-    """The old and the new form of each label that `Graph.define` alone cannot change."""
+    """The old and the new definition of each label that `Graph.define` alone cannot change."""
     pairs = ((old, new) for old in stored.labels if not old.inferred and (new := wanted.label(old.kind, old.name)))
     return [(old, new) for old, new in pairs if has_other_key(old, new) or _retyped(old, new)]
 
@@ -69,6 +69,8 @@ def _is_wider_decimal(old: Type, new: Type) -> bool:
 
 
 class Migration:
+    """Checks and carries out the schema changes that need stored rows to be rebuilt."""
+
     def __init__(self, context: Context, ledger: Ledger, stored: Schema, wanted: Schema) -> None:
         self._context, self._ledger, self._plan = context, ledger, context.plan
         self._stored, self._wanted = stored, wanted
@@ -110,7 +112,7 @@ class Migration:
             if has_other_key(old, new):
                 self._take_back(old)
             else:
-                self._empty(old, new)
+                self._clear_retyped(old, new)
 
     def _obstacle(self, label: Label, name: str | None, to: Type | None) -> tuple[str, str] | None:
         """Why a property, or without `name` the whole label, cannot be rebuilt, and any other way out."""
@@ -118,7 +120,7 @@ class Migration:
         draft = Draft(self._ledger)
         if not graph.capabilities.retypes:
             return "this kind of graph keeps the type and the key that it was first given", ""
-        for segment in segments if name else (*segments, *self._edges_at(label)):
+        for segment in segments if name else (*segments, *self._edges_touching(label)):
             source = self._ledger.manifest.contributions.get(segment.contribution)
             if source is None:
                 return "other programs wrote some of it", ""
@@ -127,7 +129,7 @@ class Migration:
                     f"the pipeline {source.pipeline} {'writes' if name else 'writes or links'} it too",
                     ", or take that pipeline back with `drop -f`",
                 )
-            if not self._can_read(source) and not (name and to and self._carries(segment, label, name, to)):
+            if not self._can_read(source) and not (name and to and self._can_cast(segment, label, name, to)):
                 other_way = f", or take those rows back with `drop -f ... --struct {source.struct}`"
                 return f"the rows of {source.split} cannot be read again", other_way
             if not name and draft.repairs(source):
@@ -159,8 +161,8 @@ class Migration:
             each for each in own if any(rows[name].null_count < len(rows) for rows in self._read([each], label, name))
         ]
 
-    def _edges_at(self, label: Label) -> list[Segment]:
-        """Their endpoints are spelled as the label's key is."""
+    def _edges_touching(self, label: Label) -> list[Segment]:
+        """The segments of edges that may end at this label. They hold its keys, so a new key affects them too."""
         every = self._ledger.manifest.segments.values() if label.kind is Kind.VERTEX else ()
         return [each for each in every if each.role is Role.ROWS and {label.name, None} & {*each.end_labels}]
 
@@ -172,7 +174,7 @@ class Migration:
         return is_current and (source.parent or source.split) in self._present(source.struct)
 
     def _splits(self, id: str) -> set[str]:
-        """An edit of a log may apply only to its new rows, so none of those count."""
+        """The struct's splits that can be read again. A log has none: its edits may apply only to new rows."""
         struct = next((each for each in self._plan.structs if each.id == id), None)
         if struct is None or InputKind.LOG in struct.kinds:
             return set()
@@ -181,8 +183,8 @@ class Migration:
         with source_for(struct.input) as source:
             return {name for each in source.splits() for name in (each.name, each.parent)}
 
-    def _carries(self, segment: Segment, label: Label, name: str, to: Type) -> bool:
-        """Whether the segment's values of a property are, as they stand, values of the new type too."""
+    def _can_cast(self, segment: Segment, label: Label, name: str, to: Type) -> bool:
+        """Whether the segment's values of a property convert to the new type without their input rows."""
         old = label.types[name]
         strategy = segment.policy.strategies(label)[name] if segment.policy else Strategy.OVERRIDE
         combines = strategy in (Strategy.SUM, Strategy.BIGGER, Strategy.SMALLER)
@@ -197,13 +199,14 @@ class Migration:
             return False
         return not combines or to.scalar in _NUMBERS
 
-    def _empty(self, old: Label, new: Label) -> None:
+    def _clear_retyped(self, old: Label, new: Label) -> None:
+        """Null the retyped properties in the graph, and mark their segments to be folded or read again."""
         ledger, names = self._ledger, _retyped(old, new)
         lost: dict[str, list[str]] = {}  # For each segment that has values: the columns that it cannot keep.
         for name in names:
             self._context.warn(f"{name!r} of {old} is now {new.types[name]}, and is built again from its rows")
             for segment in self._segments(old, name):
-                carries = self._carries(segment, old, name, new.types[name])
+                carries = self._can_cast(segment, old, name, new.types[name])
                 lost.setdefault(segment.id, []).extend([] if carries else [name])
         # Values that cannot stay are set aside until their rows are read again, in case the edit is undone before that.
         asides = [Property(_aside(name, new.types[name]), new.types[name]) for name in names]
@@ -213,7 +216,7 @@ class Migration:
         # The ledger comes first: after a crash it then tells what to fold and to read again.
         for id, columns in lost.items():
             self._read_again(segment := ledger.manifest.segments[id])
-            # Values that stay are stored in the old type, from which `_carries` has tried the cast.
+            # Values that stay are stored in the old type, from which `_can_cast` has tried the cast.
             rows = pa.concat_tables(ledger.read([segment], both))
             rows = with_columns(
                 rows.drop_columns(columns), {_aside(name, old.types[name]): rows[name] for name in columns}
@@ -241,7 +244,7 @@ class Migration:
         ledger = self._ledger
         self._context.warn(f"{label} has another key now, and is built again from its rows")
         draft = Draft(ledger)
-        for id in {each.contribution for each in (*self._segments(label, None), *self._edges_at(label))}:
+        for id in {each.contribution for each in (*self._segments(label, None), *self._edges_touching(label))}:
             source = ledger.manifest.contributions[id]
             draft.remove(source)
         revise(self._context, draft)

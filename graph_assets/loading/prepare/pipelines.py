@@ -27,7 +27,10 @@ _NUMBERING = re.compile(r"[-_.\d]+$")
 
 
 def register(context: Context, ledger: Ledger) -> None:
-    """Raises Undecided if it cannot be told whether the graph has this pipeline's rows."""
+    """Record the pipeline in the ledger, following any renaming or reordering of it and its structs.
+
+    Raises Undecided if it cannot be told whether the graph has this pipeline's rows.
+    """
     plan, new = context.plan, _entry(context.plan)
     old = ledger.manifest.pipelines.get(plan.name)
     if old is None and (old := entry_before_renaming(plan, ledger)):
@@ -159,7 +162,7 @@ def _question(old: PipelineEntry, new: PipelineEntry, why: str) -> Undecided:
 
 
 def _with_renamed_structs(context: Context, ledger: Ledger, old: PipelineEntry, new: PipelineEntry) -> PipelineEntry:
-    """A struct that only got another id would otherwise stay, and be loaded once more."""
+    """Follow structs that got another id. Their rows would otherwise stay under the old id and load again."""
     if not (ids := _new_ids(old, new, context.plan.skipped)):
         return old
     names = dict(ids)
@@ -235,7 +238,7 @@ def _rename(ledger: Ledger, pipeline: str, name: str, renamed: Callable[[str], s
 
 
 def _merged(old: Iterable[str], new: Iterable[str]) -> tuple[str, ...]:
-    """The new order, with each name that it lacks after the one that it used to follow."""
+    """The new order, with each removed name kept after its old predecessor: (a, b, c) and (c, a) give (c, a, b)."""
     merged, at = list(new), 0
     for name in old:
         if name not in merged:

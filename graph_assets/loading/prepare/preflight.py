@@ -18,6 +18,8 @@ from graph_assets.transform.validation import rule_constraints
 
 @dataclass
 class Preflight:
+    """The schema that a Plan needs, with the problems and warnings found on the way."""
+
     schema: Schema
     problems: list[Problem] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -30,7 +32,7 @@ class Preflight:
 def preflight(
     plan: Plan, stored: Schema, capabilities: Capabilities, columns: MappingOf[str, Columns | None]
 ) -> Preflight:
-    """`columns` has, by struct, those that were read ahead."""
+    """Bind every mapping without reading a row. `columns` has each struct's, where they are known by now."""
     try:
         result = Preflight(plan.schema.apply(stored) if plan.schema else stored)
     except ConfigError as error:  # Mappings cannot be judged against half a schema.
@@ -56,7 +58,7 @@ def preflight(
 
 
 def _missing_keys(plan: Plan, schema: Schema) -> list[Problem]:
-    """For others' labels that the Plan writes, or finds by key, but that neither it nor the graph gives a key."""
+    """A problem for each foreign label that the Plan writes, or finds by key, but that has no primary key."""
     names: list[str | None] = []
     for each in (mapping for step in plan.steps for mapping in step.mappings):
         if each.kind is Kind.VERTEX:

@@ -30,6 +30,8 @@ from graph_assets.targets.base import Graph, Target
 
 
 class Preparation:
+    """A run's checks before it writes, and its first writes."""
+
     def __init__(self, context: Context, target: Target, workspace: Workspace) -> None:
         self._context, self._plan, self._target, self._workspace = context, context.plan, target, workspace
         self._columns: dict[str, Columns | None] = {}  # By struct: those that were read ahead.
@@ -57,6 +59,7 @@ class Preparation:
             raise ConfigError(*problems)
 
     def prepare(self, ledger: Ledger) -> None:
+        """Upgrade and recover the ledger, register the pipeline, and migrate the schema."""
         context, graph = self._context, ledger.graph
         graph.claim(leave_marker=False)
         stored = graph.schema()
@@ -108,7 +111,7 @@ class Preparation:
                 sources = read_manifest(graph).of_struct(self._plan.name, struct.id)
                 known = tuple(each.parent or each.split for each in sources)
             return self._check_input(struct, replace(scope, known=known)) if known else problems
-        # As when a disk is not mounted. It must not pass for a folder whose files were deleted.
+        # As when a disk is not mounted. That must not be taken for a folder whose files were deleted.
         lost = [folder for folder in missing if any(each.startswith(f"{folder}/") for each in known)]
         problems += [Problem(each, "there is no such folder", "If it is to be empty, make it again.") for each in lost]
         return problems

@@ -75,7 +75,7 @@ def upgrade(ledger: Ledger) -> None:
 
 
 def adopt(context: Context, ledger: Ledger) -> None:
-    """All of the pipeline at once, for several of its structs may have filled one element."""
+    """Read the rows that format 1 loaded into segments. All structs go together, since several may fill one element."""
     plan, draft = context.plan, Draft(ledger)
     due = [e for e in ledger.manifest.contributions.values() if (e.pipeline, e.fingerprint) == (plan.name, _UNADOPTED)]
     quiet = replace(context, report=Report("", "", ""), tracker=LimitTracker(Limits()), observer=Observer())
@@ -156,7 +156,7 @@ def _adopt_split(
         reading.source = replace(reading.source, fingerprint="")
     draft.manifest.put(reading.source)
     draft.add(reading)
-    _reunite_waiting(draft, reading)
+    _merge_waiting(draft, reading)
 
 
 class _LoadedRows:
@@ -191,8 +191,8 @@ class _LoadedRows:
                 gap |= not known.all()
 
 
-def _reunite_waiting(draft: Draft, reading: Reading) -> None:
-    """An edge that waits has just been read again. Its reject moves to that reading, and its own copy goes."""
+def _merge_waiting(draft: Draft, reading: Reading) -> None:
+    """For waiting edges that were just read again: move their rejects to that reading, and drop the older copy."""
     own = reading.source
     for held in list(draft.manifest.contributions.values()):
         if (held.pipeline, held.mapping, held.split, held.status) == (

@@ -15,7 +15,7 @@ _SHOWN_BYTES = 500
 
 
 class Fate(IntEnum):
-    """A row's fate is the greatest of its elements'."""
+    """What became of a row. If its elements differ, the highest value wins."""
 
     SKIPPED = 0
     LOADED = 1
@@ -26,7 +26,7 @@ class Fate(IntEnum):
 def count_rows(
     reports: Sequence[MappingReport], rows: int, loaded: Sequence[pa.Table], waiting: pa.Table, failed: pa.Table
 ) -> np.ndarray:
-    """The tables have the PLACE of a chunk's elements. Returns how many rows each mapping rejected."""
+    """Count a chunk's rows by Fate, from the PLACE of their elements. Returns how many each mapping rejected."""
     fates = np.full((len(reports), rows), Fate.SKIPPED, np.int8)
     for fate, tables in ((Fate.LOADED, loaded), (Fate.WAITING, [waiting]), (Fate.REJECTED, [failed])):
         for table in tables:

@@ -62,11 +62,11 @@ class LimitTracker:
         self.rows[place] = max(self.rows[place], seen)
 
     def add_insert_errors(self, count: int) -> None:
-        """Of rows that were judged only after their split had been read."""
+        """Count rows that the graph refused only after their split had been read."""
         self.errors[FailureStage.INSERT] += count
 
     def check(self) -> None:
-        """Raise LimitReached if one is."""
+        """Raise LimitReached if an error limit has been reached."""
         for stages, limit in self.thresholds:
             if (count := self.count(stages)) >= limit:
                 kind = f"{stages[0]} " if len(stages) == 1 else ""
@@ -77,7 +77,7 @@ class LimitTracker:
             raise LimitReached(f"every row of {split} was rejected")
 
     def check_fraction(self, rows: int = 0) -> None:
-        """Of `rows`, or by default of all that were read."""
+        """Raise LimitReached if too large a share was rejected: of `rows`, or by default of all that were read."""
         fraction, errors, rows = self.limits.error_fraction, self.errors.total(), rows or self.rows.total()
         if fraction is not None and errors > fraction * rows and errors / rows > fraction:
             raise LimitReached(f"{errors:,} of {rows:,} rows were rejected, which is over the limit of {fraction:g}")
@@ -85,7 +85,7 @@ class LimitTracker:
 
 @dataclass
 class SplitLimiter:
-    """Counts one reading of a split. That ends at the same row whatever the size of its chunks."""
+    """Applies the limits to one reading of a split, so that it stops at the same row whatever the chunk size."""
 
     tracker: LimitTracker
     place: tuple[str, str]  # Struct and split.
@@ -111,7 +111,7 @@ class SplitLimiter:
         return mapped if allowed == len(mapped.chunk) else mapped.head(allowed)
 
     def finish(self, *, whole: bool) -> None:
-        """Raise LimitReached if one is. `whole`: the reading began at the split's first row."""
+        """Raise LimitReached if a limit has been reached. `whole`: the reading began at the split's first row."""
         self.tracker.check()
         if whole and not self.over:
             self.tracker.check_split(self.place[1], self.seen - self.blank, int(np.max(self.rejected)))

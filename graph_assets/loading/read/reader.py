@@ -24,6 +24,8 @@ from graph_assets.transform.mapper import Mapped, Mapper
 
 
 class Reader:
+    """Maps a step's chunks to batches, and reports progress."""
+
     def __init__(self, context: Context, step: Step, source: Source, chunk_rows: int) -> None:
         self.step, self.source = step, source
         self.chunk_rows = context.tracker.chunk_rows(context.options.chunk_rows or chunk_rows)
@@ -49,7 +51,7 @@ class Reader:
         return None
 
     def note(self, split: str, mapped: Mapped, reports: Sequence[MappingReport]) -> None:
-        """Tell of a chunk that was taken in."""
+        """Report an applied chunk's warnings, types, lineage and progress, and wait for any rate limit."""
         for warning in (*mapped.chunk.warnings, *(each for binding in mapped.bindings for each in binding.warnings)):
             self._context.warn(warning)
         for mapping, column, rows in mapped.empty_keys:
@@ -76,7 +78,7 @@ class Reader:
 
 
 def advanced(source: Contribution, mapped: Mapped, mapping: int) -> Contribution:
-    """The contribution once it has this chunk."""
+    """The contribution with its checkpoint and counts moved past this chunk."""
     chunk, columns = mapped.chunk, set(source.columns)
     if mapped.bindings:
         used = {name for names in mapped.bindings[mapping].lineage.values() for name in names}

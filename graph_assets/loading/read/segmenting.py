@@ -34,7 +34,7 @@ class Part(NamedTuple):
 def parts_of(
     ledger: Ledger, schema: Schema, mapped: Mapped, mappings: Sequence[Mapping], sources: Sequence[Contribution]
 ) -> list[Part]:
-    """`schema` has the batches' labels."""
+    """A chunk's segments: its batches, the endpoints that they imply, and its row ids. `schema` has their labels."""
     time, parts = ledger.now(), []
     for batch in (each for each in mapped.batches if len(each.table)):
         label = schema.label(batch.label.kind, batch.label.name) or batch.label
@@ -72,7 +72,7 @@ def links(graph: Graph, schema: Schema, batch: Batch, rule: EndpointRule) -> dic
 
 
 def _implied(schema: Schema, edges: Part, rule: EndpointRule) -> Iterator[Part]:
-    """Each endpoint as a row that makes a bare vertex if no other row has made one."""
+    """For `missing: create`: a row for each endpoint, which creates a vertex with only its key unless that exists."""
     for lookup, named, (label_column, key_column) in zip(edges.terms.ends, edges.terms.end_labels, ENDS, strict=True):
         if named and schema.label(Kind.VERTEX, named) is None:
             continue

@@ -1,6 +1,6 @@
-"""Whether each row may do what it asks, given what is stored and what the rows before it did.
+"""Checks each row against the primary key and unique constraints, given what is stored and the rows before it.
 
-Most rows can be judged alone, all at once. Only those that contend for a key or a unique value go one by one.
+Most rows are checked all at once. Only those that contend for a key or a unique value go one by one.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,11 +13,13 @@ from graph_assets.plan.binding import Operation
 from graph_assets.tables.groups import firsts, flags
 
 NOBODY = -1
-STRANGER = -2  # A stored element that no row names.
+OUTSIDER = -2  # A stored element that no row names.
 ANY_SHAPE = -3
 
 
 class Verdict(IntEnum):
+    """What a row does, or from TAKEN on, why it is rejected."""
+
     PUT = 0
     DELETE = 1
     SKIP = 2
@@ -41,14 +43,14 @@ _TABLE = np.array([_VERDICTS[operation] for operation in Operation], np.int16)
 
 @dataclass(frozen=True)
 class Claim:
-    """A column whose values no two elements may share. Values are numbered, and null is NOBODY."""
+    """A unique constraint on one column. Its values are numbered from 0, and null is NOBODY."""
 
     name: str
     asked: np.ndarray  # By row.
     clears: np.ndarray  # By row: its null gives up the element's value.
     binds: np.ndarray  # By row: its mapping demands uniqueness.
     held: np.ndarray  # By key: the stored element's value.
-    holders: np.ndarray  # By value: the key of the stored element that has it, NOBODY or STRANGER.
+    holders: np.ndarray  # By value: the key of the stored element that has it, NOBODY or OUTSIDER.
     permanent: bool = False  # An element cannot change its value.
 
 
@@ -62,7 +64,8 @@ def admit(
 ) -> np.ndarray:
     """Each row's Verdict.
 
-    A shape stands for what an update cannot change: the label and the endpoints. `stored` has each key's, or NOBODY.
+    A shape is a number for what an update may not change: the label and the endpoints.
+    `stored` has the shape of each key's stored element, or NOBODY.
     `applies` is called in order with each admitted row and its verdict. If it says no, the row takes no unique value.
     """
     if applies:
@@ -107,7 +110,7 @@ def _one_by_one(
     applies: Callable[[int, int], bool] = lambda row, verdict: True,
 ) -> list[int]:
     current = stored.tolist()
-    ledgers = [(claim, claim.held.tolist(), claim.holders.tolist()) for claim in claims]
+    states = [(claim, claim.held.tolist(), claim.holders.tolist()) for claim in claims]
     verdicts: list[int] = []
     columns = (rows, keys[rows], operations[rows], shapes[rows])
     for row, key, operation, shape in zip(*(column.tolist() for column in columns), strict=True):
@@ -115,14 +118,14 @@ def _one_by_one(
         verdict: int = _VERDICTS[operation][present]
         if present and verdict <= Verdict.DELETE and shape not in (current[key], ANY_SHAPE):
             verdict = Verdict.OTHER_SHAPE
-        for index, (claim, held, holders) in enumerate(ledgers):
+        for index, (claim, held, holders) in enumerate(states):
             value = claim.asked[row]
             if verdict == Verdict.PUT and value != NOBODY and claim.binds[row]:
                 changes = claim.permanent and held[key] not in (NOBODY, value)
                 if changes or holders[value] not in (NOBODY, key):
                     verdict = Verdict.CLAIMED + index
         if verdict <= Verdict.DELETE and applies(row, verdict):
-            for claim, held, holders in ledgers:
+            for claim, held, holders in states:
                 _move(held, holders, key, verdict, claim.asked[row], claim.clears[row])
             current[key] = shape if verdict == Verdict.PUT else NOBODY
         verdicts.append(verdict)

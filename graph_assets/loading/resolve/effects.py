@@ -20,6 +20,8 @@ from graph_assets.targets.base import Change, Graph
 
 @dataclass(frozen=True)
 class Admitted:
+    """One label's rows, each with its Verdict."""
+
     label: Label
     rows: pa.Table
     keys: np.ndarray  # The number of each row's key,
@@ -30,13 +32,15 @@ class Admitted:
 
 @dataclass(frozen=True)
 class Effect:
+    """The change that rows add up to, and what became of each row."""
+
     change: Change
     applied: pa.Table  # The PLACE of the rows that took effect.
     failed: pa.Table  # The FAILURES of those that could not be combined with the element.
 
 
 def overwrites(label: Label, rows: pa.Table, policy: Policy) -> bool:
-    """Whether each of these rows leaves nothing of a stored element."""
+    """Whether each of these rows replaces every property, so that the stored element need not be read."""
     return all(
         strategy is Strategy.REPLACE
         or name in label.key
@@ -46,10 +50,11 @@ def overwrites(label: Label, rows: pa.Table, policy: Policy) -> bool:
 
 
 def effect_of(graph: Graph, admitted: Admitted, policies: Sequence[Policy]) -> Effect:
+    """Fold the admitted rows onto their stored elements."""
     label, rows, verdicts = admitted.label, admitted.rows, admitted.verdicts
     deleting, putting = verdicts == Verdict.DELETE, verdicts == Verdict.PUT
     deletes = rows.select(identity(label)).filter(deleting) if deleting.any() else None
-    lives, ended = _lives(admitted, deleting)
+    lives, ended = _incarnations(admitted, deleting)
     puts, lives = (rows, lives) if putting.all() else (rows.filter(putting), lives[putting])
 
     fields = arrow_schema(label)
@@ -89,10 +94,10 @@ def _failures(places: pa.Table, faults: dict[int, tuple[Cause, str, str]]) -> pa
     )
 
 
-def _lives(admitted: Admitted, deleting: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which element each row acts on, and which of those a delete ends.
+def _incarnations(admitted: Admitted, deleting: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A number for the element that each row acts on, and by that number, whether the element is deleted.
 
-    An element has its key's number, unless a row began it by deleting the one before.
+    It is the key's number until a delete, and a new one after each: put A, delete A, put A act on two elements.
     """
     lives, rows = admitted.keys, np.arange(len(deleting))
     if deleting.any():

@@ -75,7 +75,7 @@ def created_label(schema: Schema, name: str) -> Label:
 
 
 def created_vertices(schema: Schema, edges: Sequence[pa.Table]) -> Iterator[Change]:
-    """The vertices that these attached edges bring into being, even those edges that are then rejected."""
+    """The missing endpoints to create for these attached edges, even for edges that are rejected afterwards."""
     names = ["label", KEY, "by"]
     marked = [
         table.select([*ENDS[side], column]).rename_columns(names).drop_null()
@@ -103,7 +103,7 @@ def _find_ends(graph: Graph, schema: Schema, batch: Batch) -> list[_End]:
         _End(lookup, as_array(batch.table[label]), as_array(batch.table[key]), np.zeros(count, np.int32))
         for lookup, (label, key) in zip(batch.ends, ENDS, strict=True)
     ]
-    # Ends that ask the same question share it, for each one costs a scan.
+    # Ends with the same labels and column share one lookup, since each costs a scan.
     questions: dict[tuple[tuple[str, ...], str], list[_End]] = {}
     for end in ends:
         named = end.labels[0].as_py()
@@ -138,7 +138,7 @@ def _answer(graph: Graph, label: Label, by: str, texts: pa.ChunkedArray, asking:
 
 
 def _assume(schema: Schema, end: _End, missing: np.ndarray, rule: EndpointRule) -> np.ndarray:
-    """Give missing endpoints the label and key that they would have. Returns those for which that can be told."""
+    """Give missing endpoints the label and key that they would have. Returns a mask of those where both are known."""
     if end.lookup.by not in (KEY, ALIAS):
         return np.zeros_like(missing)
     named = end.labels[int(missing.argmax())].as_py()

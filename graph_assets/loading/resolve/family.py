@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_assets.loading.resolve.admission import ANY_SHAPE, NOBODY, STRANGER, Claim, Verdict, admit
+from graph_assets.loading.resolve.admission import ANY_SHAPE, NOBODY, OUTSIDER, Claim, Verdict, admit
 from graph_assets.loading.resolve.effects import Admitted, Effect, effect_of
 from graph_assets.loading.resolve.outcome import Outcome, Policy, properties_needed
 from graph_assets.loading.resolve.strategies import Row, Uncombinable, combine_rows
@@ -24,17 +24,19 @@ _LABEL = "~label"  # The index of a row's label in its family.
 
 @dataclass(frozen=True)
 class Member:
+    """One label of a family, with its rows."""
+
     label: Label
     rows: pa.Table  # In order. It may have none: the label then only holds keys that others cannot take.
 
 
 def resolve_family(graph: Graph, members: Sequence[Member], policies: Sequence[Policy], outcome: Outcome) -> None:
-    """Add to the outcome."""
+    """Add the changes and rejects of a family's rows to the outcome."""
     family = _Family(graph, members, policies)
     effects = family.resolve()
     if family.claims and any(len(each.failed) for each in effects):
         # A row that cannot be combined never took its unique values, which may change what later ones may do.
-        effects = family.resolve(family.rehearsal())
+        effects = family.resolve(family.row_by_row_check())
     outcome.failed += [*family.refused, *(each.failed for each in effects)]
     outcome.applied += [each.applied for each in effects]
     outcome.changes += [each.change for each in effects]
@@ -75,7 +77,7 @@ class _Family:
                 effects.append(effect_of(self._graph, admitted, self._policies))
         return effects
 
-    def rehearsal(self) -> Callable[[int, int], bool]:
+    def row_by_row_check(self) -> Callable[[int, int], bool]:
         """A function for `admit` that combines each row with its element as it goes, and says whether that worked."""
         wanted = self._heads.select(self._identity).take(groups.firsts(self._keys, self._count))
         elements: dict[int, Row] = {}
@@ -117,7 +119,7 @@ class _Family:
         return pa.concat_tables(answers, promote_options="permissive")
 
     def _with_keys(self, heads: pa.Table) -> pa.Table:
-        """Rows without a key get that of the vertex or the earlier row with their alias, or else the alias."""
+        """Fill in missing keys: that of the stored vertex or earlier row with the same alias, or else the alias."""
         texts = as_array(heads[KEY])
         if texts.null_count and ALIAS in self._claimed:
             aliases = as_array(heads[ALIAS])
@@ -168,7 +170,7 @@ class _Family:
         holders = np.full(len(values) + 1, NOBODY)
         holding = np.flatnonzero(held != NOBODY)
         holders[held[holding]] = holding
-        holders[outsiders > (holders != NOBODY)] = STRANGER
+        holders[outsiders > (holders != NOBODY)] = OUTSIDER
         mappings = numpy_column(heads, MAPPING)
         binds = np.array([name == ALIAS or name in policy.unique for policy in self._policies])
         clears = np.array([policy.replaces(name) for policy in self._policies])

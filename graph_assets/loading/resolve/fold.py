@@ -18,6 +18,8 @@ _SEQUENTIAL = (Strategy.INTERSECTION, Strategy.ELIMINATE)
 
 @dataclass(frozen=True)
 class Folded:
+    """One element for each key."""
+
     elements: pa.Table
     keys: np.ndarray  # The key of each element.
     faults: dict[int, tuple[Cause, str, str]]  # Rows left out, with the property and the reason.
@@ -31,10 +33,10 @@ def fold(
     if sizes.max(initial=0) <= 1:
         return Folded(rows, keys, {})
     used = [rules[index] for index in np.unique(mappings)]
-    awkward = np.zeros(len(sizes), bool)
+    by_rows = np.zeros(len(sizes), bool)
     for name, of in label.types.items():
-        awkward |= _awkward({rule[name] for rule in used}, of, as_array(rows[name]), keys, len(sizes))
-    slow = (awkward & (sizes > 1))[keys]
+        by_rows |= _needs_row_by_row({rule[name] for rule in used}, of, as_array(rows[name]), keys, len(sizes))
+    slow = (by_rows & (sizes > 1))[keys]
     if not slow.any():
         return _by_columns(label, rows, keys, used[0])
     one_by_one = _by_rows(label, rows, keys, np.flatnonzero(slow), [rules[index] for index in mappings[slow]])
@@ -58,8 +60,10 @@ def _never_by_columns(strategies: set[Strategy], of: Type) -> bool:
     return len(strategies) > 1 or strategy in _SEQUENTIAL or unsuited
 
 
-def _awkward(strategies: set[Strategy], of: Type, values: pa.Array, keys: np.ndarray, count: int) -> np.ndarray | bool:
-    """The keys whose rows must go one by one, which includes any that might reject a row."""
+def _needs_row_by_row(
+    strategies: set[Strategy], of: Type, values: pa.Array, keys: np.ndarray, count: int
+) -> np.ndarray | bool:
+    """A mask of the keys that cannot be folded on whole columns, such as those whose sum might overflow."""
     if _never_by_columns(strategies, of):
         return True
     if strategies != {Strategy.SUM}:

@@ -1,4 +1,4 @@
-"""What resolving is given, and what it gives."""
+"""The input and the output of `resolve`."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -43,7 +43,7 @@ class Policy:
 
 
 def properties_needed(graph: Graph, label: Label, policies: Iterable[Policy]) -> list[str]:
-    """Those of a stored element that rows under these policies must meet: all, unless the graph can patch it."""
+    """The properties to fetch of a stored element: all, or if the graph can patch, those that the policies use."""
     if not graph.patches(label):
         return list(label.types)
     own = [(*label.key, *each.unique, *(label.types if each.writes is None else each.writes)) for each in policies]
@@ -52,6 +52,8 @@ def properties_needed(graph: Graph, label: Label, policies: Iterable[Policy]) ->
 
 @dataclass
 class Outcome:
+    """The changes to write, and what became of each element."""
+
     # In the order of writing. `Change.input_rows` holds only PLACE and AT, for the rows' text is not known here.
     changes: list[Change] = field(default_factory=list)
     applied: list[pa.Table] = field(default_factory=list)  # PLACE of the elements that took effect.

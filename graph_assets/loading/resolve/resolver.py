@@ -34,7 +34,9 @@ from graph_assets.targets.base import Change, Graph
 def resolve(
     graph: Graph, schema: Schema, batches: Sequence[Batch], policies: Sequence[Policy], *, trust_server: bool = False
 ) -> Outcome:
-    """The batches have been through `with_generated_keys`, and `schema` has their labels.
+    """The changes and rejects that the batches lead to.
+
+    The batches have been through `with_generated_keys`, and `schema` has their labels.
 
     With `trust_server`, a graph that can check endpoints is left to do so.
     """
@@ -51,7 +53,7 @@ def resolve(
         if not len(rows):
             continue
         new = all(_is_new(each, policies) for each in own)
-        if new or all(_is_blind(each, policies) for each in own):
+        if new or all(_is_blind_upsert(each, policies) for each in own):
             change = _put(label, rows, repeats=new or graph.capabilities.takes_repeats)
             outcome.changes.append(replace(change, check_endpoints=unchecked is MissingEndpoint.REJECT, new=new))
             outcome.applied.append(rows.select(PLACE_NAMES))
@@ -71,11 +73,13 @@ def resolve(
 def needs_no_lookup(batches: Sequence[Batch], policies: Sequence[Policy]) -> bool:
     """Whether writing these batches is harmless to repeat, and to interleave with other writers."""
     plain = (MissingEndpoint.REJECT, MissingEndpoint.KEEP)
-    return all(_is_blind(each, policies) and policies[each.mapping].endpoints.missing in plain for each in batches)
+    return all(
+        _is_blind_upsert(each, policies) and policies[each.mapping].endpoints.missing in plain for each in batches
+    )
 
 
 def _unchecked(batches: Sequence[Batch], policies: Sequence[Policy], server_checks: bool) -> MissingEndpoint | None:
-    """The batches' one policy if it spares us from looking up endpoints, else None."""
+    """The batches' common rule for missing endpoints, if it spares us their lookup. Otherwise None."""
     if not any(each.ends for each in batches):
         return MissingEndpoint.KEEP
     rules = {policies[each.mapping].endpoints.missing for each in batches}
@@ -90,8 +94,8 @@ def _unchecked(batches: Sequence[Batch], policies: Sequence[Policy], server_chec
     return None
 
 
-def _is_blind(batch: Batch, policies: Sequence[Policy]) -> bool:
-    """Whether the rows' effect does not depend on what is stored."""
+def _is_blind_upsert(batch: Batch, policies: Sequence[Policy]) -> bool:
+    """Whether the rows replace their elements outright, so that nothing need be read first."""
     label, rows, policy = batch.label, batch.table, policies[batch.mapping]
     return (
         not (label.graph_wide or policy.unique or rows[KEY].null_count)

@@ -29,12 +29,15 @@ Row = dict[str, Any]  # By column. A collection that rows have changed is an Ite
 
 
 class Uncombinable(Exception):
+    """A row's value cannot be combined with the element's, as when a sum overflows."""
+
     def __init__(self, cause: Cause, name: str, reason: str) -> None:
         super().__init__(reason)
         self.fault = cause, name, reason
 
 
 def suits(strategy: Strategy, of: Type) -> bool:
+    """Whether the strategy can combine values of this type."""
     match strategy:
         case Strategy.REPLACE | Strategy.OVERRIDE | Strategy.FIRST:
             return True

@@ -74,12 +74,12 @@ def _find_generated_keys(history: History) -> None:
 
 
 def _keep_residue(revision: Revision, history: History, rows: Rows) -> None:
-    """Make a base of whatever the stored elements have beyond the fold of their rows."""
+    """Keep as a base what the rows do not explain: a stored sum of 10, whose rows add up to 7, gets a base of 3."""
     ledger, draft = history.ledger, history.draft
     family = tuple(each for each in history.family if draft.defined.label(each.kind, each.name))
     stored = fetch(ledger.graph, family, list(rows.items())) if family else {}
     empty = {label: arrow_schema(label).empty_table() for label in history.family}
-    loaded = {label: own.filter(~_stands_rejected(history, own)) for label, own in rows.items()}
+    loaded = {label: own.filter(~_is_rejected(history, own)) for label, own in rows.items()}
     policies, batches = Bucket(revision, history, loaded).batches()
     outcome = resolve(PrefetchedGraph(ledger.graph, empty, stored), draft.schema, batches, policies)
     for label, elements in stored.items():
@@ -91,7 +91,7 @@ def _keep_residue(revision: Revision, history: History, rows: Rows) -> None:
                 old, new = as_array(elements[name]), as_array(folded[name])
                 differs = ~same_values(old, new, unordered=of.cardinality is Cardinality.SET)
                 pairs = zip(old.filter(differs).to_pylist(), new.filter(differs).to_pylist(), strict=True)
-                residues = pa.array([_less(strategy, of, *each) for each in pairs], old.type)
+                residues = pa.array([_subtract(strategy, of, *each) for each in pairs], old.type)
                 columns[name] = residues.take(pa.array(np.cumsum(differs) - 1, mask=~differs))
                 unexplained = unexplained | mask(columns[name].is_valid())
         revision.loose_bases.setdefault(label, []).append(hashes)
@@ -100,7 +100,7 @@ def _keep_residue(revision: Revision, history: History, rows: Rows) -> None:
             draft.manifest.put(ledger.spool_segment(*as_base(label, residue, ledger.now(), ledger.run_id)))
 
 
-def _stands_rejected(history: History, rows: pa.Table) -> np.ndarray:
+def _is_rejected(history: History, rows: pa.Table) -> np.ndarray:
     draft = history.draft
     sources = {each.id: each for index in np.unique(numpy_column(rows, SEGMENT)) if (each := history.sources[index])}
     moved = [each for id in sources if id in draft.readings for each in draft.readings[id].rejects]
@@ -115,7 +115,7 @@ def _strategy(label: Label, name: str, policies: Iterable[Policy]) -> Strategy |
     return next((each.strategies(label)[name] for each in policies if each.writes is None or name in each.writes), None)
 
 
-def _less(strategy: Strategy, of: Type, stored: Any, folded: Any) -> Any:
+def _subtract(strategy: Strategy, of: Type, stored: Any, folded: Any) -> Any:
     """A value that gives `stored` when `folded` is combined with it, as far as there is one."""
     if stored is None or folded is None:
         return stored

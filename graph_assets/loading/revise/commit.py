@@ -32,7 +32,7 @@ from graph_assets.targets.base import Change
 
 
 def revise(context: Context, draft: Draft) -> None:
-    """Carry out a draft that no guard need see."""
+    """Work out a draft and commit it, without the guards."""
     revision = work_out(draft)
     count_rejects(context, revision)
     commit(context, revision)
@@ -59,6 +59,7 @@ def count_rejects(context: Context, revision: Revision) -> pa.Table:
 
 
 def commit(context: Context, revision: Revision) -> None:
+    """Write the revision's segments, manifest entries, rejects and elements, and add them to the report."""
     draft, ledger = revision.draft, revision.draft.ledger
     before, after = ledger.manifest, draft.manifest
     added = [each for id, each in after.segments.items() if id not in before.segments]
@@ -143,7 +144,7 @@ def _reject_changes(revision: Revision) -> list[Change]:
 
 
 def _with_texts(revision: Revision, rejects: pa.Table) -> tuple[pa.Table, np.ndarray]:
-    """The rejects with their rows' texts, where those are known, and a mark on those of rows that were just read."""
+    """The rejects with their rows' texts, where those are known, and a mask of those whose rows were just read."""
     draft, tables, fresh = revision.draft, [NO_REJECTS], [np.zeros(0, bool)]
     for id, own in groups.split(rejects, contribution_ids(rejects)):
         source, reading = revision.source(id), draft.readings.get(id)
@@ -173,7 +174,7 @@ def _report(context: Context, revision: Revision, rejects: pa.Table) -> pa.Table
 
 
 def _prune_bases(revision: Revision, added: set[str]) -> None:
-    """An element that has been given back is no longer ours to remember."""
+    """Delete the bases of foreign elements that none of our rows names any more."""
     ledger = revision.draft.ledger
     for label, hashes in revision.loose_bases.items():
         loose = HashSet(joined(hashes))

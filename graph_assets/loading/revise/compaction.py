@@ -1,4 +1,4 @@
-"""Merges rows that can never be told apart again, so that a log's history grows with the graph and not the stream."""
+"""Merges rows that can only be taken back together, so that a log's ledger grows with the graph, not the stream."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -29,7 +29,7 @@ _WORTH_SHARE = 0.25  # Of the rows that are compacted already.
 
 
 def compact(context: Context, ledger: Ledger, own: Sequence[Contribution], *, is_log: bool) -> None:
-    """`own` has the contributions of one step. Those that are only ever taken back together are merged."""
+    """Merge the rows of a step's contributions, `own`, that the input can no longer change, if there are enough."""
     closed = [
         each
         for each in own
@@ -72,7 +72,7 @@ class _Compactor:
         ]
         numbered = {each: index for index, each in enumerate(dict.fromkeys(terms))}
         self._terms = np.array([numbered[each] for each in terms])
-        # The first segment of each contribution and terms. All that is left of their rows goes into one like it.
+        # Segments with the same contribution, label and policy merge into one, which is modelled on the first.
         homes: dict[object, int] = {}
         keys = ((each.contribution, each.label, own) for each, own in zip(history.segments, terms, strict=True))
         self._homes = np.array([homes.setdefault(key, index) for index, key in enumerate(keys)])
@@ -102,7 +102,7 @@ class _Compactor:
         for index, own in groups.split(pa.table({"row": np.arange(len(rows))}), rows[SEGMENT]):
             if self.chosen[index] and (source := history.sources[index]):
                 which = numpy_column(own, "row")
-                # Taking items out is the one strategy under which it matters how rows are grouped.
+                # ELIMINATE is the one strategy under which it matters how rows are grouped.
                 eliminates = (
                     Strategy.ELIMINATE in history.policies[history.segments[index].id].strategies(label).values()
                 )

@@ -1,4 +1,4 @@
-"""Which elements a draft may change. Rows are compared by identity, values and turn, never by line number."""
+"""Which elements a draft may change. Rows are compared by identity, values and order, never by line number."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ _MOST_LEADS = 200_000
 
 @dataclass
 class Dirty:
-    """Identities, by their hashes. While they are few, the `leading_column` of each is kept too."""
+    """Hashes of the identities to fold again. While they are few, the `leading_column` of each is kept too."""
 
     hashes: list[np.ndarray] = field(default_factory=list)
     leads: list[pa.ChunkedArray] | None = field(default_factory=list)
@@ -95,12 +95,12 @@ def carry_over(history: History) -> bool:
         _each_segment(history, added), np.split(matches, np.cumsum(list(map(len, news)))), strict=False
     ):
         index = int(rows[SEGMENT][0].as_py())
-        twins, columns = old.take(pa.array(at, mask=at < 0)), {}
-        if history.segments[index].generated:  # Any other row gets a new key, for its own may have gone to a twin.
-            own = pc.coalesce(as_array(twins[KEY]), keys.generate(len(rows)))
+        matched, columns = old.take(pa.array(at, mask=at < 0)), {}
+        if history.segments[index].generated:  # Any other row gets a new key, as an equal row may take its own.
+            own = pc.coalesce(as_array(matched[KEY]), keys.generate(len(rows)))
             columns[KEY] = pc.if_else(numpy_column(rows, OPERATION) == Operation.ADD, own, as_array(rows[KEY]))
         if timed and not ((source := history.sources[index]) and source.stream):
-            columns[TIME] = pc.coalesce(twins[TIME], rows[TIME])
+            columns[TIME] = pc.coalesce(matched[TIME], rows[TIME])
         draft.replace(history.segments[index], with_columns(rows, columns))
     return True
 
@@ -124,7 +124,7 @@ def _values(rows: pa.Table) -> np.ndarray:
 
 
 def _suspect_segments(history: History) -> np.ndarray:
-    """Those whose rows stay, but in another place or under another policy."""
+    """A mask of the segments to fold again though their rows stay: their order or their policy has changed."""
     before, after = history.ledger.manifest, history.draft.manifest
 
     def is_suspect(segment: Segment) -> bool:
@@ -153,7 +153,10 @@ def _places(history: History, manifest: Manifest) -> np.ndarray:
 def _signatures(
     history: History, which: np.ndarray, changed: np.ndarray, manifest: Manifest, policies: dict[str, Policy]
 ) -> tuple[np.ndarray, pa.ChunkedArray, np.ndarray]:
-    """Each row's identity and leading column, and a hash of its terms, its values and its turn within that identity."""
+    """Each row's identity, leading column and signature.
+
+    The signature is a hash of its policy, its values, and its ordinal among the rows of that identity.
+    """
     terms = [(each.label, each.role, each.ends, formats.to_json(policies.get(each.id))) for each in history.segments]
     salts = np.array([abs(hash(each)) for each in terms], np.uint64)
     heads, identities, leads, values = [], [], [], []
@@ -167,8 +170,8 @@ def _signatures(
             else:
                 own = _values(rows.drop_columns([*END_COLUMNS, *LINKS.values(), KEY] if label.by_endpoints else []))
             values.append(mix(own, salts[numpy_column(rows, SEGMENT)]))
-    hashes, turns = joined(identities), np.zeros(sum(map(len, identities)), np.int64)
+    hashes, ordinals = joined(identities), np.zeros(sum(map(len, identities)), np.int64)
     if len(distinct(hashes)) < len(hashes):
         order = history.order(pa.concat_tables(heads), hashes, manifest)
-        turns[order] = occurrences(hashes[order])
-    return hashes, pa.chunked_array(leads), mix(mix(hashes, joined(values)), turns)
+        ordinals[order] = occurrences(hashes[order])
+    return hashes, pa.chunked_array(leads), mix(mix(hashes, joined(values)), ordinals)

@@ -1,4 +1,4 @@
-"""A draft of the ledger: which rows are to stand, before anything is worked out about the graph."""
+"""A draft of the ledger: which rows it will hold, before the effect on the graph is worked out."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -24,6 +24,8 @@ from graph_assets.targets.base import Change
 
 
 class Draft:
+    """A copy of the manifest to edit, with the changes to rejects and repairs that go with the edits."""
+
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
         self.manifest = Manifest(ledger.manifest)
@@ -60,7 +62,7 @@ class Draft:
         return self.defined.label(segment.kind, segment.label) or self.schema.label(segment.kind, segment.label)
 
     def rejects(self, source: Contribution) -> pa.Table:
-        """Those that stand in the ledger."""
+        """The contribution's stored rejects."""
         key = source.pipeline, source.mapping
         if key not in self._rejects:
             stored = read_entries(self.ledger.graph, REJECTS, pipeline=source.pipeline, mapping=source.mapping)
@@ -68,7 +70,7 @@ class Draft:
         return self._rejects[key].get(source.id, NO_REJECTS)
 
     def repairs(self, source: Contribution) -> list[str]:
-        """The keys of those that stand in the ledger."""
+        """The keys of the contribution's stored repairs."""
         key = source.pipeline, source.mapping
         if key not in self._repairs:
             self._repairs[key] = read_entries(self.ledger.graph, REPAIRS, pipeline=key[0], mapping=key[1])[KEY]
@@ -94,7 +96,7 @@ class Draft:
         self._remove_repairs(source, None)
 
     def remove_rows(self, source: Contribution, lines: np.ndarray) -> None:
-        """These rows are no longer in the input, or not at these lines."""
+        """Remove rows that are no longer in the input, or not at these lines, with their repairs and row ids."""
         self.remove_elements(source, lines)
         self._remove_repairs(source, lines)
         for segment in self.manifest.segments_of(source, Role.INDEX) if len(lines) else ():
@@ -126,7 +128,7 @@ class Draft:
             self.manifest.put(self.ledger.spool_segment(segment, rows))
 
     def clear(self, source: Contribution, rejects: pa.Table) -> None:
-        """Delete rejects. Those of their rows that still stand will be judged again."""
+        """Delete rejects. Rows that the graph had refused are folded again, if they remain."""
         if len(rejects):
             self.changes.append(delete_entries(REJECTS, rejects[KEY]))
             self.cleared_rejects.append(rejects)
@@ -136,6 +138,7 @@ class Draft:
             )
 
     def suspect(self, source: Contribution, lines: np.ndarray) -> None:
+        """Mark rows to be folded again, though they may not have changed."""
         if len(lines):
             self.suspect_lines.setdefault(source.id, []).append(lines)
 

@@ -1,4 +1,4 @@
-"""Nothing is taken back on doubt: the signs that an input is damaged rather than changed."""
+"""Stops a revision whose input looks damaged rather than changed, such as a file that was cut short."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ from graph_assets.plan.plan import Struct
 from graph_assets.tables.ledger import Cause
 
 _FEW = 100  # Elements that may always be removed.
-_SPOILED = (Cause.UNREADABLE, Cause.BAD_VALUE, Cause.FAILED_RULE)
+_BAD_ROW_CAUSES = (Cause.UNREADABLE, Cause.BAD_VALUE, Cause.FAILED_RULE)
 
 
 def guard(revision: Revision, struct: Struct, findings: Sequence[Finding]) -> None:
@@ -28,7 +28,7 @@ def guard(revision: Revision, struct: Struct, findings: Sequence[Finding]) -> No
         *_vanished_columns(revision, findings),
         *_emptied(revision, struct, findings),
         *_too_many(revision, struct),
-        *_spoiled(revision, findings),
+        *_newly_rejected(revision, findings),
         *_maybe_cut(revision, struct, findings),
     ]
     if doubts:
@@ -39,7 +39,7 @@ def guard(revision: Revision, struct: Struct, findings: Sequence[Finding]) -> No
 
 
 def _vanished_columns(revision: Revision, findings: Sequence[Finding]) -> Iterator[str]:
-    """A file that is gone is compared with all the files that have come."""
+    """Columns that gave values before and are missing now. A file that is gone is compared with all new files."""
     readings, arrived = revision.draft.readings, dict[str, list[Reading]]()
     for each in findings:
         if each.found is Found.NEW and each.new and each.new.id in readings:
@@ -91,7 +91,7 @@ def _too_many(revision: Revision, struct: Struct) -> Iterator[str]:
                 yield f"{count:,} of the {total:,} elements of {part} would be removed, and {most}"
 
 
-def _spoiled(revision: Revision, findings: Sequence[Finding]) -> Iterator[str]:
+def _newly_rejected(revision: Revision, findings: Sequence[Finding]) -> Iterator[str]:
     if not revision.removed:
         return
     draft = revision.draft
@@ -99,7 +99,7 @@ def _spoiled(revision: Revision, findings: Sequence[Finding]) -> Iterator[str]:
     known = Counter(text for each in olds for text in draft.rejects(each)["text"].to_pylist())
     tables = [each for reading in draft.readings.values() for each in reading.rejects]
     rejects = pa.concat_tables([NO_REJECTS, *tables, *revision.rejects])
-    rejects = rejects.filter(with_cause(rejects, *_SPOILED))
+    rejects = rejects.filter(with_cause(rejects, *_BAD_ROW_CAUSES))
     texts = rejects["text"].to_pylist()
     if len(news := np.flatnonzero([text is not None and text not in known for text in texts])):
         [first] = rejects.take(news[:1]).to_pylist()

@@ -32,7 +32,10 @@ _MOST_HOPS = 4  # Chains of unique values that are longer than this cost more to
 
 
 class History:
-    """Arrays that are indexed by a row's SEGMENT say what is known of each segment."""
+    """A family's segments. These masks have one flag for each, and so are indexed by a row's SEGMENT.
+
+    `was`: it is in the ledger. `stays`: it is in the draft. `now`: it stays, and is not retired.
+    """
 
     def __init__(self, draft: Draft, family: Family) -> None:
         self.draft, self.family, self.ledger = draft, family, draft.ledger
@@ -49,7 +52,7 @@ class History:
         self.policies_before = before.policies(self.chosen(self.was))
         self.policies = after.policies(self.chosen(self.now))
         self.unique = sorted({name for each in self.segments if each.policy for name in each.policy.unique})
-        # Whether a row's fate can depend on rows with other keys.
+        # Unique values and second keys make a row's result depend on rows with other keys.
         self.has_claims = bool(self.unique) or any(each.aliases for each in self.segments)
 
     @staticmethod
@@ -130,7 +133,7 @@ class History:
         return order[np.argsort(times[order], kind="stable")]
 
     def ended(self, label: Label, rows: pa.Table) -> np.ndarray:
-        """Marks the edges whose endpoint a later row has deleted. They do not return with it."""
+        """A mask of the edges whose endpoint a later row has deleted. They stay gone if the vertex returns."""
         ended = np.zeros(len(rows), bool)
         vertices, times = self._deleted_vertices if label.kind is Kind.EDGE else (np.zeros(0), np.zeros(0))
         for end in ENDS if len(vertices) else ():
@@ -174,7 +177,7 @@ class History:
         return tuple(np.array(columns, np.int64).reshape(-1, 4).T)
 
     def _closure(self, wanted: HashSet) -> HashSet | None:
-        """With every token that rows tie to these. None is all."""
+        """`wanted`, plus all tokens that are linked to it through shared rows. None means: fold everything."""
         for _ in range(_MOST_HOPS):
             more = []
             for label, rows in self.read(np.ones(len(self.segments), bool), ()):

@@ -23,7 +23,7 @@ _GONE = (Found.EMPTIED, Found.VANISHED, Found.ARCHIVED, Found.UNMAPPED)
 
 
 def takes_back(finding: Finding, kind: InputKind) -> bool:
-    """Whether rows of the finding's old contribution go."""
+    """Whether, for this kind of input, the finding removes rows of its old contribution."""
     match finding.found:
         case Found.REREAD | Found.UNMAPPED:
             return True
@@ -62,9 +62,10 @@ class KindInterpreter:
         )
 
     def candidates(self) -> list[InputKind]:
-        """The kinds that the input may have, less those that would give the same draft as an earlier one.
+        """The kinds that the input may have, leaving out any that would give the same draft as an earlier one.
 
-        If all give the same graph, the first one's draft is kept. An inbox's forgets no file that may matter later.
+        If all give the same graph, the first one's draft is kept. INBOX is first, since it keeps the record of files
+        that are gone, which may matter later.
         """
         distinct: dict[object, InputKind] = {}
         for kind in sorted(self._handling.kinds, key=lambda each: each is not InputKind.INBOX):
@@ -81,7 +82,7 @@ class KindInterpreter:
             if not (frozen and finding.found is Found.REREAD):
                 self._apply(draft, finding, kind, reading)
         if not self._handling.on_top:
-            self._move_recognised(draft)
+            self._move_known_rows(draft)
         if self._drops_leftovers(kind) and self.needs_all_rows:
             self._remove_leftovers(draft, kind)
         if self._handling.rereads:
@@ -117,7 +118,7 @@ class KindInterpreter:
         again = numpy_column(old, LINE)[HashSet(numpy_column(new, same)).has(numpy_column(old, same))]
         return [again] if kind is InputKind.LOG else [again, finding.stale]
 
-    def _move_recognised(self, draft: Draft) -> None:
+    def _move_known_rows(self, draft: Draft) -> None:
         """A row that stays, and that was read again under another name or batch, counts only in its new place."""
         staying = [each for each in self._recognisable if each.id in draft.manifest.contributions]
         for mapping in {each.mapping for each in staying}:
@@ -134,7 +135,10 @@ class KindInterpreter:
                     draft.remove(left)
 
     def _drops_leftovers(self, kind: InputKind) -> bool:
-        """Where the input may be a log, only once a log would no longer give the same."""
+        """Whether to remove the old rows that this kind does not keep.
+
+        If the input may also be a log, that waits until the two kinds give different graphs anyway.
+        """
         if kind is InputKind.LOG:
             return False
         return InputKind.LOG not in self._handling.kinds or any(
@@ -142,7 +146,7 @@ class KindInterpreter:
         )
 
     def _remove_leftovers(self, draft: Draft, kind: InputKind) -> None:
-        """A snapshot or an inbox has no batches: its files stand in the order of their names."""
+        """Remove the rows that this kind does not keep, and order the rest by file name, without a log's batches."""
         mappings = {each.mapping for each in self._own} | {each.new.mapping for each in self._findings if each.new}
         pipelines = {each.pipeline for each in self._own} | {each.new.pipeline for each in self._findings if each.new}
         for each in list(draft.manifest.contributions.values()):

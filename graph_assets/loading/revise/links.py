@@ -54,7 +54,7 @@ def reconnect(context: Context, ledger: Ledger, *, anyway: bool = False, only_wa
 
 
 def _look_up_all(draft: Draft, label: Label, segments: list[Segment]) -> None:
-    """Which vertex a property's value names may change with any vertex."""
+    """Look up every endpoint again. One that is named by a property's value may change with any vertex."""
     for rows in draft.ledger.read(segments, label):
         found = _links(draft, label, segments[0], rows)
         same = np.logical_and.reduce([same_values(as_array(rows[name]), found[name]) for name in LINKS.values()])
@@ -64,6 +64,7 @@ def _look_up_all(draft: Draft, label: Label, segments: list[Segment]) -> None:
 
 
 def _look_up_missing(draft: Draft, label: Label, segments: list[Segment], unlinked: dict[str, np.ndarray]) -> None:
+    """Mark the rejected and waiting edges whose endpoints now exist, to be folded again."""
     for rows in draft.ledger.read(segments, label, [LINE, ELEMENT, OPERATION, *END_COLUMNS]):
         pieces = groups.split(rows, rows[SEGMENT])
         rows = pa.concat_tables(

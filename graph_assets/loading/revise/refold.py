@@ -42,6 +42,7 @@ _HEAD = [SEGMENT, LINE, ELEMENT, TIME, OPERATION]
 
 
 def work_out(draft: Draft) -> Revision:
+    """The revision that a draft leads to. Nothing is written."""
     before, after, revision = draft.ledger.manifest, draft.manifest, Revision(draft)
     moved = {id for id, each in after.contributions.items() if before.contributions.get(id, each).place != each.place}
     concerned = [
@@ -69,7 +70,10 @@ def work_out(draft: Draft) -> Revision:
 
 
 class Bucket:
-    """Arrays run over the rows of all the family's labels, one label after the other."""
+    """All rows of some identities, few enough to fold in memory.
+
+    Its arrays run over the rows of all the family's labels, one label after the other.
+    """
 
     def __init__(self, revision: Revision, history: History, rows: Rows) -> None:
         self._revision, self._history, self._rows, self._ledger = revision, history, rows, history.ledger
@@ -82,8 +86,8 @@ class Bucket:
             label: slice(end - len(each), end) for (label, each), end in zip(rows.items(), ends, strict=True)
         }
         self._is_base, self._was = history.is_base[at], history.was[at]
-        self._standing = history.now[at] & ~self._is_base
-        live = np.flatnonzero(self._standing & ~np.concatenate([history.ended(*each) for each in rows.items()]))
+        self._in_effect = history.now[at] & ~self._is_base
+        live = np.flatnonzero(self._in_effect & ~np.concatenate([history.ended(*each) for each in rows.items()]))
         self._order = live[history.order(self._heads.take(live), self._hashes[live])]  # The rows to fold.
 
     def fold(self, removals: Removals) -> None:
@@ -93,7 +97,7 @@ class Bucket:
         bases = {label: self._base(label, stored.get(label)) for label in history.family}
         policies, batches = self.batches()
         outcome = resolve(PrefetchedGraph(self._ledger.graph, bases, stored), history.draft.schema, batches, policies)
-        unreachable = self._unreachable(self._judge(outcome))
+        unreachable = self._unreachable(self._update_rejects(outcome))
         results = {label: applied_to(label, base, outcome) for label, base in bases.items()}
         everywhere = HashSet(joined([identity_hashes(*each) for each in results.items()]))
         for label, result in results.items():
@@ -101,28 +105,28 @@ class Bucket:
             if len(result) or len(old):
                 self._compare(label, result.filter(~unreachable.has(identity_hashes(label, result))), old)
                 gone = old.filter(~HashSet(identity_hashes(label, result)).has(identity_hashes(label, old)))
-                self._let_go(label, gone, everywhere, removals)
+                self._queue_removals(label, gone, everywhere, removals)
         if history.family[0].kind is Kind.VERTEX:
             # Their edges may have gone with them, though they exist again.
             deleted = (numpy_column(self._heads, OPERATION) == Operation.DELETE) & ~self._was
             for label, rows in self._rows.items():
                 removals.detached(rows[KEY].filter(deleted[self._spans[label]] | history.draft.recovers))
         self._revision.folded.update(
-            each.id for each in history.chosen(groups.flags(self._at[self._standing], len(history.now)))
+            each.id for each in history.chosen(groups.flags(self._at[self._in_effect], len(history.now)))
         )
 
     def _tokens(self, rows: np.ndarray) -> HashSet:
         return HashSet(joined([self._hashes[rows], *([self._aliases[rows]] * self._history.has_claims)]))
 
     def _base(self, label: Label, stored: pa.Table | None) -> pa.Table:
-        """The elements as they were before our first row. Those that we meet only now get a segment."""
+        """The foreign elements as they were before our first row. Those that we write only now get a BASE segment."""
         fields, ledger = arrow_schema(label), self._ledger
         known = (
             self._rows[label].filter(self._is_base[self._spans[label]]) if label in self._rows else fields.empty_table()
         )
         if len(known):
             known = known.take(groups.lasts(*groups.number([identity_hashes(label, known)])))
-            loose = foreign_elements(label, known, self._tokens(self._standing))
+            loose = foreign_elements(label, known, self._tokens(self._in_effect))
             self._revision.loose_bases.setdefault(label, []).append(identity_hashes(label, loose))
         if not (
             stored
@@ -134,9 +138,9 @@ class Bucket:
         return pa.concat_tables([conform(known, fields), met])
 
     def batches(self) -> tuple[list[Policy], list[Batch]]:
-        """One batch for the rows that share their terms. ROW is a row's turn in the fold."""
-        history, turns = self._history, np.full(len(self._at), -1)
-        turns[self._order] = np.arange(len(self._order))
+        """One batch for each label and policy. ROW is a row's ordinal in the fold."""
+        history, ordinals = self._history, np.full(len(self._at), -1)
+        ordinals[self._order] = np.arange(len(self._order))
         terms: dict[object, tuple[int, Policy]] = {}
         kinds = np.full(len(history.segments), -1)
         for index in np.unique(self._at[self._order]):
@@ -145,7 +149,7 @@ class Bucket:
             kinds[index] = terms.setdefault(key, (len(terms), policy))[0]
         batches = []
         for label, rows in self._rows.items():
-            own, at = turns[self._spans[label]], self._at[self._spans[label]]
+            own, at = ordinals[self._spans[label]], self._at[self._spans[label]]
             live = np.flatnonzero(own >= 0)
             live = live[np.argsort(own[live])]
             for kind in np.unique(kinds[at[live]]).tolist():
@@ -156,8 +160,8 @@ class Bucket:
                 batches.append(Batch(label, kind, table, history.segments[at[chosen[0]]].ends))
         return [policy for _, policy in terms.values()], batches
 
-    def _judge(self, outcome: Outcome) -> np.ndarray:
-        """Replace the rejects of the rows that were folded. Returns the rows that stood rejected before."""
+    def _update_rejects(self, outcome: Outcome) -> np.ndarray:
+        """Replace the rejects of the rows that were folded. Returns a mask of the rows that were rejected before."""
         history, revision, draft = self._history, self._revision, self._history.draft
         is_input = history.where(each.role is Role.ROWS for each in history.segments)[self._at]
         failed = all_failures([*outcome.failed, *outcome.waiting])
@@ -176,7 +180,7 @@ class Bucket:
             & ~groups.flags(failing, len(applied))
             & (numpy_column(self._heads, ELEMENT) <= 0)
         )
-        revision.skipped.update(self._by_source(np.flatnonzero(passed & self._standing)))
+        revision.skipped.update(self._by_source(np.flatnonzero(passed & self._in_effect)))
 
         sources = {each.id: each for index in np.unique(self._at[is_input]) if (each := history.sources[index])}
         standing = pa.concat_tables([NO_REJECTS, *map(draft.rejects, sources.values())])
@@ -203,11 +207,11 @@ class Bucket:
         return rejects_at(failed, sources, which, numpy_column(self._heads, LINE)[rows], self._ledger.now())
 
     def _unreachable(self, was_rejected: np.ndarray) -> HashSet:
-        """The stored elements that have no key on a server that cannot find such ones again."""
+        """The stored elements with generated keys, if the server cannot look those up. Raises if one has to go."""
         if self._ledger.graph.capabilities.finds_generated_keys:
             return HashSet()
         rows = self._was & ~was_rejected & (numpy_column(self._heads, OPERATION) == Operation.ADD)
-        if len(lost := np.flatnonzero(rows & ~self._tokens(self._standing).has(self._hashes))):
+        if len(lost := np.flatnonzero(rows & ~self._tokens(self._in_effect).has(self._hashes))):
             source = self._history.sources[self._at[lost[0]]]
             raise Undecided(
                 f"{len(lost):,} rows of {source.split if source else 'the input'} have changed or gone, but their edges"
@@ -234,15 +238,15 @@ class Bucket:
             revision.delete(label, old.select(identity(label)).filter(~still))
         for elements, new in ((fresh, True), (result, False)):
             if len(elements):
-                revision.put(label, elements, new=new, input_rows=self._blame(label, elements))
+                revision.put(label, elements, new=new, input_rows=self._input_rows(label, elements))
                 revision.written.update(self._by_source(self._causes(label, elements)))
 
-    def _let_go(self, label: Label, gone: pa.Table, everywhere: HashSet, removals: Removals) -> None:
-        """Stored elements that no row gives any more."""
+    def _queue_removals(self, label: Label, gone: pa.Table, everywhere: HashSet, removals: Removals) -> None:
+        """Hand the stored elements that have lost their last row to `removals`, which decides whether they go."""
         if not len(gone):
             return
         hashes = identity_hashes(label, gone)
-        deleted = self._tokens(self._standing & (numpy_column(self._heads, OPERATION) == Operation.DELETE))
+        deleted = self._tokens(self._in_effect & (numpy_column(self._heads, OPERATION) == Operation.DELETE))
         required = {each.name for each in label.properties if each.required or each.name in label.key}
         touched = self._touched(label, gone)
         nulls = {name: pa.nulls(len(gone), gone[name].type) for name in touched if name not in required}
@@ -281,7 +285,7 @@ class Bucket:
 
     def _causes(self, label: Label, elements: pa.Table) -> np.ndarray:
         """The row that each element's change is counted for: a new one if there is any, else one that went."""
-        weights = np.select([self._is_base, ~self._was, ~self._standing], [0, 3, 2], 1)
+        weights = np.select([self._is_base, ~self._was, ~self._in_effect], [0, 3, 2], 1)
         return self._latest(label, elements, np.argsort(weights, kind="stable"))
 
     def _by_source(self, rows: np.ndarray) -> Counter[str]:
@@ -290,7 +294,8 @@ class Bucket:
             counts[self._history.segments[index].contribution] += int(count)
         return counts
 
-    def _blame(self, label: Label, elements: pa.Table) -> pa.Table | None:
+    def _input_rows(self, label: Label, elements: pa.Table) -> pa.Table | None:
+        """The row behind each element, to be rejected if the server refuses that. None if it refuses nothing."""
         if not self._ledger.graph.capabilities.refuses:
             return None
         rows = self._latest(label, elements, self._order)

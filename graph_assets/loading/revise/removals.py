@@ -27,6 +27,8 @@ class _Edges(NamedTuple):
 
 
 class Removals:
+    """Collects the elements that one family would lose, and decides on them once all buckets are folded."""
+
     def __init__(self, revision: Revision, history: History) -> None:
         self._revision, self._history, self._ledger = revision, history, history.ledger
         self._candidates: list[tuple[Label, Span, Mapping[str, np.ndarray]]] = []
@@ -49,6 +51,7 @@ class Removals:
         self._keys.append(hash_rows(pa.table({KEY: keys})))
 
     def settle(self) -> None:
+        """Delete each collected element, or only our properties if foreign properties or edges depend on it."""
         revision, graph = self._revision, self._ledger.graph
         edges = list(self._edges(HashSet(keys))) if len(keys := joined(self._keys)) else []
         our_ends = np.sort(joined([each.ends[:, each.ours].ravel() for each in edges]))

@@ -22,6 +22,8 @@ from graph_assets.tables.ledger import Cause
 
 @dataclass(frozen=True)
 class Write:
+    """Spooled puts or deletes of one label."""
+
     label: Label
     elements: Span  # Whole ones to put, or the identities to delete.
     deletes: bool = False
@@ -31,13 +33,15 @@ class Write:
 
 @dataclass
 class Revision:
+    """A draft, with the writes, rejects and counts that it leads to."""
+
     draft: Draft
     writes: list[Write] = field(default_factory=list)
     # Elements, by the contribution that is the cause. Orphaned edges go with their vertex.
     written: Counter[str] = field(default_factory=Counter)
     removed: Counter[str] = field(default_factory=Counter)
     orphaned: Counter[str] = field(default_factory=Counter)
-    skipped: Counter[str] = field(default_factory=Counter)  # Rows that were just read, and met a key that they skip.
+    skipped: Counter[str] = field(default_factory=Counter)  # New rows that were skipped, as their key exists.
     released: int = 0  # Edges of earlier runs that have found their endpoints.
     rejects: list[pa.Table] = field(default_factory=list)  # Of the rows that were folded.
     cleared: list[pa.Table] = field(default_factory=list)  # The rejects that those rows had before.
@@ -71,5 +75,6 @@ class Revision:
             self.note(label, identities)
 
     def note(self, label: Label, rows: pa.Table) -> None:
+        """Add the rows to the checksum."""
         sets = [name for name, of in label.types.items() if of.cardinality is Cardinality.SET]
         self.checksum = (self.checksum + int(mix(hash_rows(rows, sets), abs(hash(str(label)))).sum())) % 2**64

@@ -1,4 +1,4 @@
-"""Reads rows into segments that stay on this side until a revision commits them."""
+"""Reads rows into segments in a temporary file, where they stay until a revision commits them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -35,17 +35,19 @@ Repair = dict[str, Any]  # A REPAIRS element.
 
 @dataclass
 class Reading:
-    """What one mapping made of the rows that were staged."""
+    """What one mapping made of the rows that were spooled."""
 
     source: Contribution  # With these rows.
     segments: list[Segment] = field(default_factory=list)
     rejects: list[pa.Table] = field(default_factory=list)  # Of the rows that gave no element.
     texts: list[Span] = field(default_factory=list)  # Tables of line, text and layout, for those that fail later.
     columns: set[str] = field(default_factory=set)  # That the input had.
-    repairs: list[Repair] = field(default_factory=list)  # That go on standing in for their rows.
+    repairs: list[Repair] = field(default_factory=list)  # Those that still replace their rows.
 
 
 class Spooler:
+    """Spools passes, and keeps a Reading for each contribution."""
+
     def __init__(self, context: Context, ledger: Ledger, reader: Reader) -> None:
         self._context, self._ledger, self._reader = context, ledger, reader
         self._schema = ledger.graph.schema()
@@ -61,10 +63,10 @@ class Spooler:
             return
         readings = [Reading(each) for each in one.sources]
         self.readings |= {each.source.id: each for each in readings}
-        repairs = list(map(self._standing_repairs, one.findings))
+        repairs = list(map(self._stored_repairs, one.findings))
         chunks = chunks or self._reader.source.read(one.split, one.start, self._reader.chunk_rows)
         if one.findings[0].found is Found.PATCHED:
-            chunks = self._news(chunks, one.sources[0])
+            chunks = self._from_first_change(chunks, one.sources[0])
         with self._reader.mapped(one.split.name, chunks, one.mappings, self._schema) as parts:
             for mapped in parts:
                 if mapped.chunk.restarted:
@@ -79,7 +81,7 @@ class Spooler:
                 if limiter.over:
                     break
         for mapping, reading in zip(one.mappings, readings, strict=True):
-            self._stand_in(mapping, reading)
+            self._add_repaired_rows(mapping, reading)
         limiter.finish(whole=not any(each.rows for each in one.sources))
         self.complete = complete and not limiter.over
 
@@ -120,8 +122,8 @@ class Spooler:
         self._reader.note(sources[0].split, mapped, reports)
         return mapped
 
-    def _news(self, chunks: Iterator[Chunk], source: Contribution) -> Iterator[Chunk]:
-        """A table's rows from the first one that is not known as it is, numbered on from the last known line."""
+    def _from_first_change(self, chunks: Iterator[Chunk], source: Contribution) -> Iterator[Chunk]:
+        """A table's rows from its first new or changed one. Their line numbers continue after the last known row's."""
         ids = self._ledger.read_ids(self._ledger.manifest.segments_of(source, Role.INDEX))
         known, line = HashSet(numpy_column(ids, "content")), source.last_line + 1
         with closing_chunks(chunks):
@@ -135,7 +137,7 @@ class Spooler:
                 yield replace(chunk, lines=np.arange(line, line + len(chunk)))
                 line += len(chunk)
 
-    def _standing_repairs(self, finding: Finding) -> dict[bytes, list[Repair]]:
+    def _stored_repairs(self, finding: Finding) -> dict[bytes, list[Repair]]:
         """By their row's text: the repairs of rows that are about to be read again."""
         if not finding.old or finding.found is Found.GROWN:
             return {}
@@ -151,7 +153,7 @@ class Spooler:
     def _without_repaired(
         self, mapped: Mapped, repairs: Sequence[dict[bytes, list[Repair]]], readings: Sequence[Reading]
     ) -> Mapped:
-        """Leave out the rows that repairs stand in for, and the errors of those that the user has given up."""
+        """Leave out the rows that repairs replace, and the errors of those that the user has given up."""
         if not any(repairs):
             return mapped
         chunk = mapped.chunk
@@ -167,7 +169,7 @@ class Spooler:
         failed = [each.filter(~excused[numpy_column(each, MAPPING), numpy_column(each, ROW)]) for each in mapped.failed]
         return replace(mapped, batches=batches, failed=failed)
 
-    def _stand_in(self, mapping: Mapping, reading: Reading) -> None:
+    def _add_repaired_rows(self, mapping: Mapping, reading: Reading) -> None:
         reading.repairs = [each for each in reading.repairs if each["line"] <= reading.source.last_line]
         if rows := [each for each in reading.repairs if each["text"] is not None]:
             self.parse(mapping, reading, pa.Table.from_pylist(rows).select(["line", "text", "layout"]))

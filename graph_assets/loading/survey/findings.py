@@ -14,6 +14,8 @@ from graph_assets.tables.chunk import Position
 
 
 class Found(Enum):
+    """How a split differs from when it was last read."""
+
     NEW = auto()
     SAME = auto()  # It may have moved.
     GROWN = auto()
@@ -28,9 +30,11 @@ class Found(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Finding:
+    """One mapping's old and new contribution of a split, and where to read it from."""
+
     found: Found
     old: Contribution | None
-    new: Contribution | None = None  # Before any further reading. It has the id of `old` if it carries that on.
+    new: Contribution | None = None  # Before any further reading. It has the id of `old` if it resumes that.
     mapping: Mapping | None = None
     split: Split | None = None  # Given only if there is something to read,
     start: Position | None = None  # from here.
@@ -40,7 +44,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Pass:
-    """Mappings that stand at the same position in a split, and so share one reading of it."""
+    """One reading of a split, shared by the mappings that have the same checkpoint in it."""
 
     split: Split
     start: Position | None
@@ -56,7 +60,7 @@ class Pass:
 
 
 def passes(findings: Iterable[Finding]) -> list[Pass]:
-    """In the order of their splits."""
+    """Group the findings that have rows to read into passes, in the order of their splits."""
     shared: dict[tuple[object, ...], Pass] = {}
     for each in findings:
         if each.split and each.new:

@@ -16,6 +16,7 @@ _FOR_MESSAGES = ("place", "warnings")  # Fields of these names only say where so
 
 
 def fingerprint(struct: Struct, mapping: mappings.Mapping) -> str:
+    """A digest of the mapping and its input's settings. When it changes, the rows are read again."""
     input = _described(struct.input, (*struct.input.access_fields, "partitioning"))
     own = _described(replace(mapping, pandera_schema=None), ("name", "endpoint_labels"))
     described = [

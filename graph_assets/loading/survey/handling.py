@@ -16,6 +16,8 @@ _MEANINGS = {
 
 @dataclass(frozen=True)
 class InputHandling:
+    """Whether a run reads a struct's input on top, again, or only where it has changed."""
+
     struct: Struct
     declared: tuple[InputKind, ...]  # What the input may stand for.
     on_top: bool  # Every row is applied once more, and nothing is taken back.
@@ -30,7 +32,7 @@ class InputHandling:
 
     @property
     def kinds(self) -> tuple[InputKind, ...]:
-        """The readings of the input that must agree for the run to go on."""
+        """The kinds that the input may have in this run. The run stops if they lead to different graphs."""
         return (InputKind.LOG,) if self.on_top else self.declared
 
     @property
@@ -38,7 +40,7 @@ class InputHandling:
         return self.kinds == (InputKind.LOG,)
 
     def skips_probing(self, mapping: Mapping) -> bool:
-        """A load on top needs to know what changed only if the same content would count twice by mistake."""
+        """Whether to read without checking for changes. A load on top checks only where rows could count twice."""
         return self.on_top and not (mapping.write.accumulates and len(self.declared) > 1)
 
     def keeps(self, old: Contribution) -> bool:
@@ -46,6 +48,7 @@ class InputHandling:
         return any(keeps(kind, old) for kind in self.kinds)
 
     def same_content(self, source: Contribution, options: RunOptions, *, stopped_early: bool) -> str:
+        """The message for content that would be loaded a second time under SUM or APPEND."""
         done = "was loaded in part" if stopped_early else "was loaded before, and has not changed"
         return (
             f"{source.split} {done}. Under SUM or APPEND, {source.mapping} would count its rows twice."
@@ -59,6 +62,7 @@ class InputHandling:
 
 
 def keeps(kind: InputKind, old: Contribution) -> bool:
+    """Whether an input of this kind keeps a contribution whose file was rewritten or is gone."""
     if old.status is Status.SUPERSEDED:
         return kind is InputKind.LOG
     return old.status is not Status.ARCHIVED or kind is not InputKind.SNAPSHOT or bool(old.window)

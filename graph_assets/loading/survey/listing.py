@@ -13,6 +13,8 @@ from graph_assets.sources.base import Scope, Source, Split
 
 @dataclass(frozen=True)
 class Listing:
+    """The splits to read, and what exists beyond them."""
+
     splits: Sequence[Split]
     present: Collection[str] | None  # All the input's files or tables. None: the run cannot tell what is gone.
     windows: Collection[str] = ()  # The time partitions that it is confined to.
@@ -24,7 +26,7 @@ def opened(context: Context, struct: Struct, scope: Scope) -> Iterator[tuple[Sou
     present = None
     if scope.splits is not None and not scope.shard:
         with source_for(struct.input, replace(scope, splits=None)) as source:
-            present = _wholes(source.splits())
+            present = _names_and_parents(source.splits())
         # A sensor also names the files that it saw vanish.
         scope = replace(scope, splits=tuple(name for name in scope.splits if name in present))
 
@@ -32,13 +34,15 @@ def opened(context: Context, struct: Struct, scope: Scope) -> Iterator[tuple[Sou
         splits, windows = source.splits(), [window_name(start) for start, _ in scope.windows]
         if context.options.file_range:
             return Listing(_within_range(context, struct, splits), None)
-        return Listing(splits, None if scope.shard else _wholes(splits) if present is None else present, windows)
+        return Listing(
+            splits, None if scope.shard else _names_and_parents(splits) if present is None else present, windows
+        )
 
     with source_for(struct.input, scope) as source:
         yield source, listing
 
 
-def _wholes(splits: Sequence[Split]) -> set[str]:
+def _names_and_parents(splits: Sequence[Split]) -> set[str]:
     return {name for each in splits for name in (each.name, each.parent) if name}
 
 

@@ -39,5 +39,8 @@ def moves(
 
 
 def _may_be(old: Contribution, split: Split, taken: set[str]) -> bool:
-    """An archived file's content may come again as a rewritten file's, or another day's, and is then new."""
+    """Whether the split may be `old` under a new name.
+
+    An archived file's content counts as new if it turns up in a rewritten file, or in another time partition.
+    """
     return old.status is Status.CURRENT or (split.name not in taken and old.window == split.window)

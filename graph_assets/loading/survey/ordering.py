@@ -1,4 +1,4 @@
-"""Where new rows stand among the old ones, and which of them come after all others."""
+"""The order of new rows among the old ones, and which of them come last and so can be appended."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from graph_assets.plan.schema import Schema
 
 
 def placed(findings: Sequence[Finding], manifest: Manifest, *, on_top: bool) -> list[Finding]:
-    """The findings, with each new contribution in the place that it has in a log."""
+    """The findings, with the round, batch and generation that order each new contribution in a log."""
     fresh = [each.new for each in findings if each.new and each.found in (Found.NEW, Found.REWRITTEN)]
     round, batch, generations = 0, 0, Counter[tuple[str, str]]()
     if fresh:

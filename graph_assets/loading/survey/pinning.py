@@ -11,6 +11,8 @@ from graph_assets.sources.base import Scope
 
 
 class Pins:
+    """The table versions and end offsets that one run has fixed."""
+
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._versions: dict[str, int | None] = {}  # Of lake tables, by struct.
@@ -28,7 +30,7 @@ class Pins:
         return replace(step, struct=replace(struct, kinds=(InputKind.SNAPSHOT,))), scope
 
     def with_end_offsets(self, step: Step, scope: Scope) -> Scope:
-        """A stream of edges ends where it did before any vertex was read, or it would outrun its vertices."""
+        """Fix the end offsets of edge streams before any vertex is read, so that no edge is newer than the vertices."""
         if scope.ends:
             return scope
         if self._ends is None:

@@ -20,8 +20,10 @@ _SCAN_ROWS = 200_000
 
 @dataclass(frozen=True)
 class Probe:
+    """What a split has at and after a checkpoint."""
+
     found: Found  # SAME, GROWN or REWRITTEN.
-    position: Position | None  # Where to read on.
+    position: Position | None  # Where to resume.
     line: int = 0  # Of the first new row.
 
 
@@ -30,11 +32,11 @@ class Patch:
     """How a table with a key and a cursor differs from the rows that were read of it."""
 
     start: Position | None  # Where its first new or changed row is, at the latest.
-    has_news: bool
-    standing: HashSet  # The versions that are in the table, unchanged.
+    has_changes: bool
+    intact: HashSet  # The versions that are in the table, unchanged.
 
     def stale_lines(self, ids: pa.Table) -> np.ndarray:
-        return numpy_column(ids, LINE)[~self.standing.has(numpy_column(ids, "version"))]
+        return numpy_column(ids, LINE)[~self.intact.has(numpy_column(ids, "version"))]
 
 
 @contextmanager
@@ -48,6 +50,8 @@ def closing_chunks(chunks: Iterator[Chunk]) -> Iterator[Iterator[Chunk]]:
 
 
 class Prober:
+    """Checks splits against their checkpoints, and caches the answers."""
+
     def __init__(self, source: Source) -> None:
         self._source = source
         self._probes: dict[tuple[str, str], Probe] = {}
@@ -89,20 +93,23 @@ class Prober:
 
     def _patch(self, split: Split, index: Iterator[Chunk], ids: pa.Table) -> Patch:
         known, listed = HashSet(numpy_column(ids, "version")), []
-        start, has_news = None, False
+        start, has_changes = None, False
         for chunk in index:
             assert chunk.ids is not None
             listed.append(numpy_column(chunk.ids, "version"))
-            if not has_news:
+            if not has_changes:
                 news = np.flatnonzero(~known.has(listed[-1]))
-                has_news, before = bool(len(news)), int(news[0]) if len(news) else len(chunk)
+                has_changes, before = bool(len(news)), int(news[0]) if len(news) else len(chunk)
                 start = chunk.position(before) if before else start
         versions = joined(listed)
         edited = self._edited_in_place(split, start, known, HashSet(numpy_column(ids, "content")))
-        return Patch(start, has_news or bool(edited), HashSet(versions[~edited.has(versions)]))
+        return Patch(start, has_changes or bool(edited), HashSet(versions[~edited.has(versions)]))
 
     def _edited_in_place(self, split: Split, start: Position | None, known: HashSet, contents: HashSet) -> HashSet:
-        """A row may change again within the tick of its cursor value, so the last ones that were read are compared."""
+        """The versions of rows that changed but kept their cursor value, as two updates within one second do.
+
+        Only the last rows that were read are compared.
+        """
         edited = HashSet()
         with closing_chunks(self._source.read(split, start, 1000)) as chunks:
             for chunk in chunks:

@@ -22,6 +22,8 @@ _KEPT = (Found.SAME, Found.GROWN, Found.PATCHED)  # The rows that were read are 
 
 
 class Survey:
+    """Gives a Finding for each mapping and split of one step."""
+
     def __init__(self, context: Context, ledger: Ledger, step: Step, source: Source, handling: InputHandling) -> None:
         self._context, self._ledger, self._step, self._source, self._handling = context, ledger, step, source, handling
         self._input = step.struct.input
@@ -66,18 +68,18 @@ class Survey:
 
     def _compare(self, mapping: Mapping, split: Split, old: Contribution | None, blank: Contribution) -> Finding:
         if old is None:
-            return self._afresh(Found.NEW, mapping, split, None, blank)
+            return self._from_start(Found.NEW, mapping, split, None, blank)
         edited_table = old.fingerprint != blank.fingerprint and self._ledger.manifest.segments_of(old, Role.INDEX)
         if self._handling.skips_probing(mapping) or edited_table or old.origin not in ("", split.origin):
-            return self._afresh(Found.REWRITTEN, mapping, split, old, blank)
+            return self._from_start(Found.REWRITTEN, mapping, split, old, blank)
         if self._input.is_stream and not self._handling.on_top:
-            return self._carried_on(mapping, split, old, Probe(Found.GROWN, old.position, old.last_line + 1))
+            return self._resumed(mapping, split, old, Probe(Found.GROWN, old.position, old.last_line + 1))
         if finding := self._by_cursor(mapping, split, old):
             return finding
         probe = self._prober.probe(split, old.position)
         if probe.found is Found.REWRITTEN:
-            return self._afresh(Found.REWRITTEN, mapping, split, old, blank)
-        return self._carried_on(mapping, split, old, probe)
+            return self._from_start(Found.REWRITTEN, mapping, split, old, blank)
+        return self._resumed(mapping, split, old, probe)
 
     def _by_cursor(self, mapping: Mapping, split: Split, old: Contribution) -> Finding | None:
         if not (
@@ -88,18 +90,18 @@ class Survey:
         if ids["version"].null_count or (patch := self._prober.patch(split, ids)) is None:
             return None
         stale = patch.stale_lines(ids)
-        if not patch.has_news and (self._handling.is_log or not len(stale)):
+        if not patch.has_changes and (self._handling.is_log or not len(stale)):
             return Finding(Found.SAME, old, at_split(old, split), mapping)
         return Finding(Found.PATCHED, old, at_split(old, split), mapping, split, patch.start, stale=stale)
 
-    def _carried_on(self, mapping: Mapping, split: Split, old: Contribution, probe: Probe) -> Finding:
+    def _resumed(self, mapping: Mapping, split: Split, old: Contribution, probe: Probe) -> Finding:
         new = replace(at_split(old, split), position=probe.position, status=Status.CURRENT)
         if probe.found is Found.SAME:
             return Finding(Found.SAME, old, new, mapping)
         again = (old.last_line,) if probe.line == old.last_line else ()
         return Finding(Found.GROWN, old, new, mapping, split, probe.position, again)
 
-    def _afresh(
+    def _from_start(
         self, found: Found, mapping: Mapping | None, split: Split, old: Contribution | None, blank: Contribution
     ) -> Finding:
         """The split is read from its start, as a new contribution."""
@@ -110,7 +112,7 @@ class Survey:
         return Finding(found, old, new, mapping, split, self._source.beginning(split) if remade else None)
 
     def _new_id(self, blank: Contribution, split: Split) -> str:
-        """The same in two runs that begin a split at once, so that each can notice the other."""
+        """A deterministic id, so that two runs that begin a split at once notice each other."""
         id = digest(blank.pipeline, blank.mapping, split.name)[:16]
         while id in self._ledger.manifest.contributions or id in self._ids:
             id = digest(id)[:16]
@@ -149,7 +151,7 @@ class Survey:
         found = list(moves(self._source, self._prober, lost, splits, set(displaced)))
         moved, arrived = {old.id for old, _, _ in found}, {split.name for _, split, _ in found}
         for old, split, probe in found:
-            by_split[split.name] = self._carried_on(mapping, split, old, probe)
+            by_split[split.name] = self._resumed(mapping, split, old, probe)
         for name, old in displaced.items():
             if old.id in moved and name not in arrived:
                 by_split[name] = replace(by_split[name], found=Found.NEW, old=None)
@@ -158,7 +160,7 @@ class Survey:
         return [each for each in gone if each.old and each.old.id not in moved]
 
     def _on_top(self, finding: Finding, blank: Contribution) -> Finding:
-        """Rows that were not probed are read again anyway. Any others are under SUM or APPEND, of an unsettled kind."""
+        """For a load on top: read the split again from its start, or raise if its rows would be summed twice."""
         if finding.found not in _KEPT or not (finding.old and finding.new):
             return finding
         stopped_early = finding.found is Found.GROWN and finding.old.size == finding.new.size is not None
@@ -167,12 +169,12 @@ class Survey:
                 self._handling.same_content(finding.new, self._context.options, stopped_early=stopped_early)
             )
         assert finding.split
-        return self._afresh(Found.REWRITTEN, finding.mapping, finding.split, finding.old, blank)
+        return self._from_start(Found.REWRITTEN, finding.mapping, finding.split, finding.old, blank)
 
     def _with_edits(
         self, findings: list[Finding], own: Sequence[Contribution], blank: Contribution, splits: dict[str, Split]
     ) -> list[Finding]:
-        """Read again what an edited mapping, or a full run, needs. Tell of the rows that cannot be."""
+        """Mark the splits that an edited mapping, or a full run, must read again. Warn of rows that cannot be."""
 
         def is_edited(old: Contribution) -> bool:
             return old.fingerprint != blank.fingerprint or (old.outdated and not self._handling.is_log)
@@ -197,23 +199,26 @@ class Survey:
         for each in expired:
             assert each.new
             changed[each] = replace(each, new=replace(each.new, fingerprint=blank.fingerprint, outdated=True))
-        untold = [each for each in past if each.fingerprint != blank.fingerprint and self._handling.keeps(each)]
-        told = [replace(each, fingerprint=blank.fingerprint, outdated=True) for each in untold]
-        staying = [*untold, *(each.old for each in expired if each.old and each.old.fingerprint != blank.fingerprint)]
+        unreported = [each for each in past if each.fingerprint != blank.fingerprint and self._handling.keeps(each)]
+        reported = [replace(each, fingerprint=blank.fingerprint, outdated=True) for each in unreported]
+        staying = [
+            *unreported,
+            *(each.old for each in expired if each.old and each.old.fingerprint != blank.fingerprint),
+        ]
         if rows := sum(each.rows for each in staying):
             why = "an edit of a log applies only to new rows" if self._handling.is_log else "their files are gone"
             self._context.warn(f"{blank.mapping} was edited, but {rows:,} rows keep their old values: {why}")
-        notes = [Finding(Found.SAME, *pair) for pair in zip(untold, told, strict=True)]
+        notes = [Finding(Found.SAME, *pair) for pair in zip(unreported, reported, strict=True)]
         return [changed.get(each, each) for each in findings] + notes
 
     def _reread(self, finding: Finding, blank: Contribution, splits: dict[str, Split], start: dict | None) -> Finding:
         assert finding.new
         found = Found.REWRITTEN if len(finding.stale) else Found.REREAD
-        afresh = self._afresh(found, finding.mapping, splits[finding.new.split], finding.old, blank)
+        afresh = self._from_start(found, finding.mapping, splits[finding.new.split], finding.old, blank)
         return replace(afresh, start=start or None)
 
     def _unmapped(self, listing: Listing) -> Iterator[Finding]:
-        """A struct may have lost its last mapping of a kind, and then its other step takes those rows back."""
+        """Findings for removed mappings. If a struct lost all those of one kind, its other step takes them back."""
         steps = [each for each in self._context.plan.steps if each.struct.id == self._step.struct.id]
         names = {step.name_of(each) for step in steps for each in step.mappings}
         others = tuple(f"{step.kind}/" for step in steps if step.kind is not self._step.kind)
@@ -238,11 +243,11 @@ class Survey:
                 if each.id in lost
                 else Finding(Found.UNMAPPED, each)
             )
-        untold = [each for each in staying if not each.outdated and self._handling.keeps(each)]
-        if rows := sum(each.rows for each in untold):
+        unreported = [each for each in staying if not each.outdated and self._handling.keeps(each)]
+        if rows := sum(each.rows for each in unreported):
             why = "an edit of a log applies only to new rows" if self._handling.is_log else "their files are gone"
             self._context.warn(f"{own[0].mapping} was removed, but the elements of {rows:,} rows stay: {why}")
-        yield from (Finding(Found.SAME, each, replace(each, outdated=True)) for each in untold if each not in live)
+        yield from (Finding(Found.SAME, each, replace(each, outdated=True)) for each in unreported if each not in live)
 
     def _unreadable(self, current: Sequence[Contribution], listing: Listing) -> dict[str, Found]:
         """By contribution: what became of the files that no longer have its rows, where the kind may keep those."""
@@ -272,6 +277,7 @@ class Survey:
 
 
 def at_split(source: Contribution, split: Split) -> Contribution:
+    """The contribution with the split's present name, order and size."""
     return replace(
         source,
         split=split.name,

@@ -33,6 +33,8 @@ _EPOCH = datetime(1970, 1, 1)
 
 @dataclass(frozen=True)
 class RowSchema:
+    """The types of a row's columns, and converters for those that Connect encodes, such as dates and decimals."""
+
     types: dict[str, Type]
     converters: dict[str, Converter]
 

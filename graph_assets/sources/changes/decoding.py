@@ -21,6 +21,8 @@ Decoded = list[tuple[str, Event]] | Malformed  # A message's events, each with i
 
 
 class Decoding:
+    """Decodes one struct's messages, and remembers which table they belong to."""
+
     def __init__(self, changes: Changes, registry: Registry | None, struct: str, table: str) -> None:
         """`table` is that of the events so far, if they named one."""
         self._changes, self._registry, self._struct, self.table = changes, registry, struct, table
@@ -32,7 +34,7 @@ class Decoding:
 
     @property
     def keys_name_rows(self) -> bool:
-        """Whether messages with one key are all about one row, and a delete can be told without decoding it."""
+        """Whether a message's key is its row's primary key, and a delete shows without decoding the message."""
         format, is_plain = self._changes.format, not (self._changes.row_key or self._changes.table)
         return is_plain and (format is ChangeFormat.UPSERT or (format is ChangeFormat.DEBEZIUM and not self._registry))
 
@@ -71,7 +73,7 @@ class Decoding:
         return keyed
 
     def key_of(self, key: bytes | None) -> str | None:
-        """The row that a message's key alone names, if it does."""
+        """The row's key as far as the message's key alone gives it, for a message whose value cannot be decoded."""
         try:
             return self._key(Event(Action.DELETE), key)
         except (AttributeError, LookupError, TypeError, ValueError):
@@ -105,7 +107,7 @@ class Decoding:
         return self._wanted[table]
 
     def _former_key(self, event: Event) -> str | None:
-        """If an update has changed the `row_key`. Debezium itself looks only at the primary key."""
+        """The old key, if an update has changed the `row_key`. Debezium itself looks only at the primary key."""
         before = event.schema.converted(event.before or {}) if event.schema else event.before or {}
         old, new = ([row.get(each) for each in self._changes.row_key or ()] for row in (before, event.row or {}))
         return _joined(old) if old != new and None not in old else None
@@ -153,7 +155,7 @@ class Decoding:
 
 
 def _joined(values: list[Any]) -> str:
-    """The same for a number and for its text, as a key and a value may spell it differently."""
+    """A row's key as a JSON array of texts. 7 and "7" both give ["7"], as a message's key and value may differ so."""
     if len(values) == 1 and type(values[0]) is int:
         return f'["{values[0]}"]'
     return exact_json.dumps([each if isinstance(each, dict) else str(each) for each in values]).decode()

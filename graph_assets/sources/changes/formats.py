@@ -18,18 +18,20 @@ class Action(Enum):
 
 
 class Event(NamedTuple):
+    """One change to a table, whatever its format."""
+
     action: Action
     row: Row | None = None  # Of a delete: what is known of it. None leaves that to the message's key.
     schema: RowSchema | None = None
     table: tuple[str, ...] = ()  # Its database or schema, and its name.
     key_columns: Sequence[str] | None = None
-    lsn: int | None = None  # Its place in the database's log, or else its time there.
+    lsn: int | None = None  # The log sequence number, or else the event's time in the database.
     creates: bool = False
     before: Row | None = None  # Of a put, where the event has it.
 
 
 class Malformed(ValueError):
-    pass
+    """A message cannot be decoded, and becomes a reject."""
 
 
 # From a message's value, which is None for a tombstone, and that value's Connect schema if it has one.

@@ -1,4 +1,4 @@
-"""Leaves out the messages that a later one makes pointless, as Kafka's log compaction would.
+"""Skips the messages that a later one overwrites, as Kafka's log compaction would.
 
 Decoding is most of a change stream's cost, and a backlog has many versions of each row. If a key's last message gives
 the whole row, its earlier ones have no effect on the table, and are never decoded.
@@ -17,12 +17,12 @@ from graph_assets.sources.changes.formats import Action, Malformed
 from graph_assets.tables import groups
 from graph_assets.tables.elements import mask
 
-# Debezium's delete holds this. Its row must be known, for the create of a changed key may take values from it.
+# As in "op":"d". A key with a delete is decoded in full: after a change of key, the new row may need its old values.
 _DELETE_SIGN = '"d"'
 
 
 def decode_needed(decoding: Decoding, keys: pa.ChunkedArray, values: pa.ChunkedArray) -> Iterator[tuple[int, Decoded]]:
-    """Of consecutive messages of one partition, those that count, in order and by their index."""
+    """Decode consecutive messages of one partition, except superseded ones. Yields (index, events) in order."""
     needed, ahead = np.ones(len(keys), bool), dict[int, Decoded]()
     if decoding.keys_name_rows and len(keys):
         numbers, count = groups.number([keys])
@@ -31,7 +31,7 @@ def decode_needed(decoding: Decoding, keys: pa.ChunkedArray, values: pa.ChunkedA
         repeated[numbers[mask(keys.is_null())]] = False
         if repeated.any():
             repeated[numbers[mask(pc.match_substring_regex(values, _DELETE_SIGN))]] = False
-        # On a copy, for decoding learns the table's name, which must not be known sooner than in the messages' order.
+        # Look ahead with a copy: decoding records the table's name, which must happen in the messages' order.
         early = copy(decoding)
         ahead = dict(_decode(early, keys, values, groups.flags(lasts[repeated], len(keys))))
         if early.table == decoding.table:

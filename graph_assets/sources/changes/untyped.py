@@ -1,4 +1,4 @@
-"""Debezium's values without a schema. The user's types tell what they are, and where two readings remain we ask."""
+"""Debezium's values without a schema. The user's `columns` give their types, and an ambiguous value stops the run."""
 
 import re
 from functools import partial

@@ -42,7 +42,7 @@ _FIXED = {
 
 
 class OutOfRange(LoadError):
-    """While a partition was read, it lost the next offset."""
+    """The next offset left the partition during a read, as when retention deleted it."""
 
     def __init__(self, message: str, offset: int) -> None:
         super().__init__(message)
@@ -50,7 +50,7 @@ class OutOfRange(LoadError):
 
 
 class Client:
-    """Partitions are assigned by hand, so it joins no group and holds up no other consumer."""
+    """A consumer of one topic. It assigns partitions itself, so it joins no group and causes no rebalance."""
 
     def __init__(self, input: KafkaInput) -> None:
         self._kafka = import_driver("confluent_kafka", "kafka")
@@ -119,7 +119,7 @@ class Client:
         return str(id) if id.get_most_significant_bits() or id.get_least_significant_bits() else ""
 
     def watermarks(self, partition: int) -> tuple[int, int]:
-        """The oldest offset, and the end of what no open transaction holds back."""
+        """The oldest offset, and the last stable offset: the end of what no open transaction holds back."""
         retrying = self._retrying(tenacity.retry_if_exception_type(self._kafka.KafkaException))
         try:  # It fails during a change of leader.
             return retrying(self._reader.get_watermark_offsets, self._at(partition), timeout=self._seconds)
@@ -136,7 +136,7 @@ class Client:
         return found.offset if found.offset >= 0 else None
 
     def commits(self, partitions: Iterable[int]) -> dict[int, tuple[int, str]]:
-        """The group's offset and note, for those partitions that have one."""
+        """The group's committed offset and metadata, for those partitions that have one."""
         if not self.group:
             return {}
         wanted, deadline = [self._at(each) for each in partitions], time.monotonic() + self._seconds
@@ -154,7 +154,7 @@ class Client:
         return {each.partition: (each.offset, each.metadata or "") for each in found if each.offset >= 0}
 
     def commit(self, partition: int, offset: int, note: str) -> None:
-        """The graph has the offset already, so a failure costs only the lag monitors their news."""
+        """Commit to the group, for lag monitors. A failure is only a warning, since the checkpoint is in the graph."""
         try:
             [done] = self._committer.commit(offsets=[self._at(partition, offset, note)], asynchronous=False)
             failure = done.error

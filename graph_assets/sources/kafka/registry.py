@@ -23,10 +23,13 @@ _Reader = Callable[[bytes], tuple[Any, Any]]
 
 
 def is_framed(data: bytes) -> bool:
+    """Whether the data starts as Confluent's wire format does."""
     return len(data) >= _HEAD_BYTES and not data[0]
 
 
 class Registry:
+    """A client of a schema registry, which decodes messages and caches their schemas."""
+
     def __init__(self, url: str) -> None:
         """The URL may hold a login."""
         import urllib3

@@ -25,7 +25,7 @@ _ESCAPE = 'In a URL, write the "@" of a password as %40, or give the password as
 
 @dataclass(frozen=True)
 class Server:
-    """One place to try."""
+    """One of the addresses to try, with its driver's settings."""
 
     url: sa.URL = field(repr=False)
     vendor: Vendor
@@ -38,6 +38,7 @@ class Server:
         return f"{url.get_backend_name()}://{url.host or ''}{port}/{url.database or ''}".rstrip("/")
 
     def explain(self, error: BaseException) -> str:
+        """The driver's error on one line, with secrets redacted."""
         cause = getattr(error, "orig", None) or error
         text = " ".join(str(cause).split()) or type(cause).__name__
         return redact(text, [self.url.password, *secrets_in(self.url.query)])
@@ -45,6 +46,8 @@ class Server:
 
 @dataclass(frozen=True)
 class Result:
+    """A running query: its columns, and a function that fetches rows."""
+
     names: list[str]
     specs: list[ColumnSpec | None]
     fetch: Callable[[int], Sequence[Sequence[Any]]]
@@ -155,7 +158,7 @@ class Database:
             raise LoadError(f"{self._server.name}: {self._input.name}: {self._server.explain(error)}") from None
 
     def tables(self, statement: sa.Select | sa.TextClause) -> Iterator[pa.Table]:
-        """The statement's rows, in tables of a few megabytes that have the column UNFIT."""
+        """The statement's rows, in tables of a few megabytes. The column UNFIT has any values that did not convert."""
 
         def specs_of(cursor: Any) -> dict[str, ColumnSpec | None]:
             return named_specs([each[0] for each in cursor.description], self.vendor.specs(cursor), self._input)

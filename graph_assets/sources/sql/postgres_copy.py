@@ -22,7 +22,7 @@ _PARSING = pyarrow.csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=
 
 
 def copy_rows(connection: Any, query: str, parameters: Any, specs_of: SpecsOf) -> Iterator[pa.Table] | None:
-    """As `columns.batches` gives them. None if a cursor must read them."""
+    """The query's rows as tables, like `columns.batches`. None if its columns need a cursor."""
     # This cursor is only declared. So the query does not run yet, and one that is no SELECT is refused.
     with connection.cursor("graph_assets_columns") as cursor:
         specs = specs_of(cursor.execute(query, parameters))
@@ -59,7 +59,7 @@ def _spelled(texts: pa.Array, spec: ColumnSpec | None) -> pa.Array:
 
 
 def _blocks(libpq: Any, statement: str, header: bytes) -> Iterator[bytearray]:
-    """Whole rows. psycopg's own Copy takes several times as long for each."""
+    """COPY's output as CSV blocks of whole rows. It calls libpq, as psycopg's Copy is several times slower per row."""
     import psycopg
 
     result = libpq.exec_(statement.encode())

@@ -38,6 +38,8 @@ _RANGE_START = re.compile(r" (-?\d+)\.\.-?\d+]")
 
 @dataclass(frozen=True)
 class _Part:
+    """A split, with the conditions that select its rows."""
+
     entry: Entry
     name: str
     conditions: tuple[Clause, ...] = ()

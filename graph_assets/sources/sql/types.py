@@ -1,4 +1,4 @@
-"""The form of each vendor's column types. None leaves it to the values."""
+"""The ColumnSpec of each vendor's column types. With None, it is inferred from the values."""
 
 from dataclasses import replace
 from functools import partial

@@ -34,7 +34,7 @@ class EmbeddedTarget(Target):
 
     @contextmanager
     def open(self, *, create: bool = True) -> Iterator[EmbeddedGraph]:
-        """Without `create` it is a reader, until it first takes a turn or writes."""
+        """Without `create` it is a reader, until it first takes the lock or writes."""
         if self._keeper and create and not self._kept:
             self._kept = self._keeper.enter_context(self._opened(create))
         if not self._kept:

@@ -15,12 +15,12 @@ _LARGE = 16 << 10  # Bytes. Below that, syncing a file costs more than the datab
 
 
 class BlobFiles:
-    """A file counts once the commit that lists its key is through. Any other is swept away."""
+    """A folder with one file for each blob. A file whose key no commit lists is garbage, and `sweep` deletes it."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def emptied(self, blobs: pa.Table) -> pa.Table:
+    def move_to_files(self, blobs: pa.Table) -> pa.Table:
         """Write the large blobs to files. Returns the rows for the database, in which their data is null."""
         small = mask(pc.less(pc.binary_length(blobs["data"]), _LARGE))
         for key, data, stays in zip(blobs[KEY].to_pylist(), buffers_of(blobs["data"]), small, strict=True):
@@ -29,7 +29,7 @@ class BlobFiles:
         kept = blobs.select([KEY, "data"]).filter(small).combine_chunks()
         return pa.concat_tables([kept, conform(blobs.select([KEY]).filter(~small), kept.schema)])
 
-    def filled(self, rows: pa.Table) -> pa.Table:
+    def with_data(self, rows: pa.Table) -> pa.Table:
         """The database's rows with all their data. Files are mapped into memory, so only what is used is read."""
         small, large = rows.filter(rows["data"].is_valid()), rows.filter(rows["data"].is_null())
         try:

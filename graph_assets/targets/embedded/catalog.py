@@ -78,6 +78,8 @@ class Table:
 
 @dataclass
 class Catalog:
+    """The schema, and the DuckDB table of each label."""
+
     schema: Schema = field(default_factory=Schema)
     tables: dict[str, Table] = field(default_factory=dict)  # By `slot`.
     made: int = 0  # Tables ever made, which names the next one.
@@ -88,6 +90,7 @@ class Catalog:
         return f"{label.kind}:{label.name}"
 
     def encoded(self, rows: pa.Table) -> pa.Table:
+        """The rows with their endpoints' labels as numbers."""
         for name in set(END_LABELS) & set(rows.column_names):
             codes = pc.index_in(rows[name], pa.array(self.ends, pa.string()))
             if codes.null_count > rows[name].null_count:
@@ -125,7 +128,7 @@ class Catalog:
 
     @property
     def definitions(self) -> object:
-        """All but the tables' counters, to be compared with what it was."""
+        """Everything but the tables' counters. It is compared with its last value, to skip a needless save."""
         return self.schema, [(each.name, each.label) for each in self.tables.values()], self.made, list(self.ends)
 
     def save(self, connection: DuckDBPyConnection, *, definitions: bool) -> None:

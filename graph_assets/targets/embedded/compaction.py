@@ -14,10 +14,11 @@ _WRITER_HASHES, _READER_HASHES = 32_000_000, 100_000_000
 
 
 def compact(connection: DuckDBPyConnection, table: Table, *, reading: bool = False) -> None:
+    """Delete all but the last row of each identity. `reading`: no load shares this process's memory."""
     room = _READER_HASHES if reading else _WRITER_HASHES
     rows, start = f"store.{table.name}", table.distinct
     few = table.label.by_endpoints and table.written - start < start // FEW
-    names = identity(table.label) if few else _telling(connection, table)
+    names = identity(table.label) if few else _varying_columns(connection, table)
     # After a reader has interrupted a large load, proving that nothing repeats costs less than the join below.
     if (
         start
@@ -43,14 +44,14 @@ def compact(connection: DuckDBPyConnection, table: Table, *, reading: bool = Fal
     table.distinct = table.written
 
 
-def _telling(connection: DuckDBPyConnection, table: Table) -> list[str]:
+def _varying_columns(connection: DuckDBPyConnection, table: Table) -> list[str]:
     """The columns of the identity, without those that are the same in every row. That halves a join."""
     if not table.label.by_endpoints:
         return [KEY]
     doubtful = [*END_LABELS, KEY]
     tests = ", ".join(f"min({column}) < max({column})" for column in map(table.column, doubtful))
     [varies] = connection.execute(f"SELECT {tests} FROM store.{table.name}").fetchall()
-    return [SOURCE, TARGET, *(name for name, telling in zip(doubtful, varies, strict=True) if telling)]
+    return [SOURCE, TARGET, *(name for name, varying in zip(doubtful, varies, strict=True) if varying)]
 
 
 def _may_repeat(connection: DuckDBPyConnection, table: Table, names: list[str], room: int) -> bool:

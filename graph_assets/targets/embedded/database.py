@@ -1,7 +1,7 @@
 """A DuckDB file that several processes use in turn, for DuckDB itself admits only one.
 
 A reader keeps the file until it is done, so it sees one commit. A writer keeps other writers out until it is done, but
-lends the file to a waiting reader whenever it is between two calls.
+closes the file for a waiting reader whenever it is between two calls. That is called lending here.
 
 Each lock is a side file, for opening the database file itself would drop DuckDB's own lock.
 """
@@ -31,7 +31,7 @@ _PATIENCE = 10  # Seconds to wait for the file before saying so.
 
 
 class Database:
-    """Without `create`, an absent one is empty and in memory."""
+    """A connection to the file, with its locks. Without `create`, an absent database is empty and in memory."""
 
     def __init__(self, folder: Path, *, create: bool) -> None:
         self.folder, self._file = folder, folder / "graph.duckdb"
@@ -65,7 +65,7 @@ class Database:
         return self._connection
 
     def start_writing(self) -> None:
-        """Wait for any other writer."""
+        """Take the writer's lock, waiting for any other writer."""
         if self.is_writing or not self.stored:
             return
         try:
@@ -79,6 +79,7 @@ class Database:
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
+        """Hold the connection for the block, so that the file is not lent meanwhile."""
         with self._mutex:
             if self._connection is None:
                 self._connect()
@@ -91,7 +92,7 @@ class Database:
                 self._lend()
 
     def read_only(self) -> duckdb.DuckDBPyConnection:
-        """In place of the connection, which can write."""
+        """Replace the connection with a read-only one, and return that."""
         with self.in_use():
             if self.stored:
                 self.connection.close()
@@ -99,13 +100,13 @@ class Database:
             return self.connection
 
     def expect_values(self, *, large: bool) -> None:
-        """Only while `in_use`."""
+        """Set DuckDB's memory limit for large or for ordinary values. Only while `in_use`."""
         if large != self._has_large_values:
             self.connection.execute(f"SET memory_limit = '{_MEMORY_FOR_LARGE_VALUES if large else _MEMORY}'")
             self._has_large_values = large
 
     def forget_cache(self) -> None:
-        """By closing the connection. The file stays ours."""
+        """Free DuckDB's cache by closing the connection. The file's lock is kept."""
         with self._mutex:
             if self.stored and self._connection is not None and not self._users:
                 self._connection.close()

@@ -62,8 +62,8 @@ def _using_database(method: _Method) -> _Method:
     return cast(_Method, using)
 
 
-def _joined(changes: Iterable[Change]) -> Iterator[Change]:
-    """Blobs that follow one another become one change, for each statement costs milliseconds."""
+def _with_blobs_merged(changes: Iterable[Change]) -> Iterator[Change]:
+    """The changes, with consecutive puts of blobs merged into one, since each statement costs milliseconds."""
     for are_blobs, some in groupby(changes, lambda each: each.label == BLOBS and each.new and each.deletes is None):
         if not are_blobs:
             yield from some
@@ -125,7 +125,7 @@ class EmbeddedGraph(Graph):
     @_using_database
     def find(self, label: Label, wanted: pa.Table, columns: Sequence[str] = ()) -> pa.Table:
         if label == BLOBS and columns:
-            return self._blobs.filled(self._find(label, wanted, [KEY, "data"])).select([AT, *columns])
+            return self._blobs.with_data(self._find(label, wanted, [KEY, "data"])).select([AT, *columns])
         return self._find(label, wanted, columns)
 
     def _find(self, label: Label, wanted: pa.Table, columns: Sequence[str]) -> pa.Table:
@@ -218,7 +218,7 @@ class EmbeddedGraph(Graph):
 
     def write(self, changes: Iterable[Change]) -> None:
         with self._change():
-            for change in _joined(changes):
+            for change in _with_blobs_merged(changes):
                 if change.label == BLOBS:
                     change = self._to_files(change)
                 if change.deletes is not None and len(change.deletes):
@@ -259,7 +259,7 @@ class EmbeddedGraph(Graph):
 
     def _to_files(self, change: Change) -> Change:
         self._wrote_blobs = True
-        return change if change.puts is None else replace(change, puts=self._blobs.emptied(change.puts))
+        return change if change.puts is None else replace(change, puts=self._blobs.move_to_files(change.puts))
 
     @_using_database
     def _blob_keys(self) -> list[str]:
@@ -294,7 +294,7 @@ class EmbeddedGraph(Graph):
             self._database.expect_values(large=table.width >= _LARGE_VALUES)
 
     def _patch(self, table: Table, puts: pa.Table, properties: Sequence[str]) -> None:
-        """The puts have distinct identities."""
+        """Update only these properties of the stored elements, and insert the new ones. Identities are distinct."""
         if table.dirty:
             compact(self._db, table)
         names = identity(table.label)

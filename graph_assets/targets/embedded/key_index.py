@@ -90,14 +90,14 @@ class DigestIndex:
 
 
 class Indexes:
-    """Those of one open graph, each built once it is worth it."""
+    """The key indexes of one open graph. Each is built once enough keys have been looked up."""
 
     def __init__(self) -> None:
         self._indexes: dict[str, KeyIndex | DigestIndex | None] = {}  # By table. None: too large, or it keeps changing.
         self._asked: Counter[str] = Counter()
 
     def of(self, connection: DuckDBPyConnection, table: Table, asked: int) -> KeyIndex | DigestIndex | None:
-        """For a question about so many keys."""
+        """The table's index, for a lookup of `asked` keys. None if the table must be scanned."""
         self._asked[table.name] += asked
         if table.name not in self._indexes and not table.dirty and self._asked[table.name] >= _WORTH_AN_INDEX:
             self._indexes[table.name] = self._built(connection, table)

@@ -22,7 +22,7 @@ def rebuild_views(connection: DuckDBPyConnection, catalog: Catalog) -> None:
 
 
 def may_read(sql: str, table: Table) -> bool:
-    """False only where the SQL surely does not: it names neither the label, nor a way to reach a table by computing."""
+    """Whether the SQL might read the table: it names the label, or a function that can compute a table's name."""
     name, sql = table.label.name.lower(), sql.lower()
     return (
         name in sql or not re.fullmatch(r"[~\w]+", name, re.ASCII) or bool(re.search(r"\b(store|query|json_exec)", sql))

@@ -47,14 +47,14 @@ def read(connection: Connection) -> Catalog:
     )
     catalog = formats.from_json(Catalog, stored[0]) if stored else Catalog()
     formats.check_version(catalog.version, connection.server.name)
-    strange = catalog.unknown(labels, types)
-    if strange or catalog.unkeyed:
+    unlisted = catalog.unknown(labels, types)
+    if unlisted or catalog.unkeyed:
         unique = _unique_properties(connection)
         present = (Label(Kind.VERTEX, name) for name in labels)
-        strange += [each for each in present if str(each) in catalog.unkeyed and unique[each.name]]
-        for label in strange:
+        unlisted += [each for each in present if str(each) in catalog.unkeyed and unique[each.name]]
+        for label in unlisted:
             _infer_label(connection, catalog, label, unique[label.name])
-    if strange and not stored and connection.rows("MATCH (n:!%) RETURN 1 LIMIT 1"):
+    if unlisted and not stored and connection.rows("MATCH (n:!%) RETURN 1 LIMIT 1"):
         _log.warning("%s has nodes without a label. They and their relationships are left out.", connection.server.name)
     return catalog
 
@@ -85,7 +85,7 @@ def define(connection: Connection, old: Catalog, schema: Schema) -> Catalog:
 
 
 def clear(connection: Connection, *, keep_locks: bool) -> None:
-    """The ledger goes first: if this is cut short, no progress speaks for rows that are gone."""
+    """Delete everything. The ledger goes first, so that a crash leaves no checkpoint for rows that are gone."""
     _delete_all(connection, f"(n:{quoted(LEDGER)} WHERE n.lock IS NULL)")
     _delete_all(connection, "()-[n]->()")
     _delete_all(connection, f"(n:!{quoted(LEDGER)})")

@@ -1,4 +1,4 @@
-"""A driver for an Endpoint, and what its errors mean."""
+"""A driver for a ServerUrl, and what its errors mean."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -28,7 +28,7 @@ _BROKEN = (
 
 
 class Connection:
-    """Making one reaches the server and logs in, with no retry."""
+    """Runs queries with retries. Making one connects and logs in, with no retry."""
 
     def __init__(self, server: ServerUrl) -> None:
         self.server = server

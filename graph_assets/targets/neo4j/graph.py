@@ -85,9 +85,9 @@ class Neo4jGraph(Graph):
         return Write(self._connection, self._locks, self._new_edges, known, changes).run()
 
     def clear(self) -> None:
-        if not self._locks.in_turn:  # Deleting the node that our own turn has locked would wait for ever.
+        if not self._locks.is_held:  # Deleting the node that we have locked ourselves would wait for ever.
             self._locks.remove()
-        catalog.clear(self._connection, keep_locks=self._locks.in_turn)
+        catalog.clear(self._connection, keep_locks=self._locks.is_held)
         self._known = None
 
     def _catalog(self, tables: Sequence[pa.Table] = (), *, internal: bool = False) -> Catalog:

@@ -15,7 +15,7 @@ from graph_assets.targets.neo4j.connection import Connection
 from graph_assets.targets.neo4j.dialect import quoted
 from graph_assets.targets.remote import Temporary
 
-_TURN = "turn"
+_RUN_LOCK = "turn"
 _LANES = [f"lane {number}" for number in range(4)]
 _NAMED = f"(n:{quoted(LEDGER)} {{{ID}: name}})"
 _EACH = f"UNWIND $names AS name MERGE {_NAMED} SET n.lock = true"
@@ -23,20 +23,22 @@ _FENCE = f"MATCH (n:{quoted(LEDGER)} {{{ID}: '{_LANES[0]}'}})"
 
 
 class Locks:
+    """The run lock, which one run holds for a whole step, and the lanes: striped locks that each write takes."""
+
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._ready = False
         self._depth = 0
-        self._fences: list[str] = []  # The fence as this turn found it, and as it leaves it.
+        self._fences: list[str] = []  # The fencing token when we took the lock, and the one that we set.
 
     @property
-    def in_turn(self) -> bool:
+    def is_held(self) -> bool:
         return self._depth > 0
 
     def prepare(self) -> None:
-        """Without the constraint, two writers could each make and lock a node of their own."""
+        """Create the lock nodes and their constraint, without which two writers could each lock a node of their own."""
         if not self._ready:
-            names = [_TURN, *_LANES]
+            names = [_RUN_LOCK, *_LANES]
             present = f"MATCH (n:{quoted(LEDGER)}) WHERE n.{ID} IN $names RETURN count(n)"
             if self._connection.rows(present, names=names) != [[len(names)]]:
                 self._create_constraint()
@@ -45,16 +47,16 @@ class Locks:
 
     def remove(self) -> None:
         """Wait for any writer, and delete the nodes."""
-        self._connection.rows(f"UNWIND $names AS name MATCH {_NAMED} DELETE n", names=[_TURN, *_LANES])
+        self._connection.rows(f"UNWIND $names AS name MATCH {_NAMED} DELETE n", names=[_RUN_LOCK, *_LANES])
         self._ready = False
 
     @contextmanager
     def lock(self) -> Iterator[None]:
-        """Held by a transaction that does nothing else, and is rolled back."""
+        """The run lock, which is reentrant. A transaction that does nothing else holds it, and is then rolled back."""
         holder = ExitStack()
-        if not self.in_turn:
+        if not self.is_held:
             self.prepare()
-            holder = self._connection.sender.call(self._take_turn)
+            holder = self._connection.sender.call(self._acquire)
         self._depth += 1
         try:
             yield
@@ -73,16 +75,16 @@ class Locks:
         data = [change for change in changes if not change.label.internal]
         orderly = len(data) <= 1 and all(each.label.kind is Kind.VERTEX and not each.deletes for each in data)
         orderly = orderly and not any(each.label.inferred for each in data)
-        transaction.run(_EACH, names=[secrets.choice(_LANES)] if orderly and not self.in_turn else _LANES).consume()
-        if self.in_turn:
-            # A turn ends unnoticed with its connection. The fence shows whether another one has written since.
+        transaction.run(_EACH, names=[secrets.choice(_LANES)] if orderly and not self.is_held else _LANES).consume()
+        if self.is_held:
+            # The lock is lost unnoticed if its connection drops. The fencing token shows whether another run wrote.
             move = f"{_FENCE} WHERE coalesce(n.fence, '') IN $fences SET n.fence = $fences[-1] RETURN 1"
             if not transaction.run(move, fences=self._fences).values():
                 raise self._connection.server.error("another run wrote while we were cut off. Run the load again.")
 
     def _create_constraint(self) -> None:
         rule = f"{LEDGER_CONSTRAINT} IF NOT EXISTS FOR (n:{quoted(LEDGER)}) REQUIRE n.{ID} IS UNIQUE"
-        # If another writer was faster and is in its turn by now, waiting for good would stall us both.
+        # If another writer was faster and holds the lock by now, waiting for good would stall us both.
         query = neo4j.Query(f"CREATE CONSTRAINT {rule}", timeout=20)
         try:
             with self._connection.faults(), self._connection.quiet_session() as session:
@@ -90,10 +92,10 @@ class Locks:
         except (Temporary, LoadError):  # Of writers that start together all but one fail, which is worth no warning.
             self._connection.rows(query)
 
-    def _take_turn(self) -> ExitStack:
+    def _acquire(self) -> ExitStack:
         with ExitStack() as stack:
             transaction = stack.enter_context(self._connection.transaction())
-            transaction.run(_EACH, names=[_TURN]).consume()
+            transaction.run(_EACH, names=[_RUN_LOCK]).consume()
             [[fence]] = transaction.run(f"OPTIONAL {_FENCE} RETURN coalesce(n.fence, '')").values()
             self._fences = [fence, secrets.token_hex(8)]
             return stack.pop_all()

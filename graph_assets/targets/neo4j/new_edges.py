@@ -13,7 +13,7 @@ _BITS_PER_EDGE = 3
 
 
 class NewEdgeFilter:
-    """It knows a label that was empty when we began, for as long as its count shows that only we have added to it."""
+    """A Bloom filter of the edges sent to a label that began empty. It is valid while only we change its count."""
 
     def __init__(self) -> None:
         self._label: Label | None = None

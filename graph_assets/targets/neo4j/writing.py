@@ -20,7 +20,7 @@ from graph_assets.targets.remote import Refusals, Refused
 
 
 class Write:
-    """A refusal aborts the transaction. Its rows are then sought in trials that are rolled back, and left out."""
+    """A refused row aborts the transaction. It is then found in trial transactions, which roll back, and left out."""
 
     def __init__(
         self,
@@ -44,7 +44,7 @@ class Write:
                 return self._connection.sender.call(self._commit)
             except Refused as refusal:
                 index = self._current
-                self._require_blame(index, str(refusal))
+                self._require_input_rows(index, str(refusal))
                 if index in searched:
                     self._leave_out_first_clash(index)
                 else:
@@ -67,7 +67,7 @@ class Write:
                     missing = self._apply(transaction, index, self._rows(index), new=change.new and first)
                     refusals = self._refusals[index] | missing
                 if refusals:
-                    self._require_blame(index, refusals[min(refusals)][1])
+                    self._require_input_rows(index, refusals[min(refusals)][1])
                     rejects.append(change.rejects(refusals))
             refused = pa.concat_tables(rejects) if rejects else None
             apply(transaction, self._catalog, Change(REJECTS, refused))
@@ -125,7 +125,8 @@ class Write:
             raise self._connection.server.error(f"a change to {self._changes[index].label} failed for no one row")
         self._refusals[index][int(rows[last])] = refusals[last]
 
-    def _require_blame(self, index: int, reason: str) -> None:
+    def _require_input_rows(self, index: int, reason: str) -> None:
+        """Raise if the change has no input rows, so that a refusal cannot become a reject."""
         change = self._changes[index]
         if change.input_rows is None:
             raise self._connection.server.error(f"an element of {change.label} was refused: {reason}")
