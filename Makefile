@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q -n 2 --dist loadfile --timeout 420
 
-.PHONY: demo demo-changes ui test test-servers test-system test-slow test-lowest lint bench
+.PHONY: demo demo-changes ui test test-servers test-system test-slow test-lowest lint schema bench
 
 demo: .venv/ready
 	$(BIN)/graph-assets load -f mappings/teashop/pipeline.yaml
@@ -44,6 +44,9 @@ lint: .venv/ready
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+schema: .venv/ready
+	$(BIN)/python -c 'from graph_assets.pipeline.settings import json_schema; print(json_schema(), end="")' >docs/pipeline.schema.json
 
 bench: .venv/ready
 	$(BIN)/python -m compileall -q graph_assets

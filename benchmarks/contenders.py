@@ -104,7 +104,9 @@ def _events(title: str, per_row: int, *, bare: bool = False) -> Contender:
         (trial.folder / EXPECTED_ANSWERS).write_text(json.dumps(answers))
         return [PROGRAM, *shapes.LOAD, "--target", trial.target]
 
-    return Contender(title, prepare, None, per_row * 100_000, unit=f"events, {per_row} for each row", source=Kafka)
+    return Contender(
+        title, prepare, None, max(per_row, 10) * 100_000, unit=f"events, {per_row} for each row", source=Kafka
+    )
 
 
 def _from_postgres(trial: Trial) -> Command:
@@ -264,6 +266,7 @@ CONTENDERS = {
     "plain-files": _shaped("the same in plain files", shapes.RewrittenFile(as_delta=False), 5_000_000, "edges"),
     "debezium": _events("a tenth of the events", 10),
     "debezium-tenfold": _events("ten times the events", 100),
+    "debezium-distinct": _events("distinct events", 1),
     "bare-consumer": _events("a consumer that only parses them", 10, bare=True),
     "postgres": Contender("our load", _from_postgres, read_target, source=Postgres, **_TABLE),
     "table-as-csv": Contender("the same rows from CSV", _from_csv, read_target, **_TABLE),

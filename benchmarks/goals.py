@@ -14,7 +14,10 @@ class Usage:
     stored: float = 0  # Bytes of an embedded graph afterwards.
 
     def less(self, start: "Usage | None") -> "Usage":
-        return replace(self, wall=self.wall - start.wall, cpu=self.cpu - start.cpu) if start else self
+        """At least a quarter of a second is left, for starts differ by that much."""
+        if start is None:
+            return self
+        return replace(self, wall=max(self.wall - start.wall, 0.25), cpu=max(self.cpu - start.cpu, 0.25))
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class Row:
 
     def misses(self, ours: Usage, peer: Usage) -> list[str]:
         failed = {
-            "time": ours.wall > self.allowed(peer),
+            "time": (self.time or self.seconds_more) and ours.wall > self.allowed(peer),
             "CPU": self.cpu and ours.cpu > peer.cpu * self.cpu,
             "memory": ours.memory >= min((self.gigabytes or inf) * GIGABYTE, (self.memory or inf) * peer.memory),
             "stored size": self.stored and ours.stored > peer.stored * self.stored,
@@ -61,7 +64,7 @@ def _shape(name: str, work: str, time: float, gigabytes: float | None = None, pe
     """The second row shows whether the time grows faster than the data."""
     return {
         name: Row(work, name, peer, time=time, gigabytes=gigabytes),
-        f"{name}-growth": Row(f"{work}: growth", name, f"{name}-tenth", time=_LINEAR),
+        f"{name}-growth": Row(f"{work}: growth, start aside", name, f"{name}-tenth", _LINEAR, less="smallest"),
     }
 
 
@@ -112,6 +115,7 @@ ROWS = {
     },
     "delta": Row("A Delta table after one of ten files was rewritten", "delta", "plain-files", time=1),
     "debezium": Row("Debezium's events from a broker", "debezium", "bare-consumer", time=3, gigabytes=1),
+    "debezium-distinct": Row("Those events, each for another row", "debezium-distinct", "bare-consumer", gigabytes=2),
     "debezium-tenfold": Row(
         "More events over the same rows", "debezium-tenfold", "debezium", _LINEAR, memory=1.1, stored=1.5
     ),

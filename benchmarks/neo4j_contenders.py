@@ -15,8 +15,10 @@ from benchmarks import mappings
 from benchmarks.mappings import VERTEX
 from benchmarks.trial import (
     CYPHER,
+    EXPECTED_WRITES,
     ON_SERVERS,
     PROGRAM,
+    REPORT,
     STANDARD,
     Command,
     Contender,
@@ -83,8 +85,10 @@ def _changing(command: Callable[[Trial], Command]) -> Callable[[Trial], Command]
         right, path = trial.workload.file("vertices").read_bytes(), trial.folder / "people/all.csv"
         lines = right.splitlines(keepends=True)
         lines[1::100] = [each.replace(b"Name", b"Mane") for each in lines[1::100]]
+        wrong = b"".join(lines)
+        assert wrong != right
         path.parent.mkdir()
-        path.write_bytes(b"".join(lines))
+        path.write_bytes(wrong)
         run(*(arguments := command(trial)), cwd=trial.folder)
         path.write_bytes(right)
         return arguments
@@ -94,7 +98,8 @@ def _changing(command: Callable[[Trial], Command]) -> Callable[[Trial], Command]
 
 def _follow(trial: Trial) -> Command:
     mapping = mappings.vertices(trial.folder, path="people", kind="snapshot", columns=mappings.VERTEX_TYPES)
-    return [PROGRAM, "load", *mapping, "--target", trial.target]
+    (trial.folder / EXPECTED_WRITES).write_text(str(len(range(0, trial.workload.vertices, 100))))
+    return [PROGRAM, "load", *mapping, "--report", REPORT, "--target", trial.target]
 
 
 def _cocoindex(trial: Trial) -> Command:

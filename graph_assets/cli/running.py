@@ -41,8 +41,7 @@ def execute(
             with bar.progress:
                 _load(pipeline, run)
         except KeyboardInterrupt:
-            undone = "The open transaction was undone." if run.workspace.staged else _how_to_resume(run)
-            _note(run.report, error := LoadError(f"interrupted. {undone}"))
+            _note(run.report, error := LoadError(f"interrupted. {_how_to_resume(run)}"))
             raise error from None
         except GraphAssetsError as error:
             _note(run.report, error)
@@ -50,7 +49,7 @@ def execute(
                 error.args = (f"{error}\n  {_how_to_resume(run)}",)
             raise
         finally:
-            screen.summary(run.report, undone=bool(run.report.error) and not run.writes_through)
+            screen.summary(run.report, undone=bool(run.report.error) and not (run.writes_through or run.finished))
             if report_path:
                 _write_report(run.report, report_path)
 
@@ -64,7 +63,7 @@ def materialize(pipeline: Pipeline, run: Run) -> None:
         run.finish()
         return
     *others, last = run.plan.steps
-    with History(pipeline, run) as history:
+    with run, History(pipeline, run) as history:
         with run.target.kept_open():
             for step in others:
                 run.load(step)
@@ -125,6 +124,10 @@ def _announce(screen: Screen, run: Run) -> None:
 def _how_to_resume(run: Run) -> str:
     if run.options.dry_run:
         return "Nothing was written."
+    if run.finished:
+        return "The load had finished by then, and nothing was undone."
+    if run.workspace.staged:
+        return "The open transaction was undone."
     if not run.writing:
         return "Nothing was loaded yet. Run the same command again."
     flags = ["without --clear-all-data"] * run.options.clear

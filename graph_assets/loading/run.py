@@ -26,6 +26,7 @@ from graph_assets.loading.read.limits import LimitTracker
 from graph_assets.loading.report import MappingReport, Report, StepResult
 from graph_assets.loading.revise.commit import recover
 from graph_assets.loading.revise.links import reconnect
+from graph_assets.loading.signals import uninterrupted
 from graph_assets.loading.step import StepLoader, report_waiting
 from graph_assets.loading.survey.listing import Listing, opened
 from graph_assets.loading.survey.pinning import Pins
@@ -60,6 +61,7 @@ class Run:
         self.report = Report(plan.name, target.name, self.run_id, options.dry_run)
         self.workspace = Workspace(plan, target, self.run_id, options.dry_run)
         self.writing = False  # The first write has begun.
+        self.finished = False  # `finish` has committed the run, so nothing can undo it.
         tracker = LimitTracker(Limits() if self.mode is Mode.FAILURES else plan.limits)
         self._context = Context(plan, self.options, self.run_id, self.report, tracker, observer or Observer())
         self._preparation = Preparation(self._context, target, self.workspace)
@@ -72,7 +74,7 @@ class Run:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if error is not None and self._prepared:
+        if error is not None and self._prepared and not self.finished:
             self.workspace.discard()
 
     @property
@@ -161,7 +163,9 @@ class Run:
                         self._publish(self.plan.structs, ledger.graph)
                     drop_unused(ledger, self._preparation.dropped)
             self._context.tracker.check_fraction()
-            self.workspace.commit()
+            with uninterrupted():
+                self.workspace.commit()
+                self.finished = True
 
     def load_all(self) -> Report:
         """The whole run, without Dagster."""
@@ -313,6 +317,8 @@ class Run:
                     raise LoadError(str(error)) from error
                 raise
         except BaseException as error:
+            if self.finished and isinstance(error, KeyboardInterrupt):
+                raise
             self.workspace.discard()
             if isinstance(error, LimitReached) and not isinstance(error, Undecided):
                 example = next((f"\n  {report.name}: {report.sample[0]}" for report in reports if report.sample), "")

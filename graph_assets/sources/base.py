@@ -71,6 +71,9 @@ class Source(ABC):
     def read(self, split: Split, position: Position | None, rows: int) -> Iterator[Chunk]:
         """The rows after `position`, in chunks of about `rows` rows at most and of bounded size.
 
+        If the rows before `position` have changed, starts from the first row, and sets `Chunk.restarted` on the first
+        chunk, which may be empty.
+
         Applies the input's `skip` and `limit`. Yields nothing when there is nothing new. A chunk must stay usable
         after later ones are read.
         """

@@ -1,4 +1,4 @@
-"""Generates the rows of a StreamInput."""
+"""Generates the rows of DataX's streamreader. Despite that name, it is no stream in the sense of `is_stream`."""
 
 import string
 from collections.abc import Iterator, Sequence

@@ -131,6 +131,12 @@ def test_the_replica_is_read_on_the_thread_that_writes_the_graph(topic, monkeypa
     assert threads == {threading.current_thread()}
 
 
+def test_a_column_that_only_an_outdated_message_has_is_known(topic):
+    topic.send('{"id": 1, "nick": "x"}', '{"id": 1}', key="one")
+    follow(topic, changes="upsert", vertices=[{"label": "Bin", "key": "id", "properties": ["nick"]}])
+    assert graph() == {"Bin/1": {"id": "1"}}
+
+
 def test_a_compacted_topic_with_plain_keys(topic):
     topic.send('{"id": 1, "n": "a"}', '{"id": 1}', key="one")
     topic.send('{"id": 2}', None, key="two", partition=1)

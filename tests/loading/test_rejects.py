@@ -7,6 +7,7 @@ from unittest import mock
 import pytest
 
 from graph_assets.cli.display import Bar
+from tests.dialects.native.loading import run as native_run
 from tests.loading.harbour import (
     INCREMENTAL,
     PORT,
@@ -298,3 +299,14 @@ def test_a_reload_needs_no_input():
     for name in ("ports.csv", "routes.csv"):
         Path(name).unlink()
     assert load(*RELOAD)["loaded"] == 1
+
+
+def test_a_row_that_fails_as_a_vertex_and_as_an_edge_is_listed_for_the_bad_cell():
+    native_run(
+        {"ports.csv": "name,docks,next\nArn,4,Arn\nBel,seven,Arn\n"},
+        columns={"docks": "int"},
+        vertices=[{"label": "Port", "key": "name", "properties": ["docks"]}],
+        edges=[{"label": "NEXT", "from": {"Port": "name"}, "to": {"Port": "next"}}],
+    )
+    [_, comment, row] = Path("failure-data/rows.error").read_text().splitlines()
+    assert ("column docks" in comment, row) == (True, "Bel,seven,Arn")

@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import sqlite3
+from dataclasses import replace
 
 import dagster as dg
 import pytest
@@ -13,11 +14,16 @@ from sqlalchemy.exc import OperationalError
 
 from graph_assets import ConfigError, Pipeline, load_definitions, read_pipeline
 from graph_assets.cli import main
-from graph_assets.errors import LimitReached
+from graph_assets.cli.running import execute
+from graph_assets.errors import LimitReached, LoadError
 from graph_assets.loading.context import Observer
+from graph_assets.loading.options import RunOptions
+from graph_assets.loading.run import Run
 from graph_assets.orchestration.instance import open_instance
+from graph_assets.plan.plan import Transaction, Unit
+from graph_assets.targets import target_at
 from tests.loading.harbour import project
-from tests.orchestration.projects import FILES, PORTS, cargo, elements, tons, write, write_pipeline
+from tests.orchestration.projects import FILES, PORTS, cargo, docks, elements, tons, write, write_pipeline
 from tests.orchestration.running import load
 from tests.support import cli
 
@@ -66,6 +72,24 @@ def test_an_interrupt_ends_the_run_of_a_bare_plan(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         load(Pipeline(read_pipeline(write_pipeline(tmp_path)).plan), observer=Interrupting())
     assert last_run().is_finished
+
+
+@pytest.mark.parametrize(
+    ("kind", "says", "ports"), [("vertex", "transaction was undone", 0), ("edge", "nothing was undone", 3)]
+)
+def test_an_interrupt_between_steps_tells_the_truth_about_the_transaction(tmp_path, monkeypatch, kind, says, ports):
+    pipeline, result_of = read_pipeline(write_pipeline(tmp_path)), Run.result_of
+    pipeline = replace(pipeline, plan=replace(pipeline.plan, transaction=Transaction(Unit.RUN)))
+
+    def interrupted(self, step):
+        if step.kind == kind:
+            raise KeyboardInterrupt
+        return result_of(self, step)
+
+    monkeypatch.setattr(Run, "result_of", interrupted)
+    with pytest.raises(LoadError, match=says):
+        execute(pipeline, target_at(pipeline.address()), RunOptions())
+    assert (len(docks(tmp_path / "graph")), list(tmp_path.glob("graph/stages/*"))) == (ports, [])
 
 
 @pytest.mark.parametrize("settings", ["a: [", "no_such_setting: 1"])

@@ -119,4 +119,4 @@ def test_folders_are_found_whether_sound_or_broken(tmp_path):
 
 def test_the_published_json_schema_is_the_models():
     published = (Path(__file__).parents[2] / "docs/pipeline.schema.json").read_text()
-    assert json.loads(published) == json.loads(json_schema()), "Write json_schema() to docs/pipeline.schema.json."
+    assert json.loads(published) == json.loads(json_schema()), "Run `make schema`."

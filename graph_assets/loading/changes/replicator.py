@@ -31,7 +31,7 @@ from graph_assets.tables.ledger import digest
 from graph_assets.threads import read_ahead
 
 _MESSAGES = 20_000  # In a chunk.
-_WINDOW_BYTES = 128 << 20  # Of the messages that are folded at once.
+_WINDOW_MESSAGES, _WINDOW_BYTES = 250_000, 128 << 20  # Of the messages that are folded at once.
 _RESTART = "Take the struct back with `drop -f ... --struct {}`, and load it from a new snapshot."
 
 
@@ -155,7 +155,7 @@ class Replicator:
         Within a group only a key's last message need be decoded, so larger groups save more.
         """
         window: list[Chunk] = []
-        limit = _WINDOW_BYTES if self._replica.columns else 0  # Nothing is superseded before the table is known.
+        is_first = not self._replica.columns  # It is decoded whole, for the table's name and all its columns.
         with closing_chunks(self._source.read(split, position, _MESSAGES)) as chunks:
             for chunk in chunks:
                 if chunk.restarted:
@@ -164,9 +164,10 @@ class Replicator:
                     cells = {"key": pa.nulls(len(chunk), pa.binary()), "value": chunk.texts(np.arange(len(chunk)))}
                     chunk = replace(chunk, cells=pa.table(cells))
                 window.append(chunk)
-                if not self._topic or sum(each.cells.nbytes for each in window) >= limit:
+                count, size = sum(map(len, window)), sum(each.cells.nbytes for each in window)
+                if is_first or not self._topic or count >= _WINDOW_MESSAGES or size >= _WINDOW_BYTES:
                     yield window
-                    window, limit = [], _WINDOW_BYTES
+                    window, is_first = [], False
         if window:
             yield window
 
@@ -175,7 +176,7 @@ class Replicator:
         cells, lines = pa.concat_tables(each.cells for each in chunks), np.concatenate([each.lines for each in chunks])
         extras = {each: cells[each].to_pylist() for each in self._extras}
         sizes, schema = pc.binary_length(cells["value"]).fill_null(0).to_numpy().tolist(), None
-        for index, events in decode_needed(self._decoding, cells["key"], cells["value"]):
+        for index, events in decode_needed(self._decoding, cells["key"], cells["value"], every=not columns):
             if isinstance(events, Malformed):
                 place = f"{name}, {'offset' if self._topic else 'line'} {lines[index]}"
                 key, value = cells["key"][index].as_py(), cells["value"][index].as_py()

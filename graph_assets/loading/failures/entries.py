@@ -9,8 +9,10 @@ from typing import Any
 
 from graph_assets.loading.ledger.rejects import ADDED_BY_HAND
 from graph_assets.plan.inputs import Input
+from graph_assets.plan.schema import Kind
 from graph_assets.sources.text.quoting import record_pattern
 from graph_assets.tables.elements import KEY
+from graph_assets.tables.ledger import FailureStage
 
 Reject = dict[str, Any]
 
@@ -37,7 +39,8 @@ def entries(rejects: Iterable[Reject]) -> Iterator[bytes]:
     """Each is a comment with the reason, then the row's text. A row appears once, however often it failed."""
     for (split, line, text), group in groupby(rejects, lambda row: (row["split"], row["line"], row["text"])):
         rows = list(group)
-        first = rows[0]
+        # An edge fails for want of the vertex that the same row failed to make, so the vertex's reason is given.
+        first = min(rows, key=lambda row: (row["stage"] == FailureStage.INSERT, row["mapping"].startswith(Kind.EDGE)))
         place = split if split == ADDED_BY_HAND else f"{split}:{line}"
         column = f", column {first['column']}" if first["column"] else ""
         comment = f"#### {first['stage'].upper()} ERROR: {place}{column}: {first['reason']}"

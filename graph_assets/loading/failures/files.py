@@ -145,7 +145,7 @@ class FailureFile:
                 self.path.unlink(missing_ok=True)
                 header.unlink(missing_ok=True)
                 return False
-            shown = rejects.select([KEY, "split", "line", "stage", "column", "reason", "text"])
+            shown = rejects.select([KEY, "mapping", "split", "line", "stage", "column", "reason", "text"])
             body = b"".join(entries(row for some in shown.to_batches(_SLICE_ROWS) for row in some.to_pylist()))
             body = self._from_file(self._to_file(body))  # As it will read back.
             until, checksum = pc.max(rejects["time"]).as_py(), _checksum(body)

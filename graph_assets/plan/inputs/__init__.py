@@ -53,7 +53,8 @@ class Input(ABC):
     """
 
     source: ClassVar[str]  # "module:class" of the Source that reads it, under graph_assets.sources.
-    # The fields that say where the rows are, or how to fetch them. Editing any other field maps the loaded rows again.
+    # The fields that say where the rows are, or how to fetch them. They can be edited without a reload.
+    # After an edit of any other field, such as a separator, the next run reads all rows again.
     access_fields: ClassVar[tuple[str, ...]] = ()
     # The keys of pipeline.yaml that apply to it: reading options such as "encoding", and "sensor" and "shards".
     # A sensor watches the offsets of a stream (`Source.backlog`), and otherwise each `Split.version`.
@@ -154,7 +155,7 @@ class Input(ABC):
         return None
 
     def based_in(self, folder: Path) -> Self:
-        """Told the folder of its mapping file, to which its paths are relative."""
+        """Told the folder of its mapping file. Keep it, and join relative paths to it only after `expand`."""
         return self
 
     def allowing_empty(self) -> Self:

@@ -21,10 +21,12 @@ from graph_assets.tables.elements import mask
 _DELETE_SIGN = '"d"'
 
 
-def decode_needed(decoding: Decoding, keys: pa.ChunkedArray, values: pa.ChunkedArray) -> Iterator[tuple[int, Decoded]]:
+def decode_needed(
+    decoding: Decoding, keys: pa.ChunkedArray, values: pa.ChunkedArray, *, every: bool = False
+) -> Iterator[tuple[int, Decoded]]:
     """Decode consecutive messages of one partition, except superseded ones. Yields (index, events) in order."""
     needed, ahead = np.ones(len(keys), bool), dict[int, Decoded]()
-    if decoding.keys_name_rows and len(keys):
+    if decoding.keys_name_rows and len(keys) and not every:
         numbers, count = groups.number([keys])
         lasts = groups.lasts(numbers, count)
         repeated = np.bincount(numbers) > 1

@@ -30,6 +30,7 @@ _SQL_TYPES = {
     Scalar.BLOB: "BLOB",
     Scalar.POINT: "STRUCT(latitude DOUBLE, longitude DOUBLE)",
 }
+_MOST_EXCESS = 64 << 20
 END_LABELS = (SOURCE_LABEL, TARGET_LABEL)  # Stored as numbers: a repeated text would cost a third of an edge's time.
 OWN_TYPES = {
     **dict.fromkeys((KEY, SOURCE, TARGET), "VARCHAR"),
@@ -51,11 +52,19 @@ class Table:
     label: Label
     written: int = 0  # The next `seq`.
     distinct: int = 0  # No two rows below this `seq` share an identity.
-    width: int = 0  # The most bytes per row that any put has had.
+    width: int = 0  # Bytes per row, by which a scan sizes its tables.
+    excess: int = 0  # Bytes that puts have had beyond that, since it was last raised.
 
     @property
     def dirty(self) -> bool:
         return self.distinct < self.written
+
+    def note_size(self, puts: pa.Table) -> None:
+        """A few large rows among many small ones do not raise `width`, which would slow every later scan."""
+        if (own := puts.nbytes // len(puts)) > self.width:
+            self.excess += (own - self.width) * len(puts)
+            if self.excess > _MOST_EXCESS or self.written <= 10 * len(puts):
+                self.width, self.excess = own, 0
 
     def column(self, name: str) -> str:
         """Properties are numbered, for DuckDB ignores letter case, and so that no user's text reaches our SQL."""
@@ -119,11 +128,11 @@ class Catalog:
         [(version, body)] = rows
         formats.check_version(version, "this graph")
         catalog = formats.from_json(cls, body)
-        if version == formats.VERSION:
+        if version > 1:  # Format 1 has the counters in the body.
             [(text,)] = connection.execute("FROM store.counters").fetchall()
             counters = orjson.loads(text)
             for table in catalog.tables.values():
-                table.written, table.distinct, table.width = counters[table.name]
+                table.written, table.distinct, table.width, table.excess = counters[table.name]
         return catalog
 
     @property
@@ -137,5 +146,7 @@ class Catalog:
             row = [formats.VERSION, formats.to_json(self)]
             connection.execute("CREATE TABLE IF NOT EXISTS store.counters AS SELECT '' AS body")
             connection.execute("DELETE FROM store.catalog; INSERT INTO store.catalog VALUES (?, ?)", row)
-        counters = orjson.dumps({each.name: [each.written, each.distinct, each.width] for each in self.tables.values()})
+        counters = orjson.dumps(
+            {each.name: [each.written, each.distinct, each.width, each.excess] for each in self.tables.values()}
+        )
         connection.execute("UPDATE store.counters SET body = ?", [counters.decode()])

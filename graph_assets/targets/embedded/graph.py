@@ -277,7 +277,7 @@ class EmbeddedGraph(Graph):
 
     def _put(self, table: Table, puts: pa.Table, new: bool) -> None:
         self._indexes.outdate(table)
-        table.width = max(table.width, puts.nbytes // len(puts))
+        table.note_size(puts)
         self._size_cache_for(table)
         places = pa.array(np.arange(table.written, table.written + len(puts)))
         with self._given(table, puts.append_column(AT, places)):

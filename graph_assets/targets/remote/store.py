@@ -22,12 +22,12 @@ class Store(ABC):
     `scan` is retried as a whole, so it must be idempotent. `look_up`, `put` and `delete` run in several threads.
     """
 
-    capabilities: Capabilities  # `refuses` must be true, and `takes_repeats` false.
+    capabilities: Capabilities  # Set `refuses`, even if it never does, and leave `takes_repeats` false.
     sender: Sender
     batch_rows: int  # For `put` and `delete`.
     lookup_rows: int
-    resends = False  # The user allows edges without a key to be sent again after a lost answer.
-    known = Schema()  # Set by StoreGraph: the schema as last read or defined.
+    resends = False  # After a lost answer, send edges without a key again, at the risk of storing them twice.
+    known = Schema()  # For you to read: the exact schema as last defined. StoreGraph keeps it up to date.
     has_own_schema = True  # The server keeps a schema of its own, so `schema` is cheap and has even the empty labels.
 
     @abstractmethod

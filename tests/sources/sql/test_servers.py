@@ -134,6 +134,15 @@ def test_copy_gives_the_cells_that_a_cursor_does(new_db):
     assert copies.call_count == 2
 
 
+@pytest.mark.parametrize(
+    ("query", "session"), [("SELECT 1 AS n", ("SET statement_timeout = '1min'",)), ("SELECT 1 AS n; -- one", ())]
+)
+def test_a_cursor_reads_where_copy_would_fail(new_db, query, session):
+    with mock.patch.object(postgres_copy, "_blocks") as copies:
+        assert Reader(new_db("postgres").input(queries=(query,), session=session)).values("n") == [1]
+    assert not copies.called
+
+
 def test_a_query_that_fails_half_way_is_a_fault(new_db):
     db = new_db("postgres")
     with pytest.raises(LoadError, match="division by zero"):

@@ -13,7 +13,7 @@ def subject(request):
 @pytest.fixture
 def url(subject, server, workdir):
     """Of an empty graph."""
-    url = str(workdir / "graph") if subject.name == "embedded" else server(subject.name).url
+    url = subject.url(server, workdir)
     with target_at(url).open() as graph:
         graph.clear()
     return url
@@ -31,7 +31,7 @@ def define(subject, graph):
 
     def define(*labels, feature=None):
         schema = Schema(labels)
-        if feature in subject.refuses:
+        if feature in subject.refused_features:
             assert graph.problems(schema)
             pytest.skip(f"{subject.name} refuses {feature} up front")
         assert graph.problems(schema) == []

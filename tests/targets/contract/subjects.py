@@ -1,7 +1,8 @@
-"""The targets that the contract suite runs on. To add one, add a Subject; its name is that of its test server."""
+"""The targets that the contract suite runs on. To add one, add a Subject."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pytest
 
@@ -11,10 +12,11 @@ from tests.servers.gremlin import unmasked
 
 @dataclass(frozen=True)
 class Subject:
-    name: str
+    name: str  # Also that of its module in tests/servers, unless it has `url_in`.
+    url_in: Callable[[Path], str] | None = None  # For one that needs no server: the URL of a graph in this folder.
     marks: tuple = (pytest.mark.servers,)
     # The limits of docs/targets/README.md. Each must be refused before the first write, which the suite checks.
-    refuses: tuple[str, ...] = ()  # What tests pass to `define` as `feature`.
+    refused_features: tuple[str, ...] = ()  # What tests pass to `define` as `feature`.
     refused_cases: Mapping[str, str] = field(default_factory=dict)  # Of hugegraph.yaml, with words of the message.
     coarser: tuple[str, ...] = ()  # Types that lose digits, with a warning.
     values: Mapping = field(default_factory=dict)  # By Scalar, where it holds less than test_types.py tries.
@@ -23,17 +25,21 @@ class Subject:
     # For the recovery tests, which are left out without it: tells a request that commits elements.
     is_write: Callable[[bytes], bool] | None = None
     survives_kill: bool = True  # If not, the server is restarted gently.
-    direct: Callable[[str], str] = str  # A URL that does not let the server name another address than the proxy's.
+    # Those tests go through a proxy. This changes the URL so that the driver does not ask the server for its address.
+    unrouted: Callable[[str], str] = str
+
+    def url(self, server, folder):
+        return self.url_in(folder) if self.url_in else server(self.name).url
 
 
 _DANGLING = {"hg-check-vertex-false-accepts-missing-endpoints": "without its endpoints"}
 
 SUBJECTS = [
-    Subject("embedded", marks=(), runs_cases=False),  # tests/cases has them.
+    Subject("embedded", lambda folder: str(folder / "graph"), marks=(), runs_cases=False),  # tests/cases has them.
     Subject(
         "hugegraph",
         keeps_nulls_in_lists=False,
-        refuses=("any names", "graph-wide ids", "keyless edges", "widening"),
+        refused_features=("any names", "graph-wide ids", "keyless edges", "widening"),
         coarser=("instant", "datetime"),
         is_write=lambda request: b"/batch" in request,
     ),
@@ -41,11 +47,11 @@ SUBJECTS = [
         "neo4j",
         refused_cases=_DANGLING,
         is_write=lambda request: request.endswith(b"\xb0\x12\0\0"),  # Bolt's COMMIT.
-        direct=lambda url: url.replace("neo4j://", "bolt://"),
+        unrouted=lambda url: url.replace("neo4j://", "bolt://"),
     ),
     Subject(
         "falkordb",
-        refuses=("any names",),
+        refused_features=("any names",),
         refused_cases=_DANGLING,
         coarser=("point",),
         is_write=lambda request: b"GRAPH.QUERY" in request and b"$rows" in request and b"CREATE (" in request,
@@ -64,7 +70,7 @@ SUBJECTS = [
     ),
     Subject(
         "ultipa",
-        refuses=(
+        refused_features=(
             "any names",
             "widening",
             *(f"{many} of {one}" for many in ("list", "set") for one in ("blob", "point")),

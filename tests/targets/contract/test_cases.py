@@ -25,4 +25,4 @@ def test_case(subject, name, server, workdir):
     if words := subject.refused_cases.get(name):
         refusal = {"args": case["runs"][0]["args"], "files": case["runs"][0].get("files"), "exit": 2, "says": [words]}
         case = {"files": case["files"], "runs": [refusal], "vertices": [], "edges": []}
-    run_case(case, server(subject.name).url)
+    run_case(case, subject.url(server, workdir))

@@ -28,7 +28,7 @@ def relay(subject, server, proxy, url):
 
 @pytest.fixture
 def proxied(subject, relay, url):
-    return relay.url(subject.direct(url))
+    return relay.url(subject.unrouted(url))
 
 
 def _with(url, options):

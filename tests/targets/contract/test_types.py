@@ -48,7 +48,7 @@ def test_values_come_back_exactly(subject, graph, define, cardinality):
     for scalar in Scalar:
         one = Property(f"of_{scalar}", _type(scalar, cardinality))
         alone = Schema((Label(Kind.VERTEX, "port", (NAME, one), key=("name",)),))
-        refused = bool({scalar, cardinality, f"{cardinality} of {scalar}"} & set(subject.refuses))
+        refused = bool({scalar, cardinality, f"{cardinality} of {scalar}"} & set(subject.refused_features))
         assert bool(graph.problems(alone)) == refused, one
         if not refused and scalar in subject.coarser:
             assert graph.warnings(alone), one
