@@ -14,10 +14,7 @@ class Usage:
     stored: float = 0  # Bytes of an embedded graph afterwards.
 
     def less(self, start: "Usage | None") -> "Usage":
-        """At least a quarter of a second is left, for starts differ by that much."""
-        if start is None:
-            return self
-        return replace(self, wall=max(self.wall - start.wall, 0.25), cpu=max(self.cpu - start.cpu, 0.25))
+        return replace(self, wall=self.wall - start.wall, cpu=self.cpu - start.cpu) if start else self
 
 
 @dataclass(frozen=True)
@@ -64,7 +61,7 @@ def _shape(name: str, work: str, time: float, gigabytes: float | None = None, pe
     """The second row shows whether the time grows faster than the data."""
     return {
         name: Row(work, name, peer, time=time, gigabytes=gigabytes),
-        f"{name}-growth": Row(f"{work}: growth, start aside", name, f"{name}-tenth", _LINEAR, less="smallest"),
+        f"{name}-growth": Row(f"{work}: growth", name, f"{name}-tenth", time=_LINEAR),
     }
 
 

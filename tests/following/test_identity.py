@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from graph_assets.loading.revise.history import History
 from tests.following.inputs import FOLDER, block, kind, labels, native, ports, sql
 from tests.loading.harbour import INCREMENTAL, PORT, project, rejects, struct, values
 from tests.support import load, write
@@ -115,3 +116,27 @@ def test_a_skipped_struct_is_not_mistaken_for_another_on_its_file():
         project("name,code,docks\nArn,a,1\n", structs=structs, settings=kind("snapshot"))
         load(*INCREMENTAL)
     assert (values("code"), values("docks")) == ({"Arn": "a"}, {"Arn": 1})
+
+
+def test_a_file_rewritten_under_another_name_folds_only_what_differs_or_was_passed(monkeypatch):
+    def run():
+        native(
+            ports={
+                "path": "in",
+                "kind": "snapshot",
+                "columns": {"docks": "int"},
+                "vertices": [block(properties=["docks"])],
+            }
+        )
+        load("-f", "pipeline.yaml")
+
+    folded, gather = [], History.gather
+    monkeypatch.setattr(
+        History, "gather", lambda self, dirty, leads: folded.append(len(dirty)) or gather(self, dirty, leads)
+    )
+    write({"in/a.csv": ports("Arn,1", "Bel,1", "Cor,1", "Dun,1"), "in/b.csv": ports("Arn,2")})
+    run()
+    Path("in/a.csv").unlink()
+    write({"in/c.csv": ports("Arn,1", "Bel,5", "Cor,1", "Dun,1")})
+    run()
+    assert (values("docks"), folded) == ({"Arn": 1, "Bel": 5, "Cor": 1, "Dun": 1}, [2])

@@ -56,6 +56,7 @@ class World:
             self.put_table_row,
             self.delete_table_row,
         ]
+        edits += [self.rewrite_under_a_new_name] * 2 * (self.kind == "snapshot")
         # Archived rows would keep their old values, which no fresh load can show.
         edits += [] if any(self.archived.values()) else [self.edit_mapping, self.edit_mapping]
         chosen = self.random.choice(edits)
@@ -100,6 +101,11 @@ class World:
 
     def rename(self, folder):
         self.files[folder][self._new_name()] = self.files[folder].pop(self.random.choice(sorted(self.files[folder])))
+
+    def rewrite_under_a_new_name(self, folder):
+        """As a lake table does. Most of the rows only move."""
+        rows = self.files[folder].pop(self.random.choice(sorted(self.files[folder])))
+        self.files[folder][self._new_name()] = [*rows[1:], self._row(folder)]
 
     def put_table_row(self, _=None):
         """Most commits are later than all others. Some share the last cursor value, and some commit late."""

@@ -38,7 +38,7 @@ from graph_assets.sources import source_for
 from graph_assets.sources.base import Expired, Source, Split
 from graph_assets.tables.batch import Lookup, failures, numpy_column
 from graph_assets.tables.chunk import Chunk
-from graph_assets.tables.elements import ENDS, KEY, LINE, as_array, conform, mask, with_columns
+from graph_assets.tables.elements import ENDS, KEY, LINE, conform, mask, with_columns
 from graph_assets.tables.hashing import HashSet, joined, numbered
 from graph_assets.tables.ledger import PROGRESS, REJECTS, WAITING, Cause, FailureStage, digest
 from graph_assets.targets.base import Change
@@ -201,10 +201,8 @@ def _merge_waiting(draft: Draft, reading: Reading) -> None:
             own.split,
             Status.ADDED,
         ):
-            rejects, same = draft.rejects(held), np.zeros(len(draft.rejects(held)), bool)
-            for rows in map(draft.ledger.spool.table, reading.texts):
-                texts = rows["text"].take(pc.index_in(rejects["line"], as_array(rows["line"])))
-                same |= mask(pc.equal(texts, rejects["text"]))
+            rejects = draft.rejects(held)
+            same = mask(pc.equal(reading.texts_at(numpy_column(rejects, "line"))[0], rejects["text"]))
             moved = rejects.filter(same)
             draft.remove(held) if same.all() else draft.remove_rejected(held, moved)
             reading.rejects.append(

@@ -151,12 +151,10 @@ def _with_texts(revision: Revision, rejects: pa.Table) -> tuple[pa.Table, np.nda
         standing = draft.rejects(source) if source else NO_REJECTS
         earlier = standing.take(pc.index_in(own["line"], as_array(standing["line"])))
         texts, row_formats, read = as_array(earlier["text"]), as_array(earlier["layout"]), np.zeros(len(own), bool)
-        for span in reading.texts if reading else ():
-            known = draft.ledger.spool.table(span)
-            at = pc.index_in(own["line"], as_array(known["line"]))
-            known = known.take(at)
-            texts, read = pc.coalesce(as_array(known["text"]), texts), read | mask(at.is_valid())
-            row_formats = pc.coalesce(as_array(known["layout"]).cast(pa.string()), row_formats)
+        if reading:
+            new_texts, new_formats = reading.texts_at(numpy_column(own, "line"))
+            texts, row_formats = pc.coalesce(new_texts, texts), pc.coalesce(new_formats, row_formats)
+            read = mask(new_formats.is_valid())
         tables.append(as_first_rejected(with_columns(own, {"text": texts, "layout": row_formats}), standing))
         fresh.append(read)
     return pa.concat_tables(tables), np.concatenate(fresh)

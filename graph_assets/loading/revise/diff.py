@@ -21,6 +21,7 @@ from graph_assets.tables.hashing import HashSet, distinct, hash_rows, joined, mi
 
 _ORDERING = [SEGMENT, LINE, ELEMENT, TIME, OPERATION]
 _MOST_LEADS = 200_000
+_MOST_MOVED = 10_000_000  # Rows whose signatures are held at once.
 
 
 @dataclass
@@ -48,18 +49,21 @@ def dirty_identities(history: History) -> tuple[np.ndarray, pa.Array | None]:
     retired, added = history.was & ~history.stays, history.stays & ~history.was
     suspect = _suspect_segments(history)
     before, after = _places(history, draft.ledger.manifest), _places(history, draft.manifest)
+    unpaired = np.zeros(len(suspect), bool)  # Those with no counterpart in their place.
     for place in {*before[retired], *after[added]}:
         old, new = history.was & (before == place), history.stays & (after == place)
         changed = (old & retired) | (new & added)
         # With unique values or second keys, even the order of rows with different keys counts.
-        if history.has_claims or not (old & retired).any() or not (new & added).any() or suspect[changed].all():
+        if history.has_claims or suspect[changed].all():
             suspect |= changed
-            continue
-        was = _signatures(history, old, changed, draft.ledger.manifest, history.policies_before)
-        now = _signatures(history, new, changed, draft.manifest, history.policies)
-        for (hashes, leads, marks), others in ((was, now), (now, was)):
-            differing = np.flatnonzero(~HashSet(others[2]).has(marks))
-            dirty.add(hashes[differing], leads.take(differing))
+        elif (old & retired).any() and (new & added).any():
+            _compare(history, old, new, changed, dirty)
+        else:
+            unpaired |= changed
+    if _may_have_moved(history, unpaired & ~suspect):
+        _compare_moved(history, unpaired & ~suspect, dirty)
+    else:
+        suspect |= unpaired
     for label, rows in history.read(suspect, ()):
         dirty.add_rows(label, rows)
     doubted = history.where(each.contribution in draft.suspect_lines for each in history.segments) & ~suspect
@@ -71,6 +75,33 @@ def dirty_identities(history: History) -> tuple[np.ndarray, pa.Array | None]:
         dirty.add_rows(label, rows.filter(found))
     chunks = [chunk for each in dirty.leads or () for chunk in each.chunks]
     return distinct(joined(dirty.hashes)), pa.chunked_array(chunks).unique() if chunks else None
+
+
+def _compare(history: History, old: np.ndarray, new: np.ndarray, changed: np.ndarray, dirty: Dirty) -> np.ndarray:
+    """Mark the identities whose rows differ between these two sets of segments. Returns all the new set's."""
+    was = _signatures(history, old, changed, history.ledger.manifest, history.policies_before)
+    now = _signatures(history, new, changed, history.draft.manifest, history.policies)
+    for (hashes, leads, marks), others in ((was, now), (now, was)):
+        differing = np.flatnonzero(~HashSet(others[2]).has(marks))
+        dirty.add(hashes[differing], leads.take(differing))
+    return now[0]
+
+
+def _may_have_moved(history: History, which: np.ndarray) -> bool:
+    """Whether some of these segments go and others come, as when a lake table rewrites a file under a new name."""
+    owners = {source and source.pipeline for source, own in zip(history.sources, which, strict=True) if own}
+    is_plain = len(owners) == 1 and None not in owners and history.now[which & history.stays].all()
+    few = sum(each.rows for each in history.chosen(which)) <= _MOST_MOVED
+    return bool(is_plain and few and (which & history.was).any() and (which & history.stays).any())
+
+
+def _compare_moved(history: History, which: np.ndarray, dirty: Dirty) -> None:
+    """Rows that only moved change nothing, unless their identity has rows elsewhere, which they may have passed."""
+    moved = HashSet(_compare(history, which & history.was, which & history.stays, which, dirty))
+    for label, rows in history.read(~which & ~history.is_base, ()):
+        hashes = identity_hashes(label, rows)
+        shared = np.flatnonzero(moved.has(hashes))
+        dirty.add(hashes[shared], rows[leading_column(label)].take(shared))
 
 
 def carry_over(history: History) -> bool:

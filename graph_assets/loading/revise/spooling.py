@@ -1,6 +1,6 @@
 """Reads rows into segments in a temporary file, where they stay until a revision commits them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,7 +14,6 @@ from graph_assets.loading.ledger.entries import read_entries
 from graph_assets.loading.ledger.ledger import Ledger
 from graph_assets.loading.ledger.manifest import Contribution, Role, Segment
 from graph_assets.loading.ledger.rejects import rejects_of
-from graph_assets.loading.ledger.spool import Span
 from graph_assets.loading.read.accounting import count_rows, describe_rejects
 from graph_assets.loading.read.limits import LimitTracker, SplitLimiter
 from graph_assets.loading.read.reader import Reader, advanced
@@ -25,12 +24,22 @@ from graph_assets.plan.mapping import Mapping
 from graph_assets.plan.plan import Limits
 from graph_assets.tables.batch import MAPPING, ROW, all_failures, numpy_column
 from graph_assets.tables.chunk import Chunk
-from graph_assets.tables.elements import KEY, mask
+from graph_assets.tables.elements import KEY, as_array, mask
 from graph_assets.tables.hashing import HashSet
 from graph_assets.tables.ledger import REPAIRS
 from graph_assets.transform.mapper import Mapped
 
 Repair = dict[str, Any]  # A REPAIRS element.
+_HELD_BYTES = 64 << 20  # Of the chunks that stay in memory, so that a row's text is made only if it is needed.
+
+
+@dataclass(frozen=True)
+class RowTexts:
+    """What is kept of a chunk."""
+
+    lines: np.ndarray
+    texts: Callable[[np.ndarray], pa.Array]
+    row_format: str
 
 
 @dataclass
@@ -40,9 +49,19 @@ class Reading:
     source: Contribution  # With these rows.
     segments: list[Segment] = field(default_factory=list)
     rejects: list[pa.Table] = field(default_factory=list)  # Of the rows that gave no element.
-    texts: list[Span] = field(default_factory=list)  # Tables of line, text and layout, for those that fail later.
+    texts: list[RowTexts] = field(default_factory=list)  # For the rows that fail later, as for want of an endpoint.
     columns: set[str] = field(default_factory=set)  # That the input had.
     repairs: list[Repair] = field(default_factory=list)  # Those that still replace their rows.
+
+    def texts_at(self, lines: np.ndarray) -> tuple[pa.Array, pa.Array]:
+        """The original text and the row format of the row at each line. Null where no such row was read."""
+        texts, row_formats = pa.nulls(len(lines), pa.binary()), pa.nulls(len(lines), pa.string())
+        for each in self.texts:
+            rows = pc.index_in(lines, pa.array(each.lines))
+            if (found := mask(rows.is_valid())).any():
+                texts = pc.replace_with_mask(texts, found, as_array(each.texts(rows.drop_null().to_numpy())))
+                row_formats = pc.if_else(found, each.row_format, row_formats)
+        return texts, row_formats
 
 
 class Spooler:
@@ -53,6 +72,7 @@ class Spooler:
         self._schema = ledger.graph.schema()
         self._repairs: dict[str, pa.Table] = {}  # By mapping.
         self.readings: dict[str, Reading] = {}  # By contribution.
+        self._held_bytes = 0
         self.complete = True  # No limit has cut a reading short.
 
     def read(self, one: Pass, chunks: Iterator[Chunk] | None = None) -> None:
@@ -110,17 +130,23 @@ class Spooler:
         for terms, _, rows in parts_of(ledger, self._schema, mapped, mappings, sources):
             by_id[terms.contribution].segments.append(ledger.spool_segment(terms, rows))
         failed, reports = all_failures(mapped.failed), list(map(self._context.report_of, sources))
-        texts = {"line": chunk.lines, "text": chunk.texts(np.arange(len(chunk)))}
-        row_formats = pa.DictionaryArray.from_arrays(np.zeros(len(chunk), np.int8), [chunk.row_format])
-        span, time = ledger.spool.add_table(pa.table({**texts, "layout": row_formats})), ledger.now()
+        texts, time = self._texts_of(chunk), ledger.now()
         for index, (reading, report) in enumerate(zip(readings, reports, strict=True)):
-            reading.texts.append(span)
+            reading.texts.append(texts)
             reading.rejects.append(rejects_of(failed.filter(pc.equal(failed[MAPPING], index)), sources, chunk, time))
             describe_rejects(report, reading.rejects[-1])
         loaded = [each.table for each in mapped.batches]
         limiter.add(chunk, failed, count_rows(reports, len(chunk), loaded, all_failures([]), failed))
         self._reader.note(sources[0].split, mapped, reports)
         return mapped
+
+    def _texts_of(self, chunk: Chunk) -> RowTexts:
+        self._held_bytes += chunk.cells.nbytes
+        if self._held_bytes <= _HELD_BYTES:
+            return RowTexts(chunk.lines, chunk.texts, chunk.row_format)
+        spool = self._ledger.spool
+        span = spool.add_table(pa.table({"text": chunk.texts(np.arange(len(chunk)))}))
+        return RowTexts(chunk.lines, lambda rows: spool.table(span)["text"].take(rows), chunk.row_format)
 
     def _from_first_change(self, chunks: Iterator[Chunk], source: Contribution) -> Iterator[Chunk]:
         """A table's rows from its first new or changed one. Their line numbers continue after the last known row's."""
