@@ -1,6 +1,6 @@
 """What one run is asked to do, beyond its Plan."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 
@@ -18,5 +18,6 @@ class RunOptions:
     clear: bool = False  # Remove the graph's data and schema first.
     allow_removals: bool = False  # Take rows back even where the input looks damaged.
     file_range: tuple[int, int | None] | None = None  # Half-open, over the splits of all inputs in order.
-    how_to_go_incremental: str = 'set mode="incremental"'  # For messages, in the caller's own terms.
+    # For messages, in the caller's own terms.
+    how_to_go_incremental: str = field(default='set mode="incremental"', compare=False)
     chunk_rows: int | None = None  # None: the target's choice. Never changes the result.

@@ -14,8 +14,8 @@ from graph_assets.cli import main
 from graph_assets.errors import ConfigError
 from graph_assets.exports import read_label
 from graph_assets.plan.schema import TEXT, Kind, Label
+from tests import support
 from tests.exports.samples import FULL_BUOY, HARBOUR, INT, NASTY, NEAR, edge, properties, store
-from tests.servers.install import java
 from tests.servers.neo4j import Neo4j
 
 ODD_NAME = "../a`b 'c\"; 港\\"
@@ -107,16 +107,43 @@ def test_neo4j_files_have_typed_headers_and_a_free_delimiter(harbour, tmp_path, 
     assert "'serial'" in caplog.text
 
 
+def neo4j_admin_import(graph, folder):
+    """Into the store of a server in folder/server. Returns what it printed."""
+    export(graph, "neo4j", folder / "csv")
+    (folder / "conf").mkdir()
+    (folder / "server").mkdir()
+    command = [*Neo4j.admin(), "database", "import", "full", "@import.args"]
+    environment = os.environ | {"NEO4J_HOME": str(folder / "server"), "NEO4J_CONF": str(folder / "conf")}
+    done = subprocess.run(command, cwd=folder / "csv", env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr
+    return done.stdout
+
+
 @pytest.mark.servers
 def test_neo4j_admin_imports_the_files(tmp_path):
-    export(store(tmp_path / "graph", HARBOUR | ODD).name, "neo4j", tmp_path / "csv")
-    (tmp_path / "conf").mkdir()
-    command = [*java(Neo4j.install()), "org.neo4j.cli.AdminTool", "database", "import", "full", "@import.args"]
-    environment = os.environ | {"NEO4J_HOME": str(tmp_path), "NEO4J_CONF": str(tmp_path / "conf")}
-    done = subprocess.run(command, cwd=tmp_path / "csv", env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-2000:] + done.stderr
-    assert "9 nodes" in done.stdout
-    assert "5 relationships" in done.stdout
+    printed = neo4j_admin_import(store(tmp_path / "graph", HARBOUR | ODD).name, tmp_path)
+    assert "9 nodes" in printed
+    assert "5 relationships" in printed
+
+
+@pytest.mark.slow
+def test_a_load_adopts_what_neo4j_admin_imported(workdir):
+    struct = {
+        "path": "ports.csv",
+        "kind": "snapshot",
+        "columns": {"docks": "int"},
+        "vertices": [{"label": "Port", "key": "name", "properties": ["docks"]}],
+        "edges": [{"label": "NEXT", "from": {"Port": "name"}, "to": {"Port": "next"}}],
+    }
+    rows = "name,docks,next\nArn,4,Bel\nBel,7,Arn\n"
+    support.write({"pipeline.yaml": {"structs": {"ports": struct}}, "ports.csv": rows})
+    support.load("-f", "pipeline.yaml", "--target", "staging")
+    neo4j_admin_import("staging", workdir)
+    support.write({"ports.csv": rows.replace("7", "8") + "Cor,1,Arn\n"})
+    support.load("-f", "pipeline.yaml", "--target", "staging")
+    with Neo4j(workdir / "server") as server:
+        assert support.load("-f", "pipeline.yaml", "--target", server.url)["written"] == 3
+        assert support.export(server.url) == support.export("staging")
 
 
 @pytest.mark.parametrize("name", ["parquet", "neo4j", "ladybug"])
