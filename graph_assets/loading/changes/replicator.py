@@ -28,7 +28,6 @@ from graph_assets.sources.kafka.registry import Registry
 from graph_assets.startup import gc_paused
 from graph_assets.tables.chunk import Chunk, Position
 from graph_assets.tables.ledger import digest
-from graph_assets.threads import read_ahead
 
 _MESSAGES = 20_000  # In a chunk.
 _WINDOW_MESSAGES, _WINDOW_BYTES = 250_000, 128 << 20  # Of the messages that are folded at once.
@@ -138,7 +137,7 @@ class Replicator:
         position = self._replica.positions.get(split.name)
         if self._replica.origins.get(split.name, "") not in ("", split.origin):  # The topic was recreated.
             position = self._source.beginning(split)
-        with closing(read_ahead(self._windows(split, position))) as windows:
+        with closing(self._windows(split, position)) as windows:
             for chunks in windows:
                 for warning in (each for chunk in chunks for each in chunk.warnings):
                     self._context.warn(warning)
@@ -167,7 +166,8 @@ class Replicator:
                 count, size = sum(map(len, window)), sum(each.cells.nbytes for each in window)
                 if is_first or not self._topic or count >= _WINDOW_MESSAGES or size >= _WINDOW_BYTES:
                     yield window
-                    window, is_first = [], False
+                    window.clear()  # So that two are never in memory at once.
+                    is_first = False
         if window:
             yield window
 

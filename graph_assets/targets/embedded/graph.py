@@ -134,6 +134,7 @@ class EmbeddedGraph(Graph):
         table = self._catalog.tables.get(Catalog.slot(label))
         if table is None or not table.written or not len(wanted) or not all(map(table.has, wanted.column_names)):
             return pa.schema(answer).empty_table()
+        self._size_cache_for(table)
         # Replaced rows do no harm to the question whether an identity exists.
         exists_only = not columns and set(wanted.column_names) == set(identity(label))
         if not exists_only:
@@ -209,7 +210,8 @@ class EmbeddedGraph(Graph):
             fields = list(map(arrow_schema(label, origins=True).field, columns))
             present = list(filter(table.has, columns))
             query = f"SELECT {table.columns(present)} FROM store.{table.name} WHERE {table.equal(where)}"
-            self._size_cache_for(table)
+            if table.written * table.width > _SCAN_BYTES:
+                self._database.size_cache(small=True)
             rows = max(1, min(_SCAN_ROWS, _SCAN_BYTES // max(table.width, 1)))
             with self._db.cursor() as cursor:  # Its own, so that the caller may use the graph between tables.
                 for batch in cursor.sql(query, params=list(where.values())).to_arrow_reader(rows):
@@ -291,7 +293,7 @@ class EmbeddedGraph(Graph):
 
     def _size_cache_for(self, table: Table) -> None:
         if not table.label.internal:
-            self._database.expect_values(large=table.width >= _LARGE_VALUES)
+            self._database.size_cache(small=table.width >= _LARGE_VALUES)
 
     def _patch(self, table: Table, puts: pa.Table, properties: Sequence[str]) -> None:
         """Update only these properties of the stored elements, and insert the new ones. Identities are distinct."""
