@@ -19,7 +19,7 @@ import filelock
 _log = logging.getLogger(__name__)
 # Beyond it DuckDB spills to the graph's folder. The smaller is for large values, which take much memory outside it,
 # and for long scans, which would only fill it with what they have passed.
-_MEMORY, _SMALL_MEMORY = "500MB", "200MB"
+_MEMORY, _SMALL_MEMORY = "500MB", "120MB"
 _SETTINGS: dict = {
     "autoinstall_known_extensions": False,
     "storage_compatibility_version": "v1.4.0",  # So that upgrading DuckDB does not change the files.

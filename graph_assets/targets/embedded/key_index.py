@@ -66,27 +66,36 @@ class DigestIndex:
     """For keys whose texts are too many to hold: 128 bits of each one's SHA-256, sorted."""
 
     HASHES = "unhex(left(sha256(key), 32)) AS digest"
-    _DIGEST = np.dtype("S16")
 
     def __init__(self, connection: DuckDBPyConnection, table: Table) -> None:
-        digests, count = np.empty(table.written, self._DIGEST), 0
+        halves, count = np.empty((2, table.written), np.uint64), 0
         for batch in connection.sql(f"SELECT {self.HASHES} FROM store.{table.name}").to_arrow_reader():
-            digests[count : count + len(batch)] = self._digests(pa.table(batch))
+            halves[:, count : count + len(batch)] = self._halves(pa.table(batch))
             count += len(batch)
-        self._sorted = digests[:count]
-        self._sorted.sort()
+        self._firsts, self._seconds = halves[:, :count]
+        self._seconds[:] = self._seconds[self._firsts.argsort()]
+        self._firsts.sort()
 
     @property
     def nbytes(self) -> int:
-        return self._sorted.nbytes
+        return self._firsts.nbytes * 2
 
     def has(self, keys: pa.Array | pa.ChunkedArray, hashes: pa.Table) -> np.ndarray:
-        digests = self._digests(hashes)
-        return self._sorted.take(self._sorted.searchsorted(digests), mode="clip") == digests
+        firsts, seconds = self._halves(hashes)
+        rows, found = firsts.argsort(), np.zeros(len(firsts), bool)  # In order, the searches stay in the CPU's cache.
+        at = self._firsts.searchsorted(firsts[rows])
+        while len(rows):  # More than once only if two digests share their first half.
+            alike = (at < len(self._firsts)) & (self._firsts.take(at, mode="clip") == firsts[rows])
+            rows, at = rows[alike], at[alike]
+            found[rows] = same = self._seconds[at] == seconds[rows]
+            rows, at = rows[~same], at[~same] + 1
+        return found
 
-    def _digests(self, hashes: pa.Table) -> np.ndarray:
+    @staticmethod
+    def _halves(hashes: pa.Table) -> np.ndarray:
+        """Each digest as two numbers, which numpy compares far faster than bytes."""
         fixed = as_array(hashes["digest"]).cast(pa.binary(16))
-        return np.frombuffer(fixed.buffers()[1], self._DIGEST, len(fixed), fixed.offset * 16)
+        return np.frombuffer(fixed.buffers()[1], np.uint64, 2 * len(fixed), fixed.offset * 16).reshape(-1, 2).T
 
 
 class Indexes:
