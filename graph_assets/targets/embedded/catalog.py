@@ -31,6 +31,7 @@ _SQL_TYPES = {
     Scalar.POINT: "STRUCT(latitude DOUBLE, longitude DOUBLE)",
 }
 _MOST_EXCESS = 64 << 20
+_VECTOR_ROWS = 2048
 END_LABELS = (SOURCE_LABEL, TARGET_LABEL)  # Stored as numbers: a repeated text would cost a third of an edge's time.
 OWN_TYPES = {
     **dict.fromkeys((KEY, SOURCE, TARGET), "VARCHAR"),
@@ -65,6 +66,12 @@ class Table:
             self.excess += (own - self.width) * len(puts)
             if self.excess > _MOST_EXCESS or self.written <= 10 * len(puts):
                 self.width, self.excess = own, 0
+
+    @property
+    def least_megabytes(self) -> int:
+        """The memory limit under which DuckDB can still write or scan it. It holds 2,048 whole rows at once."""
+        rows = min(self.written, _VECTOR_ROWS) * self.width + self.excess
+        return int(2.5 * rows / 10**6) + 2 * len(self.label.properties)
 
     def column(self, name: str) -> str:
         """Properties are numbered, for DuckDB ignores letter case, and so that no user's text reaches our SQL."""

@@ -19,11 +19,11 @@ import filelock
 _log = logging.getLogger(__name__)
 # Beyond it DuckDB spills to the graph's folder. The smaller is for large values, which take much memory outside it,
 # and for long scans, which would only fill it with what they have passed.
-_MEMORY, _SMALL_MEMORY = "500MB", "120MB"
+MEGABYTES, FEW_MEGABYTES = 500, 160
 _SETTINGS: dict = {
     "autoinstall_known_extensions": False,
     "storage_compatibility_version": "v1.4.0",  # So that upgrading DuckDB does not change the files.
-    "memory_limit": _MEMORY,
+    "memory_limit": f"{MEGABYTES}MB",
 }
 # Choosing among these takes half of a load's time. DuckDB ignores this setting when it is given on connecting.
 _QUICK_WRITES = "SET disabled_compression_methods = 'alp,alprd,dict_fsst,dictionary,fsst,rle,zstd'"
@@ -38,7 +38,7 @@ class Database:
         self.folder, self._file = folder, folder / "graph.duckdb"
         self.stored = create or self._file.exists()
         self.openings = 0  # When this has grown, another process may have had the file.
-        self._has_small_cache = False
+        self._megabytes = MEGABYTES
         self._next_look = 0.0  # When to look again for a reader that waits.
         self._connection: duckdb.DuckDBPyConnection | None = None
         self._writer_lock, self._file_lock, self._queue_lock = (
@@ -100,11 +100,11 @@ class Database:
                 self._connection = duckdb.connect(self._file, read_only=True, config=_SETTINGS)
             return self.connection
 
-    def size_cache(self, *, small: bool) -> None:
+    def size_cache(self, megabytes: int) -> None:
         """Set DuckDB's memory limit for large or for ordinary values. Only while `in_use`."""
-        if small != self._has_small_cache:
-            self.connection.execute(f"SET memory_limit = '{_SMALL_MEMORY if small else _MEMORY}'")
-            self._has_small_cache = small
+        if megabytes != self._megabytes:
+            self.connection.execute(f"SET memory_limit = '{megabytes}MB'")
+            self._megabytes = megabytes
 
     def forget_cache(self) -> None:
         """Free DuckDB's cache by closing the connection. The file's lock is kept."""
@@ -140,7 +140,7 @@ class Database:
             draft.rename(self._file)
         self._connection = duckdb.connect(self._file if self.stored else ":memory:", config=_SETTINGS)
         self._connection.execute(f"{_QUICK_WRITES}; SET enable_progress_bar = false")
-        self.openings, self._has_small_cache = self.openings + 1, False
+        self.openings, self._megabytes = self.openings + 1, MEGABYTES
 
     def _disconnect(self) -> None:
         connection, self._connection = self._connection, None

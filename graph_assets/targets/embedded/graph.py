@@ -38,7 +38,7 @@ from graph_assets.targets.base import Capabilities, Change, Graph
 from graph_assets.targets.embedded.blobs import BlobFiles
 from graph_assets.targets.embedded.catalog import OWN_TYPES, Catalog, Table, sql_type
 from graph_assets.targets.embedded.compaction import FEW, compact
-from graph_assets.targets.embedded.database import Database
+from graph_assets.targets.embedded.database import FEW_MEGABYTES, MEGABYTES, Database
 from graph_assets.targets.embedded.key_index import Indexes
 from graph_assets.targets.embedded.views import may_read, rebuild_views
 
@@ -80,7 +80,7 @@ class EmbeddedGraph(Graph):
 
     def __init__(self, database: Database) -> None:
         self._database, self._blobs = database, BlobFiles(database.folder / "segments")
-        self._wrote_blobs = False
+        self._wrote_blobs = self._wants_small_cache = False
         self._stored: Catalog | None = None  # None also after a failed transaction.
         self._saved: object = None  # Its definitions, if they are known to be stored as they are.
         self._opening = 0  # Of the database, when the catalog was read.
@@ -210,8 +210,7 @@ class EmbeddedGraph(Graph):
             fields = list(map(arrow_schema(label, origins=True).field, columns))
             present = list(filter(table.has, columns))
             query = f"SELECT {table.columns(present)} FROM store.{table.name} WHERE {table.equal(where)}"
-            if table.written * table.width > _SCAN_BYTES:
-                self._database.size_cache(small=True)
+            self._size_cache_for(table, scanning=table.written * table.width > _SCAN_BYTES)
             rows = max(1, min(_SCAN_ROWS, _SCAN_BYTES // max(table.width, 1)))
             with self._db.cursor() as cursor:  # Its own, so that the caller may use the graph between tables.
                 for batch in cursor.sql(query, params=list(where.values())).to_arrow_reader(rows):
@@ -280,20 +279,23 @@ class EmbeddedGraph(Graph):
     def _put(self, table: Table, puts: pa.Table, new: bool) -> None:
         self._indexes.outdate(table)
         table.note_size(puts)
+        first, table.written = table.written, table.written + len(puts)
         self._size_cache_for(table)
-        places = pa.array(np.arange(table.written, table.written + len(puts)))
+        places = pa.array(np.arange(first, table.written))
         with self._given(table, puts.append_column(AT, places)):
             self._db.execute(f"INSERT INTO store.{table.name} BY NAME SELECT * RENAME (place AS seq) FROM given")
         self._counts.pop(table.name, None)
-        if not table.written and len(puts) <= _FEW_ROWS and _are_distinct(puts.select(identity(table.label))):
+        if not first and len(puts) <= _FEW_ROWS and _are_distinct(puts.select(identity(table.label))):
             new, self._counts[table.name] = True, len(puts)  # This spares a small label the transaction of compacting.
-        if new and not table.dirty:
+        if new and table.distinct == first:
             table.distinct += len(puts)
-        table.written += len(puts)
 
-    def _size_cache_for(self, table: Table) -> None:
-        if not table.label.internal:
-            self._database.size_cache(small=table.width >= _LARGE_VALUES)
+    def _size_cache_for(self, table: Table, *, scanning: bool = False) -> None:
+        """Never below what any table needs, for a commit may checkpoint them all."""
+        if scanning or not table.label.internal:
+            self._wants_small_cache = scanning or table.width >= _LARGE_VALUES
+        least = max(each.least_megabytes for each in self._catalog.tables.values())
+        self._database.size_cache(max(least, FEW_MEGABYTES if self._wants_small_cache else MEGABYTES))
 
     def _patch(self, table: Table, puts: pa.Table, properties: Sequence[str]) -> None:
         """Update only these properties of the stored elements, and insert the new ones. Identities are distinct."""
