@@ -32,6 +32,7 @@ _SQL_TYPES = {
 }
 _MOST_EXCESS = 64 << 20
 _VECTOR_ROWS = 2048
+_HUGE_CELL, _WIDTH_WITH_HUGE_CELLS = 4 << 20, 100_000
 END_LABELS = (SOURCE_LABEL, TARGET_LABEL)  # Stored as numbers: a repeated text would cost a third of an edge's time.
 OWN_TYPES = {
     **dict.fromkeys((KEY, SOURCE, TARGET), "VARCHAR"),
@@ -66,6 +67,9 @@ class Table:
             self.excess += (own - self.width) * len(puts)
             if self.excess > _MOST_EXCESS or self.written <= 10 * len(puts):
                 self.width, self.excess = own, 0
+        texts = (each for each in puts.columns if each.type in (pa.string(), pa.binary()) and each.nbytes > _HUGE_CELL)
+        if any((pc.max(pc.binary_length(each)).as_py() or 0) > _HUGE_CELL for each in texts):
+            self.width = max(self.width, _WIDTH_WITH_HUGE_CELLS)  # A mean would hide them from `least_megabytes`.
 
     @property
     def least_megabytes(self) -> int:

@@ -24,6 +24,13 @@ def test_one_large_row_does_not_shrink_every_later_scan():
     assert table.width > 1 << 20
 
 
+def test_a_huge_cell_among_small_ones_counts_for_the_memory_limit():
+    table = Table("t0", Label(Kind.VERTEX, "note"))
+    table.note_size(pa.table({"text": ["x" * (5 << 20), *["x"] * 9999]}))
+    table.written = 10_000
+    assert table.least_megabytes >= 500
+
+
 @pytest.mark.parametrize(("rows", "size"), [(5, 28 << 20), pytest.param(700, 1 << 20, marks=pytest.mark.slow)])
 def test_very_large_values_get_the_memory_that_duckdb_needs(tmp_path, rows, size):
     label = Label(Kind.VERTEX, "note", (Property("text", TEXT),), id_type=TEXT)
