@@ -101,7 +101,7 @@ class Database:
             return self.connection
 
     def size_cache(self, megabytes: int) -> None:
-        """Set DuckDB's memory limit for large or for ordinary values. Only while `in_use`."""
+        """Set DuckDB's memory limit. Only while `in_use`."""
         if megabytes != self._megabytes:
             self.connection.execute(f"SET memory_limit = '{megabytes}MB'")
             self._megabytes = megabytes

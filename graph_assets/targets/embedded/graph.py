@@ -16,17 +16,14 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from graph_assets.plan.schema import Cardinality, Kind, Label, Schema
+from graph_assets.plan.schema import Kind, Label, Schema
 from graph_assets.tables import groups
 from graph_assets.tables.batch import numpy_column
 from graph_assets.tables.elements import (
-    ALIAS,
     AT,
     END_COLUMNS,
     ENDS,
     KEY,
-    LINE,
-    ORIGIN,
     SOURCE,
     TARGET,
     arrow_schema,
@@ -36,9 +33,10 @@ from graph_assets.tables.elements import (
 from graph_assets.tables.ledger import BLOBS
 from graph_assets.targets.base import Capabilities, Change, Graph
 from graph_assets.targets.embedded.blobs import BlobFiles
-from graph_assets.targets.embedded.catalog import OWN_TYPES, Catalog, Table, sql_type
+from graph_assets.targets.embedded.catalog import OWN_TYPES, Catalog, Table
 from graph_assets.targets.embedded.compaction import FEW, compact
 from graph_assets.targets.embedded.database import FEW_MEGABYTES, MEGABYTES, Database
+from graph_assets.targets.embedded.ddl import drop_table, fit_table
 from graph_assets.targets.embedded.key_index import Indexes
 from graph_assets.targets.embedded.views import may_read, rebuild_views
 
@@ -46,8 +44,8 @@ _SCAN_ROWS, _SCAN_BYTES = 100_000, 32 << 20
 _WIDE = 512  # Bytes per row, from which it is cheaper to update some columns than to replace the row.
 _ROW_GROUP = 122_880  # DuckDB writes whole ones straight to the file, and the rest to its log first.
 _MOST_PIECES = 100  # Of a table to insert. DuckDB sets memory aside for each, however few rows it has.
-_FEW_ROWS = 10_000
-_LARGE_VALUES = 4096  # Bytes per row.
+_FEW_ROWS = 10_000  # A first put up to this size is checked for repeats at once.
+_LARGE_VALUES = 4096  # Bytes per row, from which a table gets the small cache.
 CACHE = "cache"
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -115,9 +113,9 @@ class EmbeddedGraph(Graph):
             catalog = self._catalog
             for old in catalog.schema.labels:
                 if schema.label(old.kind, old.name) is None:
-                    self._drop(catalog.slot(old))
+                    drop_table(self._db, self._catalog, catalog.slot(old))
             for label in schema.labels:
-                self._fit(label)
+                fit_table(self._db, self._catalog, label)
             catalog.schema = schema
             catalog.ends += [each.name for each in schema.of_kind(Kind.VERTEX) if each.name not in catalog.ends]
             rebuild_views(self._db, catalog)
@@ -226,14 +224,14 @@ class EmbeddedGraph(Graph):
                     self._delete(change.label, change.deletes)
                 if change.puts is not None and len(change.puts):
                     if change.only is None or change.new:
-                        self._put(self._fit(change.label), change.puts, change.new)
+                        self._put(fit_table(self._db, self._catalog, change.label), change.puts, change.new)
                     else:
-                        self._patch(self._fit(change.label), change.puts, change.only)
+                        self._patch(fit_table(self._db, self._catalog, change.label), change.puts, change.only)
 
     def clear(self) -> None:
         with self._change():
             for slot in list(self._catalog.tables):
-                self._drop(slot)
+                drop_table(self._db, self._catalog, slot)
             self._catalog.schema = Schema()
             rebuild_views(self._db, self._catalog)
         self._blobs.sweep(())
@@ -332,45 +330,6 @@ class EmbeddedGraph(Graph):
         with self._given(table, rows):
             condition = table.matching(rows.column_names)
             self._db.execute(f"DELETE FROM store.{table.name} stored USING given WHERE {condition}")
-
-    def _fit(self, label: Label) -> Table:
-        """The label's table, made or altered to hold it."""
-        catalog, slot = self._catalog, Catalog.slot(label)
-        if slot not in catalog.tables:
-            own = [KEY, *([ALIAS] if label.kind is Kind.VERTEX else END_COLUMNS), ORIGIN, LINE]
-            table = catalog.tables[slot] = Table(f"t{catalog.made}", label)
-            catalog.made += 1
-            types = {name: OWN_TYPES[name] for name in own} | {name: sql_type(of) for name, of in label.types.items()}
-            columns = ", ".join(f"{table.column(name)} {of}" for name, of in types.items())
-            self._db.execute(f"CREATE TABLE store.{table.name} (seq BIGINT, {columns})")
-        table = catalog.tables[slot]
-        if table.label != label:
-            self._alter(table, label)
-        return table
-
-    def _alter(self, table: Table, label: Label) -> None:
-        before = table.label.types
-        widens = {
-            name
-            for name, of in label.types.items()
-            if of.cardinality is Cardinality.SET and before.get(name) == of.element
-        }
-        retyped = {name for name, of in label.types.items() if sql_type(before.get(name, of)) != sql_type(of)} - widens
-        # Stored properties keep their places, for those name the columns.
-        properties = {each.name: each for each in (*table.label.properties, *label.properties)}
-        table.label = replace(label, properties=tuple(properties.values()))
-        for name, of in label.types.items():
-            column = table.column(name)
-            if name not in before:
-                self._db.execute(f"ALTER TABLE store.{table.name} ADD COLUMN {column} {sql_type(of)}")
-            elif name in retyped:
-                self._db.execute(f"ALTER TABLE store.{table.name} ALTER {column} TYPE {sql_type(of)} USING NULL")
-            elif of.many and not before[name].many:
-                widened = f"CASE WHEN {column} IS NOT NULL THEN [{column}] END"
-                self._db.execute(f"ALTER TABLE store.{table.name} ALTER {column} TYPE {sql_type(of)} USING {widened}")
-
-    def _drop(self, slot: str) -> None:
-        self._db.execute(f"DROP TABLE store.{self._catalog.tables.pop(slot).name}")
 
     @contextmanager
     def _given(self, table: Table, rows: pa.Table) -> Iterator[None]:
